@@ -1,0 +1,99 @@
+# The three kinds of target in this project. A library exposes only its own include/ folder, so a
+# file can include exactly the headers of the libraries that its target links.
+
+function(detsim_set_build_options target)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Failures name their place relative to the project, so that it is the same in every checkout.
+  # The second form is what a compiler cache passes to the compiler.
+  file(RELATIVE_PATH from_build ${CMAKE_BINARY_DIR} ${PROJECT_SOURCE_DIR}/x)
+  string(REGEX REPLACE "x$" "" from_build "${from_build}")
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
+    # g++ 12 reports overlaps that cannot happen inside std::string's operator+.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    $<$<BOOL:${DETSIM_WERROR}>:-Werror>
+    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
+    $<$<BOOL:${from_build}>:-fmacro-prefix-map=${from_build}=>)
+  if(DETSIM_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(${target} PRIVATE ${sanitizers})
+    target_link_options(${target} PUBLIC ${sanitizers})
+  endif()
+endfunction()
+
+# Compiles `protos`, given relative to the current folder's include/, into `target`. They may
+# import the protos of the detsim libraries among `libraries`.
+function(detsim_add_protos target protos libraries)
+  set(root ${CMAKE_CURRENT_SOURCE_DIR}/include)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  set(roots ${root})
+  foreach(library IN LISTS libraries)
+    if(TARGET ${library})
+      get_target_property(imported ${library} DETSIM_PROTO_ROOTS)
+      if(imported)
+        list(APPEND roots ${imported})
+      endif()
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES roots)
+  set_target_properties(${target} PROPERTIES DETSIM_PROTO_ROOTS "${roots}")
+  list(TRANSFORM roots PREPEND -I)
+  file(MAKE_DIRECTORY ${generated})
+  foreach(proto IN LISTS protos)
+    string(REGEX REPLACE "\\.proto$" ".pb" stem ${generated}/${proto})
+    add_custom_command(
+      OUTPUT ${stem}.cc ${stem}.h
+      COMMAND protobuf::protoc ${roots} --cpp_out=${generated} ${root}/${proto}
+      DEPENDS ${root}/${proto}
+      VERBATIM)
+    target_sources(${target} PRIVATE ${stem}.cc)
+    set_source_files_properties(${stem}.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                      COMPILE_OPTIONS -w)
+  endforeach()
+  if(protos)
+    target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+    target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
+  endif()
+endfunction()
+
+# detsim_library(NAME SOURCES ... [PROTOS ...] [PUBLIC libraries...] [PRIVATE libraries...])
+# Defines detsim::NAME.
+function(detsim_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PROTOS;PUBLIC;PRIVATE")
+  set(target detsim_${name})
+  add_library(${target} STATIC ${arg_SOURCES})
+  add_library(detsim::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  detsim_add_protos(${target} "${arg_PROTOS}" "${arg_PUBLIC}")
+  detsim_set_build_options(${target})
+endfunction()
+
+# detsim_program(NAME SOURCES ... LINK libraries...)
+function(detsim_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  detsim_set_build_options(${name})
+endfunction()
+
+# detsim_test(NAME SOURCES ... LINK libraries...)
+# A GoogleTest program, which also sees the current folder's src/.
+function(detsim_test name)
+  if(NOT DETSIM_BUILD_TESTS)
+    return()
+  endif()
+  detsim_program(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
+  # Optimizing test bodies takes far longer than running them.
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 600 LABELS ${name})
+endfunction()

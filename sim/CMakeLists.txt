@@ -1,0 +1,2 @@
+add_subdirectory(env)
+add_subdirectory(simulator)

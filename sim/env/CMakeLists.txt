@@ -1,0 +1,7 @@
+detsim_library(env
+  SOURCES src/label.cc src/mutex.cc src/rpc.cc src/socket.cc src/task.cc src/time.cc
+  PUBLIC absl::any_invocable absl::function_ref absl::status absl::statusor absl::strings
+         protobuf::libprotobuf
+  PRIVATE absl::node_hash_map)
+# Makes a large frame touch each page in turn, so that it cannot step over a stack's guard.
+target_compile_options(detsim_env PUBLIC -fstack-clash-protection)

@@ -1,0 +1,72 @@
+// The faults that a search may inject, for Sim::Allow:
+//
+//   sim.Allow(MessageLoss() | Delays().UpTo(2min) | Crashes("server-*"));
+//
+// Each takes a pattern of node names, in which `*` matches any text. A network fault applies to
+// messages from or to a matching node, but never to those that a node sends itself. Each run
+// switches on its own subset of what is allowed, at its own rates.
+
+#ifndef DETSIM_FAULTS_H_
+#define DETSIM_FAULTS_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "detsim/internal/decider.h"
+#include "detsim/time.h"
+
+namespace detsim {
+
+namespace internal {
+struct FaultRule {
+  Kind kind;
+  std::string nodes;
+  std::int64_t limit;  // The largest Outcome::amount.
+};
+}  // namespace internal
+
+class [[nodiscard]] Faults {
+ public:
+  Faults() = default;
+  explicit Faults(internal::FaultRule rule);
+
+  // The longest that each of these faults lasts, or the furthest that a clock is off. The default
+  // is a minute. Set it past the longest timeout under test. Lengths are log-uniform.
+  Faults UpTo(Duration longest) const;
+
+  friend Faults operator|(Faults a, const Faults& b);
+
+ private:
+  friend class Sim;
+  std::vector<internal::FaultRule> rules_;
+};
+
+Faults MessageLoss(std::string_view nodes = "*");
+// A message arrives a second time, later.
+Faults Duplicates(std::string_view nodes = "*");
+// A message arrives late, and so after others that were sent after it.
+Faults Delays(std::string_view nodes = "*");
+// For a while no message passes between two sides, including those already on their way.
+Faults Partitions(std::string_view nodes = "*");
+// The same, in one direction only.
+Faults OneWayPartitions(std::string_view nodes = "*");
+
+// The process is killed, and restarted after a while. Clients never crash.
+Faults Crashes(std::string_view nodes = "*");
+// No task of the node runs for a while, as in a long garbage collection. Its clocks go on.
+Faults Pauses(std::string_view nodes = "*");
+// One task is late in going on from a wait, a lock or a named point.
+Faults Stalls(std::string_view nodes = "*");
+
+// The wall clock is off from the start.
+Faults ClockOffsets(std::string_view nodes = "*");
+// The wall clock is suddenly set, forwards or backwards, to another offset from the true time.
+Faults ClockJumps(std::string_view nodes = "*");
+// Both clocks run fast or slow, by at most 100,000 parts per million. UpTo does not apply.
+Faults ClockDrift(std::string_view nodes = "*", int parts_per_million = 500);
+
+}  // namespace detsim
+
+#endif  // DETSIM_FAULTS_H_

@@ -1,0 +1,96 @@
+// The one interface through which all nondeterminism enters a run. Searching, replaying and
+// shrinking are implementations of it.
+
+#ifndef DETSIM_INTERNAL_DECIDER_H_
+#define DETSIM_INTERNAL_DECIDER_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "detsim/label.h"
+
+namespace detsim::internal {
+
+// The ways in which a decision can go. The numbers are those of proto::Deviation::Kind, which
+// says what `amount` and `detail` mean for each.
+enum class Kind : std::uint8_t {
+  kPlain,
+  kReorder,
+  kChoice,
+  kDrop,
+  kDuplicate,
+  kDelay,
+  kPartition,
+  kOneWayPartition,
+  kStall,
+  kCrash,
+  kPause,
+  kClockOffset,
+  kClockJump,
+  kClockDrift,
+};
+inline constexpr std::size_t kKindCount = 14;
+
+using KindSet = std::uint32_t;
+
+template <class... Kinds>
+constexpr KindSet SetOf(Kinds... kinds) {
+  return ((KindSet{1} << static_cast<unsigned>(kinds)) | ...);
+}
+
+// One value for each Kind.
+template <class T>
+struct PerKind {
+  T& operator[](Kind kind) { return values[static_cast<std::size_t>(kind)]; }
+  const T& operator[](Kind kind) const { return values[static_cast<std::size_t>(kind)]; }
+  std::array<T, kKindCount> values{};
+};
+
+// As users read it: "drop", "one-way-partition".
+const char* KindName(Kind kind);
+
+// What a task is about to do. Every field is a hash of names, the same in any build and process.
+struct Action {
+  std::uint64_t key = 0;   // Unique in a run: the task's path, the site, and which visit this is.
+  std::uint64_t task = 0;  // The task's path.
+  std::uint64_t role = 0;  // Shared by tasks whose names differ only in digits.
+  std::uint64_t site = 0;  // The kind of call and its label.
+  ObjectId object = 0;     // What the action works on, or 0.
+  bool writes = true;
+};
+
+struct Decision {
+  const Action& action;
+  KindSet allowed;                     // Never empty. kPlain is always allowed besides.
+  const PerKind<std::int64_t>& limit;  // The largest amount for each allowed kind.
+  std::int64_t now;                    // Simulated nanoseconds since the start.
+};
+
+struct Outcome {
+  Kind kind = Kind::kPlain;
+  std::int64_t amount = 0;
+  std::int64_t detail = 0;
+};
+
+class Decider {
+ public:
+  // How many ready tasks Pick is shown at most.
+  static constexpr std::size_t kPickWindow = 256;
+
+  virtual ~Decider() = default;
+
+  // The outcome must be plain or of an allowed kind.
+  virtual Outcome Decide(const Decision& decision) = 0;
+
+  // The index of the task to run next, among two or more. 0 is plain.
+  virtual std::size_t Pick(std::span<const Action* const> ready) = 0;
+
+  // The run has reached a sometimes-check or a state that the scenario noted.
+  virtual void Reach(std::uint64_t /*feature*/) {}
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_INTERNAL_DECIDER_H_

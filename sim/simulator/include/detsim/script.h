@@ -1,0 +1,80 @@
+// Controls for stories: tests that force one exact course of events. The handles are cheap to
+// copy, and valid as long as their Sim.
+
+#ifndef DETSIM_SCRIPT_H_
+#define DETSIM_SCRIPT_H_
+
+#include <functional>
+#include <limits>
+#include <string>
+
+#include "detsim/observe.h"
+
+namespace detsim {
+
+namespace internal {
+class World;
+struct MessageTrapState;
+struct TaskTrapState;
+}  // namespace internal
+
+inline constexpr int kEveryTime = std::numeric_limits<int>::max();
+
+// Selects messages as they are sent. In the patterns, `*` matches any text.
+struct MessageMatch {
+  std::string from = "*";
+  std::string to = "*";
+  std::string label = "*";
+  std::function<bool(const SentMessage&)> where;  // Optional.
+  int skip = 0;                                   // Lets this many matches pass first.
+  int times = 1;                                  // Then catches this many.
+};
+
+// From Sim::Hold and Sim::Drop.
+class MessageTrap {
+ public:
+  // How many messages it has caught so far.
+  int caught() const;
+
+  // Both stop catching. Held messages arrive at once, in the order they were sent, or never.
+  void Release();
+  void Drop();
+
+ private:
+  friend class Sim;
+  MessageTrap(internal::World& world, internal::MessageTrapState& state)
+      : world_(&world), state_(&state) {}
+
+  internal::World* world_;
+  internal::MessageTrapState* state_;
+};
+
+// Selects tasks as they reach an Env::Point.
+struct PointMatch {
+  std::string point;
+  std::string node = "*";
+  std::string task = "*";
+  int skip = 0;
+  int times = 1;
+};
+
+// From Sim::PauseAt.
+class TaskTrap {
+ public:
+  int caught() const;
+
+  // Stops catching, and lets the paused tasks go on.
+  void Resume();
+
+ private:
+  friend class Sim;
+  TaskTrap(internal::World& world, internal::TaskTrapState& state)
+      : world_(&world), state_(&state) {}
+
+  internal::World* world_;
+  internal::TaskTrapState* state_;
+};
+
+}  // namespace detsim
+
+#endif  // DETSIM_SCRIPT_H_

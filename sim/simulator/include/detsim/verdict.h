@@ -1,0 +1,46 @@
+#ifndef DETSIM_VERDICT_H_
+#define DETSIM_VERDICT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "detsim/internal/decider.h"
+#include "detsim/label.h"
+#include "detsim/time.h"
+
+namespace detsim {
+
+// Why a run failed. Two failures are the same bug if their invariant and place are equal.
+struct Failure {
+  // A check's name, or one of the simulator's own: "deadlock", "step-limit", "task-limit",
+  // "uncaught-exception".
+  std::string invariant;
+  std::string message;
+  std::string place;  // Usually "file:line".
+  std::string node;   // Both empty if no task was at fault.
+  std::string task;
+  Duration time{};
+};
+
+struct SometimesCheck {
+  Label name;
+  bool reached = false;
+};
+
+// How a run went.
+struct Verdict {
+  std::optional<Failure> failure;
+  // Covers every step, message and fault, and nothing that is only logged.
+  std::uint64_t trace_hash = 0;
+  std::uint64_t steps = 0;
+  std::uint64_t messages = 0;
+  Duration simulated{};
+  std::vector<SometimesCheck> sometimes;  // Those that the run evaluated.
+  internal::PerKind<std::uint64_t> deviations;
+};
+
+}  // namespace detsim
+
+#endif  // DETSIM_VERDICT_H_
