@@ -1,0 +1,34 @@
+// A stand-in for a whole Cassandra cluster, on one node:
+//
+//   auto& storage = sim.Make<cassandra::Storage>();
+//   storage.CreateTable("reaper.segments");
+//   sim.AddNode("cassandra", [&](Env& env) { cassandra::Serve(env, storage).IgnoreError(); });
+//
+// What replication lets a client see is decided by Env::Choose: "unavailable", timeouts after
+// which a write is applied at once, later or never, batches seen in part, and stale reads.
+
+#ifndef DETSIM_CASSANDRA_SERVER_H_
+#define DETSIM_CASSANDRA_SERVER_H_
+
+#include <chrono>
+
+#include "absl/status/status.h"
+#include "detsim/cassandra/storage.h"
+#include "detsim/env.h"
+
+namespace detsim::cassandra {
+
+struct ServerOptions {
+  // The longest that a write which timed out waits to be applied. A liveness check must allow for
+  // it, or wait for Storage::settled.
+  Duration longest_write_delay = std::chrono::minutes(5);
+  // A single-replica read misses only changes younger than this, and at most the last four.
+  Duration longest_replica_lag = std::chrono::minutes(5);
+};
+
+// Answers on kPort until the calling task is interrupted, and returns why it stopped.
+absl::Status Serve(Env& env, Storage& storage, const ServerOptions& options = {});
+
+}  // namespace detsim::cassandra
+
+#endif  // DETSIM_CASSANDRA_SERVER_H_
