@@ -1,4 +1,5 @@
 detsim_library(cassandra
-  SOURCES src/statement.cc
+  SOURCES src/cell_text.cc src/client.cc src/database.cc src/row.cc src/server.cc src/statement.cc
+          src/storage.cc src/stored_row.cc src/table.cc
   PROTOS detsim/cassandra/wire.proto
   PUBLIC detsim::env)

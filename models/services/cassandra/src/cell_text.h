@@ -1,0 +1,50 @@
+// The text in which cells and rows are stored and sent.
+
+#ifndef DETSIM_CASSANDRA_CELL_TEXT_H_
+#define DETSIM_CASSANDRA_CELL_TEXT_H_
+
+#include <string>
+#include <string_view>
+
+#include "detsim/cassandra/row.h"
+
+namespace detsim::cassandra {
+
+inline constexpr std::string_view kNullText = "<null>";
+inline constexpr std::string_view kNowText = "<now>";
+
+// Names and keys escape more bytes than values do, since they are followed by punctuation.
+void AppendName(std::string& out, std::string_view name);
+void AppendValue(std::string& out, std::string_view value);
+std::string Unescape(std::string_view text);
+
+// Removes from `text` all up to and including the first `separator`, and returns what preceded it.
+inline std::string_view TakeUntil(std::string_view& text, char separator) {
+  const std::size_t end = text.find(separator);
+  const std::string_view taken = text.substr(0, end);
+  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  return taken;
+}
+
+// Both parts are still escaped.
+struct CellText {
+  std::string_view name;
+  std::string_view value;
+};
+
+inline CellText TakeCell(std::string_view& cells) {
+  std::string_view cell = TakeUntil(cells, ' ');
+  const std::string_view name = TakeUntil(cell, '=');
+  return {name, cell};
+}
+
+// The escaped value under an escaped name, or kNullText.
+std::string_view FindCell(std::string_view cells, std::string_view name);
+
+// The text of Rows::rows.
+void AppendRow(std::string& rows, const Row& row, bool with_write_time);
+Row TakeRow(std::string_view& rows);
+
+}  // namespace detsim::cassandra
+
+#endif  // DETSIM_CASSANDRA_CELL_TEXT_H_

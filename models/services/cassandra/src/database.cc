@@ -1,0 +1,274 @@
+#include "database.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "cell_text.h"
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+
+namespace detsim::cassandra {
+namespace {
+
+// Cassandra's own limits.
+constexpr std::size_t kLongestKey = 65535;
+constexpr std::int64_t kLongestTtl = std::chrono::microseconds(std::chrono::days(20 * 365)).count();
+
+bool HasCondition(const Mutation* mutation) {
+  return mutation->if_row() != Mutation::ANY || !mutation->if_cells().empty();
+}
+
+absl::Status NoSuchTable(std::string_view table) {
+  return absl::NotFoundError(Concat("table ", table, " does not exist"));
+}
+
+absl::Status Invalid(const Mutation& mutation, std::string_view problem) {
+  return absl::InvalidArgumentError(Concat("cannot write to ", mutation.table(), ": ", problem));
+}
+
+}  // namespace
+
+bool IsConditional(Mutations mutations) { return std::ranges::any_of(mutations, HasCondition); }
+
+absl::Status Database::ChangeSchema(const SchemaChange& change) {
+  const Lock lock(mutex_);
+  const std::string& name = change.name();
+  const std::string_view keyspace = KeyspaceOf(name);
+  const auto exists = [&] { return absl::AlreadyExistsError(Concat(name, " already exists")); };
+  switch (change.kind()) {
+    case SchemaChange::CREATE_KEYSPACE:
+      if (name.empty() || keyspace != name) {
+        return absl::InvalidArgumentError(Concat("'", name, "' is empty or contains a dot"));
+      }
+      if (!keyspaces_.insert(name).second) return exists();
+      break;
+    case SchemaChange::DROP_KEYSPACE:
+      if (!keyspaces_.contains(name)) return absl::OkStatus();
+      for (const std::string& table : Tables(name + ".")) DropTable(table);
+      keyspaces_.erase(name);
+      break;
+    case SchemaChange::CREATE_TABLE:
+      if (name.size() <= keyspace.size() + 1) {
+        return absl::InvalidArgumentError(Concat("'", name, "' is not KEYSPACE.TABLE"));
+      }
+      if (!keyspaces_.contains(keyspace)) {
+        return absl::NotFoundError(Concat("keyspace ", keyspace, " does not exist"));
+      }
+      if (!tables_.try_emplace(name).second) return exists();
+      break;
+    case SchemaChange::DROP_TABLE:
+      DropTable(name);
+      return absl::OkStatus();
+    default:
+      return absl::InvalidArgumentError("unknown kind of schema change");
+  }
+  Announce(change);
+  return absl::OkStatus();
+}
+
+absl::Status Database::Validate(Mutations mutations) const {
+  const Lock lock(mutex_);
+  const bool conditional = IsConditional(mutations);
+  for (const Mutation* mutation : mutations) {
+    if (!tables_.contains(mutation->table())) return NoSuchTable(mutation->table());
+    if (mutation->partition().empty()) return Invalid(*mutation, "the partition key is empty");
+    if (std::max(mutation->partition().size(), mutation->clustering().size()) > kLongestKey) {
+      return Invalid(*mutation, Concat("a key is longer than ", kLongestKey, " bytes"));
+    }
+    if (mutation->ttl_us() < 0 || mutation->ttl_us() > kLongestTtl) {
+      return Invalid(*mutation, "the TTL is negative or over 20 years");
+    }
+    if (!conditional) continue;
+    if (mutation->has_timestamp()) {
+      return Invalid(*mutation, "a conditional write cannot choose its timestamp");
+    }
+    if (mutation->table() != mutations.front()->table() ||
+        mutation->partition() != mutations.front()->partition()) {
+      return Invalid(*mutation, "a batch with conditions must stay within one partition");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Database::Apply(Mutations mutations, Timestamp now, Written& result) {
+  const Lock lock(mutex_);
+  DETSIM_RETURN_IF_ERROR(Validate(mutations));
+  const Timestamp timestamp = NextTimestamp(now);
+  for (const Mutation* mutation : mutations) {
+    if (HasCondition(mutation) && !ConditionHolds(*mutation, result)) return absl::OkStatus();
+  }
+  for (const Mutation* mutation : mutations) ApplyOne(*mutation, timestamp);
+  return absl::OkStatus();
+}
+
+absl::Status Database::Load(const Mutation& mutation, Timestamp now) {
+  const Lock lock(mutex_);
+  if (mutation.ttl_us() > 0 && std::max(now, clock_) == 0) {
+    return Invalid(mutation, "a TTL needs the time at which it starts");
+  }
+  const Mutation* const one = &mutation;
+  Written result;
+  DETSIM_RETURN_IF_ERROR(Apply({&one, 1}, now, result));
+  tables_.find(mutation.table())->second.ForgetChanges();
+  return result.refused() ? Invalid(mutation, "the condition is false") : absl::OkStatus();
+}
+
+Database::PendingId Database::Defer(Mutations mutations, std::size_t applied_now, Timestamp now) {
+  const Lock lock(mutex_);
+  const Timestamp timestamp = NextTimestamp(now);
+  // A compare-and-set takes effect, and gets its timestamp, at the moment of its comparison.
+  const bool conditional = IsConditional(mutations);
+  Batch rest;
+  for (const Mutation* mutation : mutations.subspan(applied_now)) {
+    Mutation& copy = *rest.add_mutations() = *mutation;
+    if (!conditional && !copy.has_timestamp()) copy.set_timestamp(timestamp);
+  }
+  const PendingId id = ++last_pending_;
+  pending_.emplace(id, std::move(rest));
+  for (const Mutation* mutation : mutations.first(applied_now)) ApplyOne(*mutation, timestamp);
+  return id;
+}
+
+Database::PendingId Database::Defer(const SchemaChange& change) {
+  const Lock lock(mutex_);
+  pending_.emplace(++last_pending_, change);
+  return last_pending_;
+}
+
+void Database::Finish(PendingId id, Timestamp now) {
+  const Lock lock(mutex_);
+  const auto work = pending_.extract(id);
+  if (work.empty()) return;
+  // Nobody is left to hear of an error, such as a table that has been dropped meanwhile.
+  if (const auto* change = std::get_if<SchemaChange>(&work.mapped())) {
+    return ChangeSchema(*change).IgnoreError();
+  }
+  const Mutations mutations = MutationsOf(std::get<Batch>(work.mapped()));
+  Written unheard;
+  if (IsConditional(mutations)) return Apply(mutations, now, unheard).IgnoreError();
+  const Timestamp timestamp = NextTimestamp(now);
+  for (const Mutation* mutation : mutations) ApplyOne(*mutation, timestamp);
+}
+
+std::vector<Database::PendingId> Database::Pending() const {
+  const Lock lock(mutex_);
+  std::vector<PendingId> ids;
+  ids.reserve(pending_.size());
+  for (const auto& [id, work] : pending_) ids.push_back(id);
+  return ids;
+}
+
+absl::Status Database::Read(const Range& range, Timestamp now, ReplicaLag lag,
+                            Table::Visitor visit) {
+  const Lock lock(mutex_);
+  clock_ = std::max(clock_, now);
+  const auto table = tables_.find(range.query.table);
+  if (table == tables_.end()) return NoSuchTable(range.query.table);
+  table->second.Scan(range, clock_, lag, visit);
+  return absl::OkStatus();
+}
+
+int Database::CountRecentChanges(const Range& range, Timestamp since) const {
+  const Lock lock(mutex_);
+  const auto table = tables_.find(range.query.table);
+  return table == tables_.end() ? 0 : table->second.CountRecentChanges(range, since);
+}
+
+void Database::Peek(const Range& range, Timestamp now, Table::Visitor visit) const {
+  const Lock lock(mutex_);
+  const auto table = tables_.find(range.query.table);
+  if (table != tables_.end()) table->second.Scan(range, std::max(clock_, now), {}, visit);
+}
+
+bool Database::HasKeyspace(std::string_view keyspace) const {
+  const Lock lock(mutex_);
+  return keyspaces_.contains(keyspace);
+}
+
+bool Database::HasTable(std::string_view table) const {
+  const Lock lock(mutex_);
+  return tables_.contains(table);
+}
+
+std::vector<std::string> Database::Keyspaces() const {
+  const Lock lock(mutex_);
+  std::vector<std::string> names(keyspaces_.begin(), keyspaces_.end());
+  std::ranges::sort(names, {}, TokenOf);
+  return names;
+}
+
+std::vector<std::string> Database::Tables(std::string_view prefix) const {
+  const Lock lock(mutex_);
+  std::vector<std::string> names;
+  for (auto table = tables_.lower_bound(prefix);
+       table != tables_.end() && table->first.starts_with(prefix); ++table) {
+    names.push_back(table->first);
+  }
+  return names;
+}
+
+void Database::OnRowChange(std::function<void(const RowChange&)> observer) {
+  const Lock lock(mutex_);
+  row_observers_.push_back(std::move(observer));
+}
+
+void Database::OnSchemaChange(std::function<void(const SchemaChange&)> observer) {
+  const Lock lock(mutex_);
+  schema_observers_.push_back(std::move(observer));
+}
+
+Timestamp Database::NextTimestamp(Timestamp now) {
+  clock_ = std::max(clock_, now);
+  last_timestamp_ = std::max(last_timestamp_ + 1, now);
+  return last_timestamp_;
+}
+
+bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
+  const auto holds_for = [&](const Row* row) {
+    if (mutation.if_row() == (row ? Mutation::NOT_EXISTS : Mutation::EXISTS)) return false;
+    const std::string_view cells = row ? std::string_view(row->cells.text()) : "";
+    for (std::string_view rest = mutation.if_cells(); !rest.empty();) {
+      const CellText expected = TakeCell(rest);
+      if (FindCell(cells, expected.name) != expected.value) return false;
+    }
+    return true;
+  };
+  bool holds = holds_for(nullptr);
+  const Range range{{.table = mutation.table(), .partition = mutation.partition()},
+                    mutation.clustering()};
+  Peek(range, clock_, [&](const Row& row) {
+    holds = holds_for(&row);
+    if (!holds) result.set_current(row.cells.text());
+  });
+  result.set_refused(!holds);
+  return holds;
+}
+
+void Database::ApplyOne(const Mutation& mutation, Timestamp default_timestamp) {
+  const auto table = tables_.find(mutation.table());
+  if (table == tables_.end()) return;
+  const Timestamp written = mutation.has_timestamp() ? mutation.timestamp() : default_timestamp;
+  table->second.Apply(mutation, written, clock_, [&](const StoredRow& old, const StoredRow& now) {
+    if (row_observers_.empty()) return;
+    Row before;
+    Row after;
+    const RowChange change{table->first, old.View(clock_, before), now.View(clock_, after),
+                           mutation};
+    for (const auto& observer : row_observers_) observer(change);
+  });
+}
+
+void Database::DropTable(const std::string& table) {
+  if (tables_.erase(table) == 0) return;
+  SchemaChange change;
+  change.set_kind(SchemaChange::DROP_TABLE);
+  change.set_name(table);
+  Announce(change);
+}
+
+void Database::Announce(const SchemaChange& change) const {
+  for (const auto& observer : schema_observers_) observer(change);
+}
+
+}  // namespace detsim::cassandra

@@ -1,0 +1,93 @@
+#ifndef DETSIM_CASSANDRA_DATABASE_H_
+#define DETSIM_CASSANDRA_DATABASE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "detsim/cassandra/storage.h"
+#include "table.h"
+
+namespace detsim::cassandra {
+
+using Mutations = std::span<const Mutation* const>;
+
+inline Mutations MutationsOf(const Batch& batch) {
+  return {batch.mutations().data(), static_cast<std::size_t>(batch.mutations_size())};
+}
+
+bool IsConditional(Mutations mutations);
+
+// The data behind Storage and the server, free of faults. Each method is atomic. `now` is the
+// server's wall clock.
+class Database {
+ public:
+  using PendingId = std::uint64_t;
+
+  absl::Status ChangeSchema(const SchemaChange& change);
+
+  // Whether Apply would accept these.
+  absl::Status Validate(Mutations mutations) const;
+  // All of them or, if a condition is false, none.
+  absl::Status Apply(Mutations mutations, Timestamp now, Written& result);
+  // As Apply, but every replica has the result at once.
+  absl::Status Load(const Mutation& mutation, Timestamp now);
+
+  // Both accept work that Finish will do, in this life of the server or a later one. The first
+  // `applied_now` of the mutations, which must be valid, are not left for then.
+  PendingId Defer(Mutations mutations, std::size_t applied_now, Timestamp now);
+  PendingId Defer(const SchemaChange& change);
+  void Finish(PendingId id, Timestamp now);
+  std::vector<PendingId> Pending() const;
+
+  // For a client: time passes, and the table must exist.
+  absl::Status Read(const Range& range, Timestamp now, ReplicaLag lag, Table::Visitor visit);
+  int CountRecentChanges(const Range& range, Timestamp since) const;
+  // For a checker.
+  void Peek(const Range& range, Timestamp now, Table::Visitor visit) const;
+
+  bool HasKeyspace(std::string_view keyspace) const;
+  bool HasTable(std::string_view table) const;
+  std::vector<std::string> Keyspaces() const;
+  std::vector<std::string> Tables(std::string_view prefix) const;
+
+  void OnRowChange(std::function<void(const RowChange&)> observer);
+  void OnSchemaChange(std::function<void(const SchemaChange&)> observer);
+
+ private:
+  using Lock = std::lock_guard<std::recursive_mutex>;
+
+  Timestamp NextTimestamp(Timestamp now);
+  bool ConditionHolds(const Mutation& mutation, Written& result) const;
+  void ApplyOne(const Mutation& mutation, Timestamp default_timestamp);
+  void DropTable(const std::string& table);
+  void Announce(const SchemaChange& change) const;
+
+  // No Env call is made under it, so a simulated task never switches while it is held. Recursive
+  // because observers read.
+  mutable std::recursive_mutex mutex_;
+  std::set<std::string, std::less<>> keyspaces_;
+  std::map<std::string, Table, std::less<>> tables_;
+  std::map<PendingId, std::variant<Batch, SchemaChange>> pending_;
+  PendingId last_pending_ = 0;
+  Timestamp clock_ = 0;  // Never goes back, so that nothing expired returns.
+  Timestamp last_timestamp_ = 0;
+  std::vector<std::function<void(const RowChange&)>> row_observers_;
+  std::vector<std::function<void(const SchemaChange&)>> schema_observers_;
+};
+
+inline std::string_view KeyspaceOf(std::string_view table) {
+  return table.substr(0, table.find('.'));
+}
+
+}  // namespace detsim::cassandra
+
+#endif  // DETSIM_CASSANDRA_DATABASE_H_

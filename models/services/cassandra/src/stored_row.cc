@@ -1,0 +1,121 @@
+#include "stored_row.h"
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "cell_text.h"
+
+namespace detsim::cassandra {
+namespace {
+
+// After this long a tombstone is forgotten, and no longer shadows older writes.
+constexpr Timestamp kTombstoneGrace = std::chrono::microseconds(std::chrono::days(10)).count();
+
+// A tombstone that was loaded without a time is kept.
+bool IsPurged(Timestamp died, Timestamp now) { return died > 0 && died <= now - kTombstoneGrace; }
+
+}  // namespace
+
+struct StoredRow::Cell {
+  CellText text;
+  Stamp stamp;
+
+  bool dead() const { return text.value == kNullText; }
+  bool Beats(const Cell& other) const {
+    if (stamp.written != other.stamp.written) return stamp.written > other.stamp.written;
+    return std::tuple(dead(), text.value, stamp.dies) >
+           std::tuple(other.dead(), other.text.value, other.stamp.dies);
+  }
+};
+
+StoredRow::StoredRow(std::string_view partition, std::string_view clustering)
+    : row_{.partition = std::string(partition), .clustering = std::string(clustering)} {}
+
+StoredRow StoredRow::With(const Mutation& mutation, Timestamp written, Timestamp now) const {
+  StoredRow next(partition(), clustering());
+  next.marker_ = marker_;
+  if (!IsPurged(deletion_.dies, now)) next.deletion_ = deletion_;
+  const Stamp stamp{written, mutation.ttl_us() > 0 ? now + mutation.ttl_us() : kAfterAll};
+  if (mutation.kind() == Mutation::DELETE && written > next.deletion_.written) {
+    next.deletion_ = {written, now};
+  }
+  if (mutation.kind() == Mutation::INSERT &&
+      std::tie(written, stamp.dies) > std::tie(marker_.written, marker_.dies)) {
+    next.marker_ = stamp;
+  }
+  if (next.marker_.written <= next.deletion_.written) next.marker_ = {};
+
+  CellList cells = CellsAt(now);
+  std::string clock;
+  for (std::string_view rest = mutation.set(); !rest.empty();) {
+    Cell cell{TakeCell(rest), stamp};
+    if (cell.dead()) cell.stamp.dies = now;
+    if (cell.text.value == kNowText) {
+      if (clock.empty()) clock = absl::StrCat(now);
+      cell.text.value = clock;
+    }
+    const auto old = std::ranges::find(cells, cell.text.name, [](auto& c) { return c.text.name; });
+    if (old == cells.end()) {
+      cells.push_back(cell);
+    } else if (cell.Beats(*old)) {
+      *old = cell;
+    }
+  }
+  next.SetCells(cells, now);
+  return next;
+}
+
+bool StoredRow::LooksLike(const StoredRow& other) const {
+  return live_ == other.live_ && first_expiry_ == other.first_expiry_ &&
+         row_.cells.text() == other.row_.cells.text();
+}
+
+StoredRow::CellList StoredRow::CellsAt(Timestamp now) const {
+  CellList cells;
+  std::string_view rest = row_.cells.text();
+  for (const Stamp& stamp : stamps_) {
+    Cell cell{TakeCell(rest), stamp};
+    if (stamp.dies <= now) cell.text.value = kNullText;
+    if (!IsPurged(stamp.dies, now)) cells.push_back(cell);
+  }
+  return cells;
+}
+
+void StoredRow::SetCells(const CellList& cells, Timestamp now) {
+  const auto note_live = [this](const Stamp& stamp) {
+    live_ = true;
+    first_expiry_ = std::min(first_expiry_, stamp.dies);
+    row_.write_time = std::max(row_.write_time, stamp.written);
+  };
+  const auto survives = [this](const Cell& cell) { return cell.stamp.written > deletion_.written; };
+  if (marker_.dies > now) note_live(marker_);
+  std::size_t bytes = 0;
+  for (const Cell& cell : cells) {
+    if (survives(cell)) bytes += cell.text.name.size() + cell.text.value.size() + 2;
+  }
+  if (bytes == 0) return;
+  std::string text(bytes - 1, ' ');
+  std::size_t at = 0;
+  for (const Cell& cell : cells) {
+    if (!survives(cell)) continue;
+    at += cell.text.name.copy(&text[at], cell.text.name.size());
+    text[at++] = '=';
+    at += cell.text.value.copy(&text[at], cell.text.value.size()) + 1;
+    stamps_.push_back(cell.stamp);
+    if (!cell.dead()) note_live(cell.stamp);
+  }
+  row_.cells = Cells::FromText(std::move(text));
+}
+
+const Row* StoredRow::ViewAfterExpiry(Timestamp now, Row& scratch) const {
+  StoredRow aged = With(Mutation::default_instance(), kBeforeAll, now);
+  if (!aged.live_) return nullptr;
+  scratch = std::move(aged.row_);
+  return &scratch;
+}
+
+}  // namespace detsim::cassandra

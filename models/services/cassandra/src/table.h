@@ -1,0 +1,88 @@
+#ifndef DETSIM_CASSANDRA_TABLE_H_
+#define DETSIM_CASSANDRA_TABLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "detsim/cassandra/statement.h"
+#include "stored_row.h"
+
+namespace detsim::cassandra {
+
+// A query, or with `only` one row of its partition.
+struct Range {
+  Query query;
+  std::optional<std::string_view> only;
+};
+
+// Which of the latest changes to a range a replica has missed.
+struct ReplicaLag {
+  static constexpr int kMostChanges = 4;
+
+  Timestamp since = kAfterAll;  // It has all that were applied before this.
+  std::uint32_t missed = 0;     // Bit 0 is the latest change, bit 1 the one before it.
+};
+
+// Rows in token order. It also keeps the versions that its last few writes replaced, which is all
+// that a stale view needs.
+class Table {
+ public:
+  using Visitor = absl::FunctionRef<void(const Row&)>;
+  using ChangeVisitor = absl::FunctionRef<void(const StoredRow& before, const StoredRow& after)>;
+
+  void Apply(const Mutation& mutation, Timestamp written, Timestamp now, ChangeVisitor changed);
+
+  // Stops replicas from lagging behind the writes so far.
+  void ForgetChanges();
+
+  void Scan(const Range& range, Timestamp now, ReplicaLag lag, Visitor visit) const;
+
+  // How many changes a replica could have missed.
+  int CountRecentChanges(const Range& range, Timestamp since) const {
+    return static_cast<int>(RecentChanges(range, since).size());
+  }
+
+ private:
+  static constexpr std::size_t kChangesKept = 16;
+
+  using Position = std::tuple<Token, std::string_view, std::string_view>;
+
+  struct Entry {
+    Token token;
+    mutable StoredRow row;  // Its keys never change.
+  };
+  struct InScanOrder {
+    using is_transparent = void;
+    static Position Of(const Position& position) { return position; }
+    static Position Of(const Entry& e) { return {e.token, e.row.partition(), e.row.clustering()}; }
+    template <class A, class B>
+    bool operator()(const A& a, const B& b) const {
+      return Of(a) < Of(b);
+    }
+  };
+  struct Change {
+    const Entry* entry;
+    StoredRow before;
+    Timestamp applied;
+  };
+  using Changes = absl::InlinedVector<const Change*, ReplicaLag::kMostChanges>;
+  class Bounds;
+
+  // Latest first.
+  Changes RecentChanges(const Range& range, Timestamp since) const;
+
+  std::set<Entry, InScanOrder> rows_;
+  std::vector<Change> changes_;  // A ring.
+  std::size_t change_count_ = 0;
+};
+
+}  // namespace detsim::cassandra
+
+#endif  // DETSIM_CASSANDRA_TABLE_H_
