@@ -27,7 +27,7 @@ class Node {
 
   // Kills the process. Its tasks are abandoned where they stand: no destructor or catch block
   // runs. Its timers, sockets and queued messages are gone. A task that crashes its own node does
-  // not return from this call.
+  // not return from this call. The node stays down until Restart, even after healing.
   void Crash();
 
   // Starts a new life, after a crash if the node is up.

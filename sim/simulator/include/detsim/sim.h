@@ -28,8 +28,8 @@ struct Controls;
 // One run of a cluster, on the calling thread, in fake time. Describe the cluster, then Run it:
 //
 //   1. Nodes and clients start, and the allowed faults strike.
-//   2. When the clients have returned, or at HealAfter, the cluster heals: no new faults, crashed
-//      nodes restart, partitions and pauses end. Delayed messages and stalls run their course.
+//   2. When the clients have returned, or at HealAfter, the cluster heals: no new faults, the
+//      search's crashes, and all partitions and pauses, end. Delays and stalls run their course.
 //   3. Once they have, and the clients have returned, the final clients run.
 //   4. The run passes as soon as every Eventually check holds.
 //

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "detsim/internal/decider.h"
+#include "detsim/verdict.h"
 
 namespace detsim::proto {
 class Deviation;
@@ -41,11 +42,16 @@ struct Noise {
   bool random = false;   // Off: Env::Random uses the seed 0.
 };
 
+// Called while an uncaught exception is being handled. Gives its invariant, message and place if
+// it is of a type that says more than its name.
+using ExceptionExplainer = std::optional<Failure> (*)();
+
 struct Controls {
   Noise noise;
   Decider* decider = nullptr;    // Null: everything is plain.
   Recorder* recorder = nullptr;  // Null: only the trace hash is kept.
   std::uint64_t break_at = 0;    // Raises SIGTRAP inside the task that takes this step.
+  ExceptionExplainer explain_exception = nullptr;
 };
 
 // Where the calling thread's run stands.

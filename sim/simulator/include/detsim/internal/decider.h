@@ -10,6 +10,7 @@
 #include <span>
 
 #include "detsim/label.h"
+#include "detsim/time.h"
 
 namespace detsim::internal {
 
@@ -32,6 +33,10 @@ enum class Kind : std::uint8_t {
   kClockDrift,
 };
 inline constexpr std::size_t kKindCount = 14;
+
+// Bounds on an Outcome's amount and delay, which keep all arithmetic on time from overflowing.
+inline constexpr Duration kLongestFault = std::chrono::hours(24 * 3650);
+inline constexpr int kGreatestDrift = 100'000;
 
 using KindSet = std::uint32_t;
 

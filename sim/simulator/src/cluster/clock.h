@@ -1,0 +1,54 @@
+#ifndef DETSIM_CLUSTER_CLOCK_H_
+#define DETSIM_CLUSTER_CLOCK_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "detsim/time.h"
+#include "tasks/event_queue.h"
+
+namespace detsim::internal {
+
+// 2024-01-01 00:00 UTC.
+inline constexpr WallTime kStartOfRun{std::chrono::seconds(1'704'067'200)};
+
+// One node's clocks, as functions of the true time.
+struct Clock {
+  Instant Monotonic(Time now) const { return origin + Duration(Elapsed(now)); }
+  WallTime Wall(Time now) const { return kStartOfRun + Duration(Elapsed(now) + offset); }
+
+  // When the monotonic clock first reads `reading`.
+  Time TrueTimeOf(Instant reading) const {
+    return reading <= origin ? 0 : TrueLengthOf(reading - origin);
+  }
+
+  // When `timeout` from `now` will have passed on this clock.
+  Time Deadline(Time now, Duration timeout) const {
+    if (timeout <= Duration::zero()) return now;
+    return drift == 0 ? Later(now, timeout.count()) : TrueTimeOf(After(Monotonic(now), timeout));
+  }
+
+  Instant origin;           // Differs between nodes, so that comparing their readings goes wrong.
+  std::int64_t offset = 0;  // Of the wall clock, in nanoseconds.
+  std::int64_t drift = 0;   // Of both, in parts per million.
+
+ private:
+  static constexpr std::uint64_t kMillion = 1'000'000;
+
+  std::uint64_t rate() const { return kMillion + static_cast<std::uint64_t>(drift); }
+
+  Time Elapsed(Time now) const {
+    if (drift == 0) return now;
+    return static_cast<Time>(Uint128{static_cast<std::uint64_t>(now)} * rate() / kMillion);
+  }
+
+  Time TrueLengthOf(Duration length) const {
+    if (drift == 0 || length.count() >= kEndOfTime) return std::min(length.count(), kEndOfTime);
+    const Uint128 scaled = Uint128{static_cast<std::uint64_t>(length.count())} * kMillion;
+    return std::min(static_cast<Time>((scaled + rate() - 1) / rate()), kEndOfTime);
+  }
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_CLUSTER_CLOCK_H_

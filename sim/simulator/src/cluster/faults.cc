@@ -1,0 +1,63 @@
+#include "detsim/faults.h"
+
+#include <stdexcept>
+
+#include "detsim/text.h"
+
+namespace detsim {
+namespace {
+
+using internal::Kind;
+
+Faults FaultOf(Kind kind, std::string_view nodes) {
+  return Faults({kind, std::string(nodes), Duration(std::chrono::minutes(1)).count()});
+}
+
+}  // namespace
+
+Faults::Faults(internal::FaultRule rule) { rules_.push_back(std::move(rule)); }
+
+Faults Faults::UpTo(Duration longest) const {
+  if (longest <= Duration::zero() || longest > internal::kLongestFault) {
+    throw std::logic_error(
+        Concat("a fault lasts from 1ns to ", internal::kLongestFault, ", not ", longest));
+  }
+  Faults limited = *this;
+  for (internal::FaultRule& rule : limited.rules_) {
+    if (rule.kind != Kind::kClockDrift) rule.limit = longest.count();
+  }
+  return limited;
+}
+
+Faults operator|(Faults a, const Faults& b) {
+  a.rules_.insert(a.rules_.end(), b.rules_.begin(), b.rules_.end());
+  return a;
+}
+
+Faults MessageLoss(std::string_view nodes) { return FaultOf(Kind::kDrop, nodes); }
+Faults Duplicates(std::string_view nodes) { return FaultOf(Kind::kDuplicate, nodes); }
+Faults Delays(std::string_view nodes) { return FaultOf(Kind::kDelay, nodes); }
+Faults Partitions(std::string_view nodes) { return FaultOf(Kind::kPartition, nodes); }
+Faults OneWayPartitions(std::string_view nodes) { return FaultOf(Kind::kOneWayPartition, nodes); }
+Faults Crashes(std::string_view nodes) { return FaultOf(Kind::kCrash, nodes); }
+Faults Pauses(std::string_view nodes) { return FaultOf(Kind::kPause, nodes); }
+Faults Stalls(std::string_view nodes) { return FaultOf(Kind::kStall, nodes); }
+Faults ClockOffsets(std::string_view nodes) { return FaultOf(Kind::kClockOffset, nodes); }
+Faults ClockJumps(std::string_view nodes) { return FaultOf(Kind::kClockJump, nodes); }
+
+Faults ClockDrift(std::string_view nodes, int parts_per_million) {
+  if (parts_per_million < 1 || parts_per_million > internal::kGreatestDrift) {
+    throw std::logic_error(Concat("a clock drifts by 1 to ", internal::kGreatestDrift,
+                                  " parts per million, not ", parts_per_million));
+  }
+  return Faults({Kind::kClockDrift, std::string(nodes), parts_per_million});
+}
+
+const char* internal::KindName(Kind kind) {
+  static constexpr PerKind<const char*> kNames = {
+      {"plain", "reorder", "choice", "drop", "duplicate", "delay", "partition", "one-way-partition",
+       "stall", "crash", "pause", "clock-offset", "clock-jump", "clock-drift"}};
+  return kNames[kind];
+}
+
+}  // namespace detsim

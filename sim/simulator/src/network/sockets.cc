@@ -1,0 +1,206 @@
+#include "network/sockets.h"
+
+#include "run/world.h"
+
+namespace detsim::internal {
+namespace {
+
+absl::Status NoSuchSocket() { return absl::FailedPreconditionError("the socket is closed"); }
+
+}  // namespace
+
+Sockets::State*& Sockets::BucketOf(const NodeState& node, std::uint16_t port) {
+  return buckets_[(node.name_hash + port) & (buckets_.size() - 1)];
+}
+
+Sockets::State* Sockets::Find(const NodeState& node, std::uint16_t port) {
+  State* socket = BucketOf(node, port);
+  while (socket != nullptr && (socket->node != &node || socket->port != port)) {
+    socket = socket->next_in_bucket;
+  }
+  return socket;
+}
+
+void Sockets::Index(State& socket) {
+  socket.next_in_bucket = std::exchange(BucketOf(*socket.node, socket.port), &socket);
+}
+
+absl::StatusOr<SocketId> Sockets::Open(NodeState& node, std::uint16_t port, Address& bound) {
+  if (!node.up) return absl::FailedPreconditionError(Concat(node.name, " is down"));
+  if (port != 0 && Find(node, port) != nullptr) {
+    return absl::AlreadyExistsError(Concat("port ", port, " of ", node.name, " is taken"));
+  }
+  for (std::uint32_t tries = 0; port == 0; ++tries) {
+    if (tries == kFirstFreePort) {
+      return absl::ResourceExhaustedError(Concat(node.name, " has no free port"));
+    }
+    const auto next = static_cast<std::uint16_t>(node.last_free_port++ | kFirstFreePort);
+    if (Find(node, next) == nullptr) port = next;
+  }
+  if (2 * sockets_.live() >= buckets_.size()) {
+    buckets_.assign(4 * buckets_.size(), nullptr);
+    sockets_.ForEach([this](State& open) { Index(open); });
+  }
+  State& socket = sockets_.Take();
+  socket = {.id = socket.id, .node = &node, .port = port};
+  Index(socket);
+  bound = {node.ip, port};
+  return socket.id;
+}
+
+void Sockets::Close(SocketId id) {
+  State* const socket = sockets_.Find(id);
+  if (socket == nullptr) return;
+  State** link = &BucketOf(*socket->node, socket->port);
+  while (*link != socket) link = &(*link)->next_in_bucket;
+  *link = socket->next_in_bucket;
+  while (socket->first != nullptr) world_.network.Recycle(Dequeue(*socket));
+  world_.scheduler.WakeAll(socket->receivers);
+  sockets_.Give(*socket);
+}
+
+void Sockets::CloseAll(const NodeState* node) {
+  sockets_.ForEach([&](const State& socket) {
+    if (node == nullptr || socket.node == node) Close(socket.id);
+  });
+}
+
+absl::Status Sockets::Send(SocketId id, Address to, std::string_view payload,
+                           const SendOptions& options, Location where) {
+  State* const socket = sockets_.Find(id);
+  if (socket == nullptr) return NoSuchSocket();
+  NodeState* const peer = world_.cluster.At(to.ip);
+  Visit visit = world_.scheduler.actor().PassBy(Verb::kSend, options.label, where);
+  visit.object =
+      options.object != 0 || peer == nullptr ? options.object : peer->name_hash + to.port;
+  visit.writes = options.writes;
+  socket->object = visit.object;
+  socket->writes = visit.writes;
+  world_.network.Send(
+      {visit, options.label, *socket->node, peer, socket->port, to.port, payload, options.meaning});
+  return absl::OkStatus();
+}
+
+absl::Status Sockets::Reply(SocketId id, Datagram& request, std::string_view payload,
+                            Meaning meaning, Location where) {
+  const State* const socket = sockets_.Find(id);
+  if (socket == nullptr) return NoSuchSocket();
+  Cause& cause = request.cause;
+  const std::uint64_t site = SiteOf(Verb::kReply, cause.label.hash());
+  ++cause.replies;
+  const Visit visit{{.key = KeyOf(cause.key, site, cause.replies),
+                     .task = cause.key,
+                     .role = cause.label.hash(),
+                     .site = site,
+                     .object = cause.object,
+                     .writes = cause.writes},
+                    Verb::kReply,
+                    cause.replies,
+                    cause.label.text(),
+                    where};
+  world_.network.Send({visit, cause.label, *socket->node, world_.cluster.At(request.from.ip),
+                       socket->port, request.from.port, payload, meaning});
+  return absl::OkStatus();
+}
+
+Message& Sockets::Dequeue(State& socket) {
+  --socket.queued;
+  return *std::exchange(socket.first, socket.first->next);
+}
+
+absl::Status Sockets::Receive(SocketId id, Datagram& out, Time deadline, const Label& label,
+                              Location where) {
+  Scheduler& scheduler = world_.scheduler;
+  // Another task may take the datagram, or close the socket, before this one runs again.
+  for (bool stepped = false;; stepped = true) {
+    State* const socket = sockets_.Find(id);
+    if (socket == nullptr) return NoSuchSocket();
+    if (socket->first != nullptr && stepped) {
+      Message& message = Dequeue(*socket);
+      out.from = message.datagram.from;
+      out.cause = message.datagram.cause;
+      out.payload.swap(message.datagram.payload);
+      world_.network.Recycle(message);
+      return absl::OkStatus();
+    }
+    if (socket->first != nullptr &&
+        scheduler.InterruptionOf(scheduler.actor()) == Wakeup::kSignalled) {
+      scheduler.Pass(Verb::kWait, label, socket->object, where);
+      continue;
+    }
+    const Wakeup wakeup = scheduler.Block({.kind = "a message, at",
+                                           .label = label,
+                                           .where = where,
+                                           .list = &socket->receivers,
+                                           .deadline = deadline,
+                                           .object = socket->object,
+                                           .writes = socket->writes});
+    if (wakeup != Wakeup::kSignalled) return StatusOf(wakeup);
+  }
+}
+
+absl::Status Sockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler,
+                            Location where) {
+  Scheduler& scheduler = world_.scheduler;
+  State* socket = sockets_.Find(id);
+  if (socket == nullptr) return NoSuchSocket();
+  if (socket->service != nullptr) {
+    return absl::FailedPreconditionError("another task is serving the socket");
+  }
+  Service service{.handler = handler, .where = where};
+  socket->service = &service;
+  while (socket->first != nullptr) StartHandler(service, Dequeue(*socket));
+  const Wakeup wakeup = scheduler.Block(
+      {.kind = "requests, at", .label = "serve", .where = where, .list = &socket->receivers});
+
+  socket = sockets_.Find(id);
+  if (socket != nullptr) socket->service = nullptr;
+  scheduler.tasks().ForEach([&](TaskState& task) {
+    if (task.group == &service) scheduler.Cancel(task);
+  });
+  if (service.running > 0) {
+    scheduler.Block({.kind = "its handlers, at",
+                     .label = "serve",
+                     .where = where,
+                     .list = &service.draining,
+                     .interruptible = false});
+  }
+  return wakeup == Wakeup::kSignalled ? NoSuchSocket() : StatusOf(wakeup);
+}
+
+void Sockets::StartHandler(Service& service, Message& request) {
+  const Cause& cause = request.datagram.cause;
+  // Two captures fit in a TaskBody without an allocation.
+  const auto handle = [&service, &request] {
+    service.handler(request.datagram);
+    World& world = request.to->env.world();
+    world.network.Recycle(request);
+    if (--service.running == 0) world.scheduler.WakeAll(service.draining);
+  };
+  TaskState* const task = world_.scheduler.Start(
+      *request.to, {cause.key, cause.label.hash(), cause.label.text()}, handle, service.where);
+  if (task == nullptr) return;
+  task->group = &service;
+  task->object = cause.object;
+  task->writes = cause.writes;
+  ++service.running;
+}
+
+void Sockets::Accept(Message& message) {
+  State* const socket = Find(*message.to, message.to_port);
+  if (socket == nullptr) {
+    return world_.network.Drop(message, message.to->up ? "nobody listens" : "node is down");
+  }
+  if (socket->queued == kLongestQueue) return world_.network.Drop(message, "queue is full");
+  if (world_.tracer.wants_events()) {
+    world_.tracer.NoteMessage(Event::DELIVER, message, message.datagram.cause.label.text(), {});
+  }
+  if (socket->service != nullptr) return StartHandler(*socket->service, message);
+  message.next = nullptr;
+  (socket->first != nullptr ? socket->last->next : socket->first) = &message;
+  socket->last = &message;
+  ++socket->queued;
+  if (TaskState* const receiver = socket->receivers.first()) world_.scheduler.Wake(*receiver);
+}
+
+}  // namespace detsim::internal

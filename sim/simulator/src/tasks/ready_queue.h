@@ -1,0 +1,67 @@
+#ifndef DETSIM_TASKS_READY_QUEUE_H_
+#define DETSIM_TASKS_READY_QUEUE_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "tasks/task_state.h"
+
+namespace detsim::internal {
+
+// The tasks that can run, in line. Contiguous, so that a Decider can be shown them as they are.
+class ReadyQueue {
+ public:
+  bool empty() const { return first_ == end_; }
+  std::size_t size() const { return end_ - first_; }
+  TaskState& operator[](std::size_t index) const { return TaskOf(slots_[first_ + index]); }
+
+  std::span<const Action* const> Front(std::size_t most) const {
+    return {&slots_[first_], std::min(size(), most)};
+  }
+
+  void PushBack(TaskState& task) {
+    if (end_ == slots_.size()) MakeRoom();
+    slots_[end_++] = &task;
+  }
+
+  // Only for the task that was taken last, whose slot is still free.
+  void PushFront(TaskState& task) { slots_[--first_] = &task; }
+
+  TaskState& Take(std::size_t index) {
+    TaskState& task = (*this)[index];
+    const Action** const line = &slots_[first_++];
+    if (index > 0) std::copy_backward(line, line + index, line + index + 1);
+    return task;
+  }
+
+  // Calls `remove` once for each task, in order.
+  template <class Predicate>
+  void RemoveIf(Predicate remove) {
+    const Action** const line = slots_.data();
+    const auto removes = [&](const Action* action) { return remove(TaskOf(action)); };
+    end_ = std::remove_if(line + first_, line + end_, removes) - line;
+  }
+
+ private:
+  static TaskState& TaskOf(const Action* action) {
+    return *static_cast<TaskState*>(const_cast<Action*>(action));
+  }
+
+  [[gnu::noinline]] void MakeRoom() {
+    const std::size_t count = size();
+    if (first_ > 1) std::copy(slots_.data() + first_, slots_.data() + end_, slots_.data() + 1);
+    first_ = 1;
+    end_ = 1 + count;
+    if (4 * end_ > slots_.size()) slots_.resize(4 * end_);
+  }
+
+  std::vector<const Action*> slots_ = std::vector<const Action*>(120);
+  std::size_t first_ = 1;
+  std::size_t end_ = 1;
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_TASKS_READY_QUEUE_H_

@@ -1,0 +1,171 @@
+#ifndef DETSIM_TASKS_SCHEDULER_H_
+#define DETSIM_TASKS_SCHEDULER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
+#include "detsim/internal/controls.h"
+#include "tasks/event_queue.h"
+#include "tasks/pool.h"
+#include "tasks/ready_queue.h"
+#include "tasks/task_state.h"
+
+namespace detsim::internal {
+
+class World;
+
+// Who a new task is. See Action for `path` and `role`.
+struct TaskIdentity {
+  std::uint64_t path;
+  std::uint64_t role;
+  std::string_view name;
+};
+
+// Runs tasks one at a time, and moves time on when none is ready.
+//
+// A task that stops running picks its successor itself and switches straight to it. Control goes
+// back to the thread's own stack only for callbacks, checks and the end of a phase. Which of the
+// two ways is taken never changes the run.
+class Scheduler {
+ public:
+  Scheduler(World& world, const Controls& controls);
+
+  Time now() const { return now_; }
+  std::uint64_t steps() const { return steps_; }
+  bool idle() const { return ready_.empty(); }
+  EventQueue& events() { return events_; }
+  const Pool<TaskState>& tasks() const { return tasks_; }
+
+  // Null between tasks.
+  TaskState* current() const { return current_; }
+  // The current task, or one that stands for the test's own code and cannot block.
+  TaskState& actor() { return current_ != nullptr ? *current_ : script_; }
+  // The current task. Throws if there is none.
+  TaskState& blocker() {
+    if (current_ == nullptr) [[unlikely]]
+      ThrowNotInTask();
+    return *current_;
+  }
+
+  std::size_t stack_bytes() const { return stack_bytes_; }
+  void SetStackSize(std::size_t bytes);
+  void SetStepLimit(std::uint64_t steps);
+
+  // ---- Starting and ending tasks
+
+  // A child of actor(). Null, with the run failed, if there are too many tasks.
+  TaskState* Spawn(NodeState& node, std::string_view name, TaskBody body, Location where);
+  // The same for a task that has no parent. Its name must stay valid.
+  TaskState* Start(NodeState& node, const TaskIdentity& identity, TaskBody body, Location where);
+
+  // Null once it has ended.
+  TaskState* Find(TaskId id) const {
+    TaskState* const task = tasks_.Find(id);
+    return task != nullptr && task->phase != TaskState::Phase::kEnded ? task : nullptr;
+  }
+
+  void Cancel(TaskState& task);
+
+  // Drops the node's tasks, or all if it is null, without running any of their code. If the
+  // current task is among them, the caller must go on to LeaveForGood.
+  void Abandon(const NodeState* node);
+  [[noreturn]] void LeaveForGood();
+
+  // ---- Steps of the current task
+
+  Wakeup Block(const Wait& wait);
+  // A step at which the task need not stop. `verb` lets it share a site with the Block that it
+  // would have made had its wait not been over already.
+  void Pass(Verb verb, const Label& label, ObjectId object, Location where);
+  void Yield(const Label& label, Location where);
+
+  // What would interrupt `task` now, or kSignalled.
+  Wakeup InterruptionOf(const TaskState& task) const;
+
+  // ---- Waking
+
+  void Wake(TaskState& task, Wakeup why = Wakeup::kSignalled);
+  void WakeAll(WaitList& list) {
+    while (list.first() != nullptr) Wake(*list.first());
+  }
+
+  // Where to wait on a word of memory. The word itself is never read, since a crash can take it.
+  WaitList& ListForWord(const void* word);
+  void WakeWord(const void* word, bool all);
+
+  // Call after setting or clearing NodeState::paused.
+  void HoldTasksOf(NodeState& node);
+  void ReleaseTasksOf(NodeState& node);
+
+  // Calls `callback` between tasks, on the thread's own stack.
+  void At(Time time, absl::AnyInvocable<void()> callback);
+
+  // ---- Running
+
+  // Runs until `done`, a failure, or nothing is left to do by `limit`, which is then the time
+  // unless it is kEndOfTime. `done` is tested after each step if `watch`, else after Interrupt.
+  void RunUntil(Time limit, bool watch, absl::FunctionRef<bool()> done);
+  void Interrupt() { leave_tasks_ = true; }
+
+ private:
+  struct Callback : Scheduled {
+    explicit Callback(absl::AnyInvocable<void()> its_call)
+        : Scheduled(Type::kCallback), call(std::move(its_call)) {}
+    absl::AnyInvocable<void()> call;
+    std::list<Callback>::iterator self;
+  };
+
+  [[noreturn]] static void ThrowNotInTask();
+  [[noreturn]] static void TaskMain(void* scheduler);
+  void Finish(TaskState& task);
+  void Retire(TaskState& task);
+
+  void Enqueue(TaskState& task);
+  bool BeginStall(TaskState& task);
+  void StepAside(TaskState& task, bool keep_place);
+  void ChargeForSpinning();
+
+  TaskState* NextTask();
+  bool FireDueEvents();
+  TaskState& PickTask();
+  bool PassMilestone();
+  void SwitchAway(TaskState& task);
+  void OnResume(TaskState& task);
+  bool RunDueCallback();
+
+  World& world_;
+  Decider* const decider_;
+  const std::uint64_t break_at_;
+  const bool watch_steps_;
+
+  Time now_ = 0;
+  Time limit_ = 0;
+  std::uint64_t steps_ = 0;
+  std::uint64_t milestone_ = 0;  // The next step count at which a checkpoint or the limit falls.
+  std::uint64_t step_limit_ = 10'000'000;
+  bool leave_tasks_ = false;
+  std::uint32_t yields_ = 0;  // Since time last moved.
+  Time spin_charge_ = 0;
+
+  TaskState* current_ = nullptr;
+  TaskState* on_stack_ = nullptr;    // Differs from current_ while it picks its successor.
+  TaskState* last_ended_ = nullptr;  // Kept out of the pool while its stack may still be in use.
+  ThreadState thread_ = {};
+  Fiber thread_fiber_;
+  ReadyQueue ready_;
+  EventQueue events_;
+  Pool<TaskState> tasks_;
+  std::size_t stack_bytes_;
+  TaskState script_;
+  std::vector<WaitList> word_lists_;
+  std::list<Callback> callbacks_;
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_TASKS_SCHEDULER_H_

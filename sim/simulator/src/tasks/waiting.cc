@@ -1,0 +1,160 @@
+// The part of the scheduler by which a task stops running and becomes ready again.
+
+#include <algorithm>
+#include <bit>
+
+#include "run/world.h"
+#include "tasks/scheduler.h"
+
+namespace detsim::internal {
+
+Wakeup Scheduler::InterruptionOf(const TaskState& task) const {
+  if (task.cancelled && !task.scope.ignores_cancel) return Wakeup::kCancelled;
+  if (task.scope.deadline != kNever && task.node != nullptr &&
+      task.node->clock.TrueTimeOf(task.scope.deadline) <= now_) {
+    return Wakeup::kScopeExpired;
+  }
+  return Wakeup::kSignalled;
+}
+
+Wakeup Scheduler::Block(const Wait& wait) {
+  TaskState& task = blocker();
+  Time deadline = wait.deadline;
+  if (wait.interruptible && (task.cancelled || task.scope.deadline != kNever)) [[unlikely]] {
+    if (const Wakeup interruption = InterruptionOf(task); interruption != Wakeup::kSignalled) {
+      // Still a step, so that a loop which ignores the error meets the step limit.
+      Pass(Verb::kWait, wait.label, wait.object, wait.where);
+      return interruption;
+    }
+    deadline = std::min(deadline, task.node->clock.TrueTimeOf(task.scope.deadline));
+  }
+  task.ArriveAt(Verb::kWait, wait.label, wait.where);
+  task.object = wait.object;
+  task.writes = wait.writes;
+  world_.injector.AtStep(task);
+  task.phase = TaskState::Phase::kWaiting;
+  task.wait = &wait;
+  if (wait.list != nullptr) wait.list->Add(task);
+  if (deadline < kEndOfTime) events_.Add(task, std::max(deadline, now_));
+  if (wait.holder != nullptr) FailOnWaitCycle(world_, task);
+  SwitchAway(task);
+  return task.wakeup == Wakeup::kTimedOut && deadline < wait.deadline ? Wakeup::kScopeExpired
+                                                                      : task.wakeup;
+}
+
+void Scheduler::Pass(Verb verb, const Label& label, ObjectId object, Location where) {
+  if (current_ == nullptr) return;
+  current_->ArriveAt(verb, label, where);
+  current_->object = object;
+  current_->writes = true;
+  StepAside(*current_, /*keep_place=*/true);
+}
+
+void Scheduler::Yield(const Label& label, Location where) {
+  constexpr std::uint32_t kFreeYields = 1024;
+  TaskState& task = blocker();
+  task.ArriveAt(Verb::kPass, label, where);
+  task.object = 0;
+  if (++yields_ == kFreeYields) [[unlikely]]
+    ChargeForSpinning();
+  StepAside(task, /*keep_place=*/false);
+}
+
+// Time otherwise moves only when no task is ready, and a task that spins until a sleeping one acts
+// would wait for ever. The charge doubles while the spinning lasts.
+void Scheduler::ChargeForSpinning() {
+  yields_ = 0;
+  spin_charge_ = std::clamp<Time>(2 * spin_charge_, 1000, 1'000'000'000);
+  now_ = std::min(now_ + spin_charge_, events_.next_time());
+  if (now_ > limit_) Interrupt();
+}
+
+[[gnu::always_inline]] inline void Scheduler::StepAside(TaskState& task, bool keep_place) {
+  world_.injector.AtStep(task);
+  if (task.stall == 0 || !BeginStall(task)) {
+    if (keep_place && !task.node->paused) {
+      task.phase = TaskState::Phase::kReady;
+      ready_.PushFront(task);
+    } else {
+      Enqueue(task);
+    }
+  }
+  SwitchAway(task);
+}
+
+void Scheduler::Enqueue(TaskState& task) {
+  task.phase = TaskState::Phase::kReady;
+  if (task.node->paused) [[unlikely]] {
+    task.node->held.Add(task);
+  } else {
+    ready_.PushBack(task);
+  }
+}
+
+[[gnu::noinline]] bool Scheduler::BeginStall(TaskState& task) {
+  const std::int64_t length = std::exchange(task.stall, 0);
+  if (world_.injector.healed()) return false;
+  task.phase = TaskState::Phase::kStalled;
+  events_.Add(task, world_.injector.Outlast(Later(now_, length)));
+  if (world_.tracer.wants_events()) {
+    world_.tracer.NoteOf(task, Event::STALL, Concat("for ", Duration(length)));
+  }
+  return true;
+}
+
+void Scheduler::Wake(TaskState& task, Wakeup why) {
+  if (task.list != nullptr) task.list->Remove(task);
+  events_.Remove(task);
+  task.wakeup = why;
+  if (task.stall == 0 || !BeginStall(task)) Enqueue(task);
+}
+
+void Scheduler::Cancel(TaskState& task) {
+  task.cancelled = true;
+  if (task.phase == TaskState::Phase::kWaiting && task.wait->interruptible &&
+      !task.scope.ignores_cancel) {
+    Wake(task, Wakeup::kCancelled);
+  }
+}
+
+WaitList& Scheduler::ListForWord(const void* word) {
+  const auto list_in = [](std::vector<WaitList>& lists, const void* address) -> WaitList& {
+    return lists[Scramble(reinterpret_cast<std::uintptr_t>(address)) & (lists.size() - 1)];
+  };
+  if (word_lists_.size() <= tasks_.live()) {
+    std::vector<WaitList> larger(std::bit_ceil(4 * tasks_.live() + 1));
+    for (WaitList& list : word_lists_) {
+      while (TaskState* const task = list.first()) {
+        list.Remove(*task);
+        list_in(larger, task->wait->word).Add(*task);
+      }
+    }
+    word_lists_ = std::move(larger);
+  }
+  return list_in(word_lists_, word);
+}
+
+void Scheduler::WakeWord(const void* word, bool all) {
+  for (TaskState* next = ListForWord(word).first(); next != nullptr;) {
+    TaskState& task = *std::exchange(next, next->next);
+    if (task.wait->word != word) continue;
+    Wake(task);
+    if (!all) return;
+  }
+}
+
+void Scheduler::HoldTasksOf(NodeState& node) {
+  ready_.RemoveIf([&](TaskState& task) {
+    if (task.node == &node) node.held.Add(task);
+    return task.node == &node;
+  });
+}
+
+void Scheduler::ReleaseTasksOf(NodeState& node) {
+  while (TaskState* const task = node.held.first()) {
+    node.held.Remove(*task);
+    ready_.PushBack(*task);
+  }
+}
+
+}  // namespace detsim::internal
