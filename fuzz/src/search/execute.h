@@ -43,6 +43,10 @@ Plan StartingPlan(const Subject& subject, std::uint64_t seed);
 Verdict ExecuteSeed(const Subject& subject, std::uint64_t seed, std::string_view strategy,
                     const Watch& watch = {});
 
+// What ExecuteSeed and ExecutePlan are made of.
+Verdict Execute(const Subject& subject, const Workload& workload, const Noise& noise,
+                Decider& decider, const Watch& watch = {});
+
 struct Replayed {
   Verdict verdict;
   std::vector<std::size_t> unused;  // Indexes of the deviations that never came up or did not fit.

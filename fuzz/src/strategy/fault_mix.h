@@ -1,0 +1,42 @@
+#ifndef DETSIM_STRATEGY_FAULT_MIX_H_
+#define DETSIM_STRATEGY_FAULT_MIX_H_
+
+#include <array>
+#include <cstdint>
+
+#include "detsim/internal/decider.h"
+#include "strategy/rng.h"
+
+namespace detsim::internal {
+
+// One run's own choice of which faults strike, where and how often. Leaving kinds out finds bugs
+// that a blend of everything hides (Groce et al., "Swarm Testing", ISSTA 2012).
+class FaultMix {
+ public:
+  // `thinning` divides the rates, for a strategy that adds deviations of its own.
+  explicit FaultMix(std::uint64_t seed, std::uint32_t thinning = 1);
+
+  Outcome Decide(const Decision& decision);
+
+ private:
+  enum class Placement {
+    kHarmonic,  // A site's nth visit has odds c/n, so that pollers do not absorb the faults.
+    kUniform,   // Every visit has the same odds, so that late ones get faults too.
+    kHotSites,  // A few sites fail again and again, each in its own way.
+  };
+
+  Odds OddsAt(std::uint64_t site);
+
+  Rng rng_;
+  std::uint64_t salt_;
+  KindSet kinds_ = 0;
+  Placement placement_;
+  Odds rate_;
+  Odds hot_share_ = 0;
+  // By a hash of role and site. Sites that collide share a count, which does no harm.
+  std::array<std::uint16_t, 1024> visits_{};
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_STRATEGY_FAULT_MIX_H_

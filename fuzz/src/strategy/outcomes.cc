@@ -1,0 +1,72 @@
+#include "strategy/outcomes.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace detsim::internal {
+namespace {
+
+std::int64_t DrawLength(Rng& rng, std::int64_t limit) {
+  constexpr std::int64_t kMillisecond = 1'000'000;
+  const std::int64_t least = std::clamp<std::int64_t>(limit / 1000, 1, kMillisecond);
+  const std::int64_t length = rng.LogUniform(least, limit);
+  // Three digits are enough, and read better in a report.
+  std::int64_t unit = 1;
+  while (length / unit >= 1000) unit *= 10;
+  return length / unit * unit;
+}
+
+std::int64_t EitherSign(Rng& rng, std::int64_t size) { return rng.Chance(OneIn(2)) ? size : -size; }
+
+Kind FirstKindOf(KindSet kinds) { return static_cast<Kind>(std::countr_zero(kinds)); }
+
+}  // namespace
+
+Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
+  const std::int64_t limit = decision.limit[kind];
+  switch (kind) {
+    case Kind::kChoice:
+      return {kind, rng.Between(1, limit)};
+    case Kind::kDuplicate:
+    case Kind::kDelay:
+    case Kind::kStall:
+      return {kind, DrawLength(rng, limit)};
+    case Kind::kPartition:
+    case Kind::kOneWayPartition: {
+      const std::int64_t shape = rng.Between(0, 3);
+      const std::int64_t sides = shape < 3 ? shape : rng.Between(3, 999);
+      return {kind, DrawLength(rng, limit), sides};
+    }
+    case Kind::kCrash:
+    case Kind::kPause: {
+      // Mostly right here, between two of the task's actions; sometimes while the node is idle.
+      const std::int64_t after = rng.Chance(OneIn(4)) ? DrawLength(rng, limit) : 0;
+      return {kind, DrawLength(rng, limit), after};
+    }
+    case Kind::kClockOffset:
+    case Kind::kClockJump:
+      return {kind, EitherSign(rng, DrawLength(rng, limit))};
+    case Kind::kClockDrift:
+      return {kind, EitherSign(rng, rng.Between(1, limit))};
+    default:
+      return {kind};
+  }
+}
+
+Kind DrawKind(Rng& rng, KindSet kinds) {
+  for (std::uint64_t skip = rng.Below(std::popcount(kinds)); skip > 0; --skip) kinds &= kinds - 1;
+  return FirstKindOf(kinds);
+}
+
+Outcome HoldUp(const Decision& decision, std::int64_t length) {
+  if ((decision.allowed & kHoldKinds) == 0 || length <= 0) return {};
+  const Kind kind = FirstKindOf(decision.allowed & kHoldKinds);
+  return {kind, std::min(length, decision.limit[kind])};
+}
+
+Outcome HoldUp(const Decision& decision, Rng& rng) {
+  if ((decision.allowed & kHoldKinds) == 0) return {};
+  return DrawOutcome(rng, FirstKindOf(decision.allowed & kHoldKinds), decision);
+}
+
+}  // namespace detsim::internal

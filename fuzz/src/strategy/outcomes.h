@@ -1,0 +1,28 @@
+// Draws the size of a fault, once its kind is settled.
+
+#ifndef DETSIM_STRATEGY_OUTCOMES_H_
+#define DETSIM_STRATEGY_OUTCOMES_H_
+
+#include <cstdint>
+
+#include "detsim/internal/decider.h"
+#include "strategy/rng.h"
+
+namespace detsim::internal {
+
+inline constexpr KindSet kHoldKinds = SetOf(Kind::kDelay, Kind::kStall);
+
+// Lengths are log-uniform up to the decision's limit.
+Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision);
+
+// One of `kinds`, which must not be empty.
+Kind DrawKind(Rng& rng, KindSet kinds);
+
+// Holds the decision's message or task up by at most `length`. Plain where neither is allowed.
+Outcome HoldUp(const Decision& decision, std::int64_t length);
+// The same, by a length as DrawOutcome gives it.
+Outcome HoldUp(const Decision& decision, Rng& rng);
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_STRATEGY_OUTCOMES_H_

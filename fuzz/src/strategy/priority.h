@@ -1,0 +1,28 @@
+#ifndef DETSIM_STRATEGY_PRIORITY_H_
+#define DETSIM_STRATEGY_PRIORITY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "detsim/internal/decider.h"
+
+namespace detsim::internal {
+
+// The index of the first action with the highest `priority_of`.
+template <class Priority>
+std::size_t HighestPriority(std::span<const Action* const> ready, Priority priority_of) {
+  std::size_t best = 0;
+  std::uint64_t highest = priority_of(*ready[0]);
+  for (std::size_t i = 1; i < ready.size(); ++i) {
+    const std::uint64_t priority = priority_of(*ready[i]);
+    if (priority <= highest) continue;
+    best = i;
+    highest = priority;
+  }
+  return best;
+}
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_STRATEGY_PRIORITY_H_
