@@ -19,6 +19,7 @@
 #include <google/protobuf/empty.pb.h>
 #include <rapidcheck.h>
 
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -51,7 +52,9 @@ class WorkloadGenerator {
     total_weight_ += weight;
     return *this;
   }
-  WorkloadGenerator& Add(std::uint32_t weight, rc::Gen<Op> generator) {
+  // A template, because rc::Gen<Op> converts from anything, even the functions taken above.
+  template <std::same_as<Op> Generated>
+  WorkloadGenerator& Add(std::uint32_t weight, rc::Gen<Generated> generator) {
     return Add(weight, [generator](const Model&) { return generator; });
   }
 
