@@ -16,3 +16,62 @@ detsim_library(search
     src/strategy/strategies.cc
   PUBLIC detsim::sim rapidcheck absl::flat_hash_map)
 set_target_properties(detsim_search PROPERTIES UNITY_BUILD ON)
+
+# Worker processes, sweeps, replay files and the commands.
+detsim_library(runner
+  SOURCES
+    src/cli/arguments.cc
+    src/cli/campaign.cc
+    src/cli/check_command.cc
+    src/cli/command_line.cc
+    src/cli/console.cc
+    src/cli/list_command.cc
+    src/cli/merge_command.cc
+    src/cli/replay_command.cc
+    src/cli/run_command.cc
+    src/cli/sweep_flags.cc
+    src/files/files.cc
+    src/files/text_format.cc
+    src/process/autopsy.cc
+    src/process/backtrace.cc
+    src/process/build_id.cc
+    src/process/child.cc
+    src/process/ending.cc
+    src/process/interrupt.cc
+    src/process/last_words.cc
+    src/process/pool.cc
+    src/process/uplink.cc
+    src/process/worker.cc
+    src/replay/divergence.cc
+    src/replay/finding.cc
+    src/replay/names.cc
+    src/replay/plan_codec.cc
+    src/replay/record.cc
+    src/replay/replay.cc
+    src/replay/replay_file.cc
+    src/sweep/expectation.cc
+    src/sweep/merge.cc
+    src/sweep/results_file.cc
+    src/sweep/sweep.cc
+  PROTOS detsim/internal/replay.proto
+  PUBLIC detsim::search detsim::reports
+  PRIVATE CLI11::CLI11 absl::cleanup absl::symbolize absl::time ${CMAKE_DL_LIBS})
+set_target_properties(detsim_runner PROPERTIES UNITY_BUILD ON)
+target_compile_definitions(detsim_runner PRIVATE DETSIM_VERSION="${PROJECT_VERSION}")
+# CLI11 takes far longer to optimize than to run.
+set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                               COMPILE_OPTIONS -O0)
+
+# main(), for a program that registers scenarios.
+detsim_library(main SOURCES src/cli/main.cc PUBLIC detsim::runner)
+
+if(DETSIM_BUILD_TESTS)
+  # The program that runner_test drives, as a user would.
+  detsim_program(runner_subject
+    SOURCES tests/runner/counter_scenario.cc tests/runner/flaky_scenario.cc
+            tests/runner/mishap_scenario.cc
+    LINK detsim::main)
+  set_target_properties(runner_subject PROPERTIES UNITY_BUILD ON
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(runner_subject PRIVATE -O0)
+endif()

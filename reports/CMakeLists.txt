@@ -1,0 +1,6 @@
+detsim_library(reports
+  SOURCES src/json.cc src/json_writer.cc src/junit.cc src/progress.cc src/summary.cc src/text.cc
+          src/trace_text.cc src/wording.cc
+  PUBLIC detsim::results
+  PRIVATE absl::str_format)
+set_target_properties(detsim_reports PROPERTIES UNITY_BUILD ON)

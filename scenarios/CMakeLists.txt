@@ -1,0 +1,6 @@
+
+detsim_program(detsim
+  SOURCES src/register.cc
+  LINK
+    detsim::main
+)

@@ -1,2 +1,3 @@
 add_subdirectory(env)
 add_subdirectory(simulator)
+add_subdirectory(results)

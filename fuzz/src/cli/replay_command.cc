@@ -1,0 +1,141 @@
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "detsim/internal/reports/text.h"
+#include "detsim/internal/reports/trace_text.h"
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+#include "files/files.h"
+#include "process/interrupt.h"
+#include "replay/replay.h"
+#include "sweep/results_file.h"
+
+namespace detsim::runner {
+namespace {
+
+bool UnderDebugger() {
+  const absl::StatusOr<std::string> status = ReadTextFile("/proc/self/status");
+  return status.ok() && !absl::StrContains(*status, "TracerPid:\t0\n");
+}
+
+class ReplayCommand : public Command {
+ public:
+  Usage Declare() override {
+    return {
+        .name = "replay",
+        .summary = "Run recorded failures again, or check a fix against them",
+        .flags = {{"FILE", "", "Replay files, or folders of them", &paths_, /*required=*/true},
+                  {"--trace", "", "Print what happens", &trace_},
+                  {"--node", "PATTERN", "Trace only these nodes; may be repeated", &nodes_},
+                  {"--from", "TIME", "Trace from this simulated time on", &from_},
+                  {"--until", "TIME", "Trace up to this simulated time", &until_},
+                  {"--variant", "V", "Run on this variant instead of the file's", &variant_},
+                  {"--break-at", "STEP", "Under a debugger, stop in the task at this step",
+                   &break_at_},
+                  {"--out", "DIR", "Where a failing nearby schedule goes (default: out)", &out_},
+                  JsonFlag(json_),
+                  limits_.HangFlag(),
+                  limits_.MemoryFlag()},
+        .examples = {"replay out/NAME.replay --trace",
+                     "replay out/NAME.replay --trace --node 'server-*' --from 9s --until 11s",
+                     "replay corpus --variant fixed"}};
+  }
+
+  absl::StatusOr<reports::Conclusion> Run(Console& console) override {
+    DETSIM_ASSIGN_OR_RETURN(const std::vector<Replay> replays, ReadAll());
+    if (break_at_) return BreakAt(replays, console);
+    DETSIM_ASSIGN_OR_RETURN(const reports::TraceFilter filter, ParseFilter());
+    ReplayOptions options;
+    DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse());
+    DETSIM_ASSIGN_OR_RETURN(options.out, ParseOut(out_));
+    options.on_passing_output = [&](const std::string& output) {
+      for (const std::string& line : reports::Lines(output)) console.Note(line);
+    };
+    const bool traced = trace_ || !nodes_.empty() || from_ || until_;
+
+    proto::Results results = NewResults();
+    for (const Replay& replay : replays) {
+      if (Interrupted()) break;
+      if (results.sweeps_size() != 0) console.text() << "\n";
+      reports::TracePrinter printer(console.text(), console.style(), filter);
+      if (traced) options.on_event = [&](const proto::Event& event) { printer.Add(event); };
+      const proto::Sweep& sweep = *results.add_sweeps() = RunReplay(replay, options);
+      if (traced) printer.Finish();
+      console.text() << reports::SweepText(sweep, console.style()) << std::flush;
+    }
+    MarkEnded(results);
+    return console.Conclude(results);
+  }
+
+ private:
+  // Every file is checked before any runs.
+  absl::StatusOr<std::vector<Replay>> ReadAll() const {
+    std::vector<Replay> replays;
+    for (const std::string& path : paths_) {
+      std::vector<std::string> files = {path};
+      if (IsFolder(path)) {
+        DETSIM_ASSIGN_OR_RETURN(files, ListFolder(path, "", kReplayExtension));
+      }
+      if (files.empty()) {
+        return absl::InvalidArgumentError(Concat(path, " holds no ", kReplayExtension, " files"));
+      }
+      for (const std::string& file : files) {
+        DETSIM_ASSIGN_OR_RETURN(replays.emplace_back(), ReadReplay(file, {variant_.value_or("")}));
+      }
+    }
+    return replays;
+  }
+
+  absl::StatusOr<reports::TraceFilter> ParseFilter() const {
+    reports::TraceFilter filter = {.nodes = nodes_};
+    DETSIM_ASSIGN_OR_RETURN(const Duration from, ParseTime("--from", from_.value_or("0")));
+    filter.from_ns = from.count();
+    if (until_) {
+      DETSIM_ASSIGN_OR_RETURN(const Duration until, ParseTime("--until", *until_, from));
+      filter.until_ns = until.count();
+    }
+    return filter;
+  }
+
+  // Runs in this process, with no handlers, so that a debugger sees a crash too.
+  absl::StatusOr<reports::Conclusion> BreakAt(const std::vector<Replay>& replays,
+                                              Console& console) const {
+    DETSIM_ASSIGN_OR_RETURN(const std::uint64_t step, ParseNumber("--break-at", *break_at_, 1));
+    if (replays.size() != 1 || json_ || trace_) {
+      return absl::InvalidArgumentError(
+          "--break-at takes one file, and neither --json nor --trace");
+    }
+    const Replay& replay = replays.front();
+    if (!UnderDebugger()) {
+      return absl::InvalidArgumentError(Concat(
+          "--break-at needs a debugger: gdb -ex run --args ",
+          reports::ShellWord(console.style().program), " replay ", reports::ShellWord(replay.path),
+          variant_ ? " --variant " + reports::ShellWord(*variant_) : "", " --break-at ", step));
+    }
+    const Verdict verdict =
+        internal::ExecutePlan(replay.subject, replay.plan, {.break_at = step}).verdict;
+    console.text() << "The run " << reports::OneLine(OutcomeWords(OutcomeOf(verdict))) << ".\n";
+    if (verdict.steps < step) return absl::InvalidArgumentError(Concat("there is no step ", step));
+    return verdict.failure ? reports::Conclusion::kFailed : reports::Conclusion::kPassed;
+  }
+
+  std::vector<std::string> paths_;
+  bool trace_ = false;
+  std::vector<std::string> nodes_;
+  Argument from_;
+  Argument until_;
+  Argument variant_;
+  Argument break_at_;
+  Argument out_;
+  bool json_ = false;
+  LimitFlags limits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeReplayCommand() { return std::make_unique<ReplayCommand>(); }
+
+}  // namespace detsim::runner

@@ -1,0 +1,80 @@
+#include "replay/finding.h"
+
+#include <google/protobuf/message.h>
+
+#include "detsim/internal/reports/wording.h"
+#include "detsim/text.h"
+#include "replay/replay_file.h"
+
+namespace detsim::runner {
+namespace {
+
+std::string WorkloadWords(const Scenario& scenario, const google::protobuf::Message& message) {
+  return reports::ValidUtf8(scenario.workload.describe ? scenario.workload.describe(message)
+                                                       : message.ShortDebugString());
+}
+
+}  // namespace
+
+proto::SweepSettings SettingsOf(const internal::Subject& subject) {
+  proto::SweepSettings settings;
+  settings.set_scenario(subject.scenario->name);
+  settings.set_variant(subject.variant);
+  for (const auto& [name, value] : subject.parameters.values()) {
+    (*settings.mutable_parameters())[name] = value;
+  }
+  return settings;
+}
+
+void DescribeRun(const internal::Subject& subject, const Recording& recording,
+                 proto::Finding& finding) {
+  *finding.mutable_failure() = recording.outcome.failure();
+  finding.set_steps(recording.outcome.steps());
+  finding.set_trace_hash(recording.outcome.trace_hash());
+  finding.set_output(recording.output);
+
+  const internal::Plan& plan = recording.plan;
+  const Workload& workload = plan.workload;
+  finding.set_setup(workload.setup ? WorkloadWords(*subject.scenario, *workload.setup) : "");
+  finding.set_operation_count(workload.operations.size());
+  finding.clear_operations();
+  for (const Operation& operation : workload.operations) {
+    if (finding.operations_size() == kMostListed) break;
+    finding.add_operations(
+        Concat("#", operation.id, "  ", WorkloadWords(*subject.scenario, *operation.body)));
+  }
+  finding.set_deviation_count(plan.deviations.size());
+  finding.clear_deviations();
+  for (const proto::Deviation& deviation : plan.deviations) {
+    if (finding.deviations_size() == kMostListed) break;
+    *finding.add_deviations() = deviation;
+  }
+  finding.clear_noise();
+  if (plan.noise.latency) finding.add_noise("message latencies");
+  if (plan.noise.random) finding.add_noise("Env::Random");
+
+  if (finding.shrinking() == proto::Finding::NOT_SHRUNK) {
+    finding.set_original_operation_count(finding.operation_count());
+    finding.set_original_deviation_count(finding.deviation_count());
+  }
+}
+
+absl::Status SaveRun(const std::string& path, const internal::Subject& subject,
+                     const Recording& recording, proto::Finding& finding) {
+  DescribeRun(subject, recording, finding);
+  if (!recording.plan_defect.empty()) {
+    finding.set_note(Concat("There is no replay file: ", recording.plan_defect, "."));
+    return absl::OkStatus();
+  }
+  absl::Status status = WriteReplay(path, subject, recording);
+  finding.set_replay_file(status.ok() ? path : "");
+  finding.set_note(status.ok() ? "" : "The replay file could not be written.");
+  return status;
+}
+
+void NoteError(const absl::Status& status, proto::Sweep& sweep) {
+  if (status.ok() || absl::IsCancelled(status)) return;
+  sweep.add_errors(reports::ValidUtf8(std::string(status.message())));
+}
+
+}  // namespace detsim::runner

@@ -1,0 +1,151 @@
+#include "replay/replay.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+#include "files/files.h"
+#include "process/autopsy.h"
+#include "process/pool.h"
+#include "replay/divergence.h"
+#include "replay/finding.h"
+
+namespace detsim::runner {
+namespace {
+
+// A run that kills its process cannot announce its own failure.
+absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const ReplayOptions& options) {
+  if (!options.on_event) return Record(spec, {.limits = options.limits});
+  proto::Event last;
+  const auto pass_on = [&](const proto::Event& event) { options.on_event(last = event); };
+  DETSIM_ASSIGN_OR_RETURN(Recording recording,
+                          Record(spec, {.limits = options.limits, .on_event = pass_on}));
+  if (!recording.outcome.has_failure() || last.kind() == proto::Event::FAILURE) return recording;
+  const proto::Failure& failure = recording.outcome.failure();
+  proto::Event death;
+  death.set_kind(proto::Event::FAILURE);
+  death.set_step(std::max(last.step(), recording.outcome.steps()));
+  death.set_time_ns(std::max(last.time_ns(), failure.time_ns()));
+  death.set_node(failure.node());
+  death.set_task(failure.task());
+  death.set_task_id(failure.task() == last.task() ? last.task_id() : 0);
+  death.set_label(failure.invariant());
+  death.set_text(failure.message());
+  death.set_place(failure.place());
+  options.on_event(death);
+  return recording;
+}
+
+std::string ReplayMismatchWords(const Replay& replay, const Recording& recording) {
+  std::string words =
+      Concat("The build and the file are unchanged, but the run is not.\n", "As recorded, it ",
+             OutcomeWords(replay.outcome), ".\nNow it ", OutcomeWords(recording.outcome), ".");
+  const auto [now, then] =
+      std::ranges::mismatch(recording.checkpoints, replay.checkpoints, {}, &Checkpoint::hash);
+  const std::uint64_t agreed = now == recording.checkpoints.begin() ? 0 : (now - 1)->step;
+  if (now == recording.checkpoints.end() || then == replay.checkpoints.end()) {
+    return Concat(words, "\nThey part after the last checkpoint that both have, at step ", agreed,
+                  ".");
+  }
+  return Concat(words, "\nThe first checkpoint that differs is at step ", now->step,
+                "; they agree up to step ", agreed, ".");
+}
+
+proto::ReplayFit FitOf(const Replay& replay) {
+  proto::ReplayFit fit;
+  fit.set_file(replay.path);
+  fit.set_other_build(replay.other_build);
+  fit.set_other_variant(replay.other_variant);
+  fit.set_edited(replay.edited);
+  *fit.mutable_recorded() = replay.outcome.failure();
+  return fit;
+}
+
+proto::Finding& AddReplayFinding(const Replay& replay, proto::Sweep& sweep) {
+  sweep.mutable_tally()->set_failed(1);
+  proto::Finding& finding = *sweep.add_findings();
+  finding.set_seed(replay.outcome.seed());
+  finding.set_count(1);
+  return finding;
+}
+
+absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& options,
+                                proto::Sweep& sweep) {
+  const PoolOptions pool = {
+      .work = {.run =
+                   [&](std::uint64_t nearby) {
+                     return internal::ExecutePlan(replay.subject, replay.plan, {}, nearby).verdict;
+                   },
+               .seeds = {.first = 1, .count = options.nearby},
+               .limits = options.limits},
+      .recheck = Recheck::kNothing};
+  proto::ReplayFit& fit = *sweep.mutable_replay();
+  std::optional<proto::RunOutcome> failed;
+  DETSIM_RETURN_IF_ERROR(RunPool(pool, [&](const Stretch& stretch) {
+    fit.set_nearby_runs(fit.nearby_runs() + stretch.tally.runs());
+    if (!stretch.failures.empty()) failed = stretch.failures.front();
+  }));
+  if (!failed) return absl::OkStatus();
+
+  const RunSpec spec = {replay.subject, &replay.plan, failed->seed(), replay.outcome.seed()};
+  DETSIM_ASSIGN_OR_RETURN(const Recording recording, Record(spec, {.limits = options.limits}));
+  if (!SameRun(*failed, recording.outcome)) {
+    *sweep.mutable_divergence() =
+        ExplainDivergence(spec, options.limits, Mismatch{*failed, recording.outcome}.Words());
+    return absl::OkStatus();
+  }
+  const std::string name =
+      TaggedReplayPath(std::filesystem::path(replay.path).filename(), "nearby");
+  return SaveRun(JoinPath(options.out, name), replay.subject, recording,
+                 AddReplayFinding(replay, sweep));
+}
+
+absl::Status JudgeReplay(const Replay& replay, const ReplayOptions& options, proto::Sweep& sweep) {
+  const RunSpec spec = {replay.subject, &replay.plan, 0, replay.outcome.seed()};
+  DETSIM_ASSIGN_OR_RETURN(const Recording recording, RecordToTheEnd(spec, options));
+  *sweep.mutable_tally() = recording.tally;
+  proto::ReplayFit& fit = *sweep.mutable_replay();
+  fit.set_unused_count(recording.unused.size());
+  for (const std::size_t index : recording.unused) {
+    if (fit.unused_size() < kMostListed) *fit.add_unused() = replay.plan.deviations.at(index);
+  }
+
+  const bool comparable = replay.exact() && !DependsOnMachine(replay.outcome.failure()) &&
+                          !DependsOnMachine(recording.outcome.failure());
+  if (comparable && !SameRun(replay.outcome, recording.outcome)) {
+    *sweep.mutable_divergence() =
+        ExplainDivergence(spec, options.limits, ReplayMismatchWords(replay, recording));
+    return absl::OkStatus();
+  }
+  if (recording.outcome.has_failure()) {
+    proto::Finding& finding = AddReplayFinding(replay, sweep);
+    DescribeRun(replay.subject, recording, finding);
+    finding.set_replay_file(replay.path);
+    return absl::OkStatus();
+  }
+  if (options.on_passing_output) options.on_passing_output(recording.output);
+  if (!replay.other_build && !replay.other_variant) return absl::OkStatus();
+  return TryNearbySchedules(replay, options, sweep);
+}
+
+}  // namespace
+
+proto::Sweep RunReplay(const Replay& replay, const ReplayOptions& options) {
+  proto::Sweep sweep;
+  *sweep.mutable_settings() = SettingsOf(replay.subject);
+  *sweep.mutable_replay() = FitOf(replay);
+  const absl::Status status = JudgeReplay(replay, options, sweep);
+  NoteError(status, sweep);
+  sweep.set_searched(status.ok());
+  return sweep;
+}
+
+absl::StatusOr<proto::Sweep> TraceReplayFile(const std::string& path, const EventSink& on_event,
+                                             const Limits& limits) {
+  DETSIM_ASSIGN_OR_RETURN(const Replay replay, ReadReplay(path));
+  return RunReplay(replay, {.limits = limits, .on_event = on_event, .nearby = 0});
+}
+
+}  // namespace detsim::runner

@@ -1,0 +1,15 @@
+#ifndef DETSIM_INTERNAL_REPORTS_JSON_H_
+#define DETSIM_INTERNAL_REPORTS_JSON_H_
+
+#include <string>
+
+#include "detsim/internal/result.pb.h"
+
+namespace detsim::reports {
+
+// The object that --json prints. docs/command-line.md lists its fields, which never change.
+std::string ResultsJson(const proto::Results& results);
+
+}  // namespace detsim::reports
+
+#endif  // DETSIM_INTERNAL_REPORTS_JSON_H_

@@ -1,0 +1,27 @@
+// Results as people read them. Each function that ends in Text gives whole lines.
+
+#ifndef DETSIM_INTERNAL_REPORTS_TEXT_H_
+#define DETSIM_INTERNAL_REPORTS_TEXT_H_
+
+#include <cstdint>
+#include <string>
+
+#include "detsim/internal/reports/wording.h"
+#include "detsim/internal/result.pb.h"
+
+namespace detsim::reports {
+
+std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
+                        const Style& style);
+std::string DivergenceText(const proto::Sweep& sweep, const Style& style);
+
+// The findings and then the summary, of a sweep or of a replay.
+std::string SweepText(const proto::Sweep& sweep, const Style& style);
+
+// The command that runs one seed of a sweep again.
+std::string SeedCommand(const proto::SweepSettings& settings, std::uint64_t seed,
+                        const Style& style);
+
+}  // namespace detsim::reports
+
+#endif  // DETSIM_INTERNAL_REPORTS_TEXT_H_

@@ -1,0 +1,57 @@
+// A run's events as lines of text.
+
+#ifndef DETSIM_INTERNAL_REPORTS_TRACE_TEXT_H_
+#define DETSIM_INTERNAL_REPORTS_TRACE_TEXT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "detsim/internal/reports/wording.h"
+#include "detsim/internal/trace.pb.h"
+
+namespace detsim::reports {
+
+// What happened, without when and where: "send -> server  Put{key: 1}".
+std::string EventWords(const proto::Event& event);
+
+struct TraceFilter {
+  // Patterns in which `*` matches any text. Keeps the events at these nodes, messages that never
+  // reached them, and events of the whole cluster. Empty keeps all.
+  std::vector<std::string> nodes;
+  std::int64_t from_ns = 0;
+  std::int64_t until_ns = std::numeric_limits<std::int64_t>::max();
+};
+
+// Prints events as they come, holding back only the first few thousand to size its columns.
+class TracePrinter {
+ public:
+  TracePrinter(std::ostream& out, Style style, TraceFilter filter = {});
+
+  void Add(const proto::Event& event);
+  void Finish();
+
+ private:
+  bool Shows(const proto::Event& event) const;
+  void PrintHeld();
+  void Print(const proto::Event& event);
+  std::string Columns(const std::string& time, const std::string& step, const std::string& node,
+                      const std::string& task) const;
+
+  std::ostream& out_;
+  Style style_;
+  TraceFilter filter_;
+  std::vector<proto::Event> held_;
+  bool sized_ = false;
+  std::size_t time_width_ = 4;
+  std::size_t step_width_ = 4;
+  std::size_t node_width_ = 4;
+  std::size_t task_width_ = 4;
+};
+
+}  // namespace detsim::reports
+
+#endif  // DETSIM_INTERNAL_REPORTS_TRACE_TEXT_H_

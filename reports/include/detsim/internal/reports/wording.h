@@ -1,0 +1,48 @@
+// Small pieces that every report is made of.
+
+#ifndef DETSIM_INTERNAL_REPORTS_WORDING_H_
+#define DETSIM_INTERNAL_REPORTS_WORDING_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace detsim::reports {
+
+// `text` with each byte that is not part of valid UTF-8 written as \xNN.
+std::string ValidUtf8(std::string_view text);
+// The same, and control characters too, so that it is one line and cannot drive a terminal.
+std::string OneLine(std::string_view text);
+// Splits at line ends, and applies OneLine to each.
+std::vector<std::string> Lines(std::string_view text);
+// One word of a shell command.
+std::string ShellWord(std::string_view text);
+
+std::string WithCommas(std::uint64_t number);
+// "1 run", "2,000 runs".
+std::string Counted(std::uint64_t number, std::string_view noun);
+// A moment of a run: "10.004s".
+std::string Timestamp(std::int64_t time_ns);
+std::string HashText(std::uint64_t hash);
+
+// In characters, of valid UTF-8.
+std::size_t Width(std::string_view text);
+std::string PadRight(std::string_view text, std::size_t width);
+std::string PadLeft(std::string_view text, std::size_t width);
+// Aligns the cells in columns, with `indent` before each row.
+std::string Table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+
+enum class Ink { kPlain, kBold, kFaint, kRed, kGreen, kYellow };
+
+struct Style {
+  bool color = false;
+  std::string program = "detsim";  // As printed commands should name it.
+
+  std::string Paint(Ink ink, std::string_view text) const;
+};
+
+}  // namespace detsim::reports
+
+#endif  // DETSIM_INTERNAL_REPORTS_WORDING_H_

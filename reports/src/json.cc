@@ -1,0 +1,130 @@
+#include "detsim/internal/reports/json.h"
+
+#include "absl/strings/str_format.h"
+#include "detsim/internal/reports/json_writer.h"
+#include "detsim/internal/reports/summary.h"
+#include "detsim/internal/reports/text.h"
+
+namespace detsim::reports {
+namespace {
+
+const char* ConclusionName(Conclusion conclusion) {
+  switch (conclusion) {
+    case Conclusion::kPassed:
+      return "passed";
+    case Conclusion::kFailed:
+      return "failed";
+    case Conclusion::kError:
+      return "error";
+    case Conclusion::kNoVerdict:
+      return "no-verdict";
+    case Conclusion::kInterrupted:
+      break;
+  }
+  return "interrupted";
+}
+
+template <class Value>
+void WriteNumbers(const google::protobuf::Map<std::string, Value>& numbers, JsonWriter& json) {
+  json.Object([&] {
+    for (const auto& [name, number] : Sorted(numbers)) json.Key(name).Number(number);
+  });
+}
+
+void WriteTallyFields(const proto::Tally& tally, JsonWriter& json) {
+  json.Key("runs").Number(tally.runs());
+  json.Key("failed").Number(tally.failed());
+  json.Key("simulated_seconds")
+      .Literal(absl::StrFormat("%d.%09d", tally.simulated_seconds(), tally.simulated_nanos()));
+  json.Key("trace_hash").String(HashText(tally.trace_hash()));
+  json.Key("steps").Number(tally.steps());
+  json.Key("messages").Number(tally.messages());
+  WriteNumbers(tally.faults(), json.Key("faults"));
+}
+
+void WriteSubjectFields(const proto::SweepSettings& settings, JsonWriter& json) {
+  json.Key("scenario").String(settings.scenario());
+  json.Key("variant").String(settings.variant());
+}
+
+void WriteFinding(const proto::Sweep& sweep, const proto::Finding& finding, JsonWriter& json) {
+  const proto::Failure& failure = finding.failure();
+  json.Object([&] {
+    WriteSubjectFields(sweep.settings(), json);
+    json.Key("seed").Number(finding.seed());
+    json.Key("invariant").String(failure.invariant());
+    json.Key("message").String(failure.message());
+    json.Key("place").String(failure.place());
+    json.Key("node").String(failure.node());
+    json.Key("task").String(failure.task());
+    json.Key("step").Number(finding.steps());
+    json.Key("count").Number(finding.count());
+    json.Key("known").Bool(finding.known());
+    json.Key("deviations").Number(finding.deviation_count());
+    json.Key("original_deviations").Number(finding.original_deviation_count());
+    json.Key("operations").Number(finding.operation_count());
+    json.Key("trace_hash").String(HashText(finding.trace_hash()));
+    json.Key("replay_file").String(finding.replay_file());
+    json.Key("backtrace").Strings(failure.backtrace());
+    json.Key("output").String(finding.output());
+  });
+}
+
+void WriteReplayFields(const proto::ReplayFit& fit, JsonWriter& json) {
+  json.Key("replay_file").String(fit.file());
+  json.Key("exact").Bool(!fit.other_build() && !fit.other_variant() && !fit.edited());
+  json.Key("unused_deviations").Number(fit.unused_count());
+  json.Key("nearby_runs").Number(fit.nearby_runs());
+}
+
+void WriteSweep(const proto::Sweep& sweep, JsonWriter& json) {
+  json.Object([&] {
+    WriteSubjectFields(sweep.settings(), json);
+    json.Key("result").String(ConclusionName(Conclude(sweep)));
+    WriteNumbers(sweep.settings().parameters(), json.Key("parameters"));
+    if (sweep.has_replay()) {
+      WriteReplayFields(sweep.replay(), json);
+    } else {
+      json.Key("strategy").String(sweep.settings().strategy());
+      json.Key("first_seed").Number(sweep.settings().first_seed());
+      json.Key("last_seed").Number(sweep.settings().last_seed());
+    }
+    WriteTallyFields(sweep.tally(), json);
+    WriteNumbers(sweep.tally().sometimes(), json.Key("sometimes"));
+  });
+}
+
+void WriteProblems(const proto::Results& results, JsonWriter& json) {
+  json.Array([&] {
+    for (const std::string& error : results.errors()) json.String(error);
+    for (const std::string& gap : results.gaps()) json.String(gap);
+    for (const proto::Sweep& sweep : results.sweeps()) {
+      for (const std::string& error : sweep.errors()) json.String(error);
+      if (sweep.has_divergence()) json.String(DivergenceText(sweep, Style()));
+    }
+  });
+}
+
+}  // namespace
+
+std::string ResultsJson(const proto::Results& results) {
+  proto::Tally total;
+  for (const proto::Sweep& sweep : results.sweeps()) AddTally(sweep.tally(), total);
+  JsonWriter json;
+  json.Object([&] {
+    json.Key("result").String(ConclusionName(Conclude(results)));
+    WriteTallyFields(total, json);
+    json.Key("failures").Array([&] {
+      for (const proto::Sweep& sweep : results.sweeps()) {
+        for (const proto::Finding& finding : sweep.findings()) WriteFinding(sweep, finding, json);
+      }
+    });
+    WriteProblems(results, json.Key("problems"));
+    json.Key("sweeps").Array([&] {
+      for (const proto::Sweep& sweep : results.sweeps()) WriteSweep(sweep, json);
+    });
+  });
+  return std::move(json).Finish();
+}
+
+}  // namespace detsim::reports

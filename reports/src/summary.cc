@@ -1,0 +1,59 @@
+#include "detsim/internal/reports/summary.h"
+
+#include <algorithm>
+
+namespace detsim::reports {
+
+Conclusion Conclude(const proto::Sweep& sweep) {
+  if (!sweep.errors().empty()) return Conclusion::kError;
+  if (sweep.has_divergence()) return Conclusion::kNoVerdict;
+  if (!std::ranges::all_of(sweep.findings(), &proto::Finding::known)) return Conclusion::kFailed;
+  return sweep.searched() ? Conclusion::kPassed : Conclusion::kInterrupted;
+}
+
+Conclusion Conclude(const proto::Results& results) {
+  const auto any = [&](Conclusion conclusion) {
+    return std::ranges::any_of(
+        results.sweeps(), [&](const proto::Sweep& sweep) { return Conclude(sweep) == conclusion; });
+  };
+  if (results.state() != proto::Results::FINISHED) return Conclusion::kInterrupted;
+  if (!results.errors().empty() || any(Conclusion::kError)) return Conclusion::kError;
+  if (!results.gaps().empty() || any(Conclusion::kNoVerdict)) return Conclusion::kNoVerdict;
+  return any(Conclusion::kFailed) ? Conclusion::kFailed : Conclusion::kPassed;
+}
+
+void AddTally(const proto::Tally& part, proto::Tally& total) {
+  total.set_runs(total.runs() + part.runs());
+  total.set_failed(total.failed() + part.failed());
+  total.set_steps(total.steps() + part.steps());
+  total.set_messages(total.messages() + part.messages());
+  total.set_trace_hash(total.trace_hash() + part.trace_hash());
+  AddSimulatedTime(part.simulated_seconds(), part.simulated_nanos(), total);
+  for (const auto& [kind, count] : part.faults()) (*total.mutable_faults())[kind] += count;
+  for (const auto& [name, count] : part.sometimes()) (*total.mutable_sometimes())[name] += count;
+}
+
+void AddSimulatedTime(std::uint64_t seconds, std::uint64_t nanos, proto::Tally& total) {
+  constexpr std::uint64_t kNanosPerSecond = 1'000'000'000;
+  nanos += total.simulated_nanos();
+  total.set_simulated_seconds(total.simulated_seconds() + seconds + nanos / kNanosPerSecond);
+  total.set_simulated_nanos(static_cast<std::uint32_t>(nanos % kNanosPerSecond));
+}
+
+bool SameIdentity(const proto::Failure& a, const proto::Failure& b) {
+  return a.invariant() == b.invariant() && a.place() == b.place();
+}
+
+std::string SweepName(const proto::SweepSettings& settings) {
+  return settings.scenario() + "/" + settings.variant();
+}
+
+std::vector<std::string> NeverReached(const proto::Tally& tally) {
+  std::vector<std::string> names;
+  for (const auto& [name, runs] : Sorted(tally.sometimes())) {
+    if (runs == 0) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace detsim::reports

@@ -1,0 +1,264 @@
+#include "detsim/internal/reports/text.h"
+
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "detsim/internal/reports/summary.h"
+#include "detsim/internal/reports/trace_text.h"
+#include "detsim/text.h"
+
+namespace detsim::reports {
+namespace {
+
+using Deviations = google::protobuf::RepeatedPtrField<proto::Deviation>;
+
+constexpr std::size_t kOutputLinesShown = 60;
+
+std::string IndentedList(const std::vector<std::string>& items, std::uint64_t total) {
+  std::string text;
+  for (const std::string& item : items) text += Concat("    ", OneLine(item), "\n");
+  if (total > items.size()) text += Concat("    and ", WithCommas(total - items.size()), " more\n");
+  return text;
+}
+
+std::string DeviationList(const Deviations& deviations, std::uint64_t total) {
+  std::size_t width = 0;
+  for (const auto& each : deviations) width = std::max(width, Timestamp(each.time_ns()).size());
+  std::vector<std::string> items;
+  for (const proto::Deviation& each : deviations) {
+    const std::string words = !each.description().empty()
+                                  ? each.description()
+                                  : Concat(proto::Deviation::Kind_Name(each.kind()), " at ",
+                                           each.task(), "/", each.site());
+    items.push_back(Concat(PadLeft(Timestamp(each.time_ns()), width), "  ", words));
+  }
+  return IndentedList(items, total);
+}
+
+std::string FailureLines(const proto::Finding& finding, const Style& style) {
+  const proto::Failure& failure = finding.failure();
+  const std::vector<std::string> lines = Lines(failure.message());
+  std::string text = "  " + style.Paint(Ink::kBold, OneLine(failure.invariant()));
+  if (!lines.empty()) text += ": " + lines.front();
+  if (!failure.place().empty()) text += Concat("   (", OneLine(failure.place()), ")");
+  text += "\n";
+  for (std::size_t i = 1; i < lines.size(); ++i) text += Concat("    ", lines[i], "\n");
+
+  std::vector<std::string> where;
+  if (finding.steps() != 0) {
+    where.push_back(Concat(Timestamp(failure.time_ns()), ", step ", finding.steps()));
+  }
+  if (!failure.node().empty()) where.push_back("node " + OneLine(failure.node()));
+  if (!failure.task().empty()) where.push_back("task " + OneLine(failure.task()));
+  if (!where.empty()) text += Concat("  At ", absl::StrJoin(where, ", "), "\n");
+
+  if (!failure.backtrace().empty()) {
+    text += "  Backtrace:\n" +
+            IndentedList({failure.backtrace().begin(), failure.backtrace().end()}, 0);
+  }
+  return text;
+}
+
+std::string OutputLines(const std::string& output) {
+  std::vector<std::string> lines = Lines(output);
+  if (lines.empty()) return "";
+  if (lines.size() <= kOutputLinesShown) return "  Output:\n" + IndentedList(lines, 0);
+  lines.erase(lines.begin(), lines.end() - kOutputLinesShown);
+  return "  End of the output:\n" + IndentedList(lines, 0);
+}
+
+// "Shrunk from 214 deviations to 1:" or "3 deviations:".
+std::string ListHeading(std::string_view noun, std::uint64_t original, std::uint64_t count) {
+  const char* end = count == 0 ? "\n" : ":\n";
+  if (original <= count) return Concat("  ", Counted(count, noun), end);
+  return Concat("  Shrunk from ", Counted(original, noun), " to ", WithCommas(count), end);
+}
+
+std::string PlanLines(const proto::Finding& finding) {
+  std::string text;
+  if (!finding.setup().empty()) text += Concat("  Setup: ", OneLine(finding.setup()), "\n");
+  if (finding.original_operation_count() + finding.operation_count() != 0) {
+    text += ListHeading("operation", finding.original_operation_count(), finding.operation_count());
+    text += IndentedList({finding.operations().begin(), finding.operations().end()},
+                         finding.operation_count());
+  }
+  text += ListHeading("deviation", finding.original_deviation_count(), finding.deviation_count());
+  text += DeviationList(finding.deviations(), finding.deviation_count());
+  if (finding.shrinking() == proto::Finding::SHRUNK && !finding.noise().empty()) {
+    text += Concat("  It also needs this seed's noise in: ", absl::StrJoin(finding.noise(), ", "),
+                   "\n");
+  }
+  return text;
+}
+
+std::string NextStepLines(const proto::Sweep& sweep, const proto::Finding& finding,
+                          const Style& style) {
+  if (finding.replay_file().empty()) {
+    if (sweep.has_replay()) return "";
+    return Concat("  Rerun:   ", SeedCommand(sweep.settings(), finding.seed(), style), "\n");
+  }
+  const std::string program = ShellWord(style.program);
+  const std::string file = ShellWord(finding.replay_file());
+  const bool overridden = sweep.replay().other_variant() && sweep.replay().nearby_runs() == 0;
+  std::string text =
+      Concat("  Replay:  ", program, " replay ", file,
+             overridden ? " --variant " + ShellWord(sweep.settings().variant()) : "", " --trace\n");
+  if (finding.shrinking() == proto::Finding::PARTLY_SHRUNK) {
+    text += Concat("  Shrink further:  ", program, " shrink ", file, "\n");
+  }
+  if (!finding.report_file().empty()) {
+    text += Concat("  Report:  ", OneLine(finding.report_file()), "\n");
+  }
+  return text;
+}
+
+std::string SideBySide(const proto::Divergence& divergence) {
+  std::vector<std::vector<std::string>> rows = {{""},     {"time"},  {"step"},  {"node"},
+                                                {"task"}, {"event"}, {"place"}, {"hash"}};
+  for (const proto::Divergence::Side* side : {&divergence.left(), &divergence.right()}) {
+    const proto::Event& event = side->event();
+    std::vector<std::string> cells = {side->title(), "(the run had ended)"};
+    if (side->has_event()) {
+      cells = {side->title(),          Timestamp(event.time_ns()), Concat(event.step()),
+               OneLine(event.node()),  OneLine(event.task()),      EventWords(event),
+               OneLine(event.place()), HashText(event.hash())};
+    }
+    cells.resize(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(cells[i]);
+  }
+  return Table(rows, "    ");
+}
+
+std::string HeadWord(const proto::Sweep& sweep, const Style& style) {
+  switch (Conclude(sweep)) {
+    case Conclusion::kPassed:
+      return style.Paint(Ink::kGreen, "PASS");
+    case Conclusion::kFailed:
+      return style.Paint(Ink::kRed, "FAILED");
+    case Conclusion::kError:
+      return style.Paint(Ink::kRed, "ERROR");
+    case Conclusion::kNoVerdict:
+      return style.Paint(Ink::kYellow, "NO VERDICT");
+    case Conclusion::kInterrupted:
+      break;
+  }
+  return style.Paint(Ink::kYellow, "UNFINISHED");
+}
+
+std::string SimulatedTime(const proto::Tally& tally) {
+  constexpr std::uint64_t kYear = std::uint64_t{365} * 24 * 3600;
+  if (tally.simulated_seconds() >= 2 * kYear)
+    return Counted(tally.simulated_seconds() / kYear, "year");
+  return Concat(std::chrono::seconds(tally.simulated_seconds()) +
+                Duration(tally.simulated_nanos()));
+}
+
+std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
+  const proto::Tally& tally = sweep.tally();
+  std::string text =
+      Concat(HeadWord(sweep, style), " ", OneLine(SweepName(sweep.settings())), "  ",
+             Counted(tally.runs(), "run"), " from seed ", sweep.settings().first_seed(), ", ",
+             WithCommas(tally.failed()), " failed; ", SimulatedTime(tally), " simulated in ",
+             std::chrono::round<std::chrono::milliseconds>(Duration(sweep.elapsed_ns())), "\n");
+  if (tally.runs() == 0) return text;
+
+  std::vector<std::string> faults;
+  for (const auto& [kind, count] : Sorted(tally.faults())) {
+    faults.push_back(Concat(WithCommas(count), " ", OneLine(kind)));
+  }
+  text += Concat("  Injected:   ", faults.empty() ? "nothing" : absl::StrJoin(faults, ", "), "\n");
+  if (!tally.sometimes().empty()) {
+    const std::vector<std::string> missed = NeverReached(tally);
+    text += Concat("  Sometimes:  ", tally.sometimes().size() - missed.size(), " of ",
+                   Counted(tally.sometimes().size(), "check"), " reached");
+    if (!missed.empty()) {
+      text += Concat("; ", style.Paint(Ink::kYellow, "never reached"), ": ",
+                     OneLine(absl::StrJoin(missed, ", ")));
+    }
+    text += "\n";
+  }
+  return Concat(text, "  Trace hash: ", HashText(tally.trace_hash()), "; ",
+                Counted(sweep.rechecked(), "run"), " repeated exactly in a fresh process\n");
+}
+
+std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
+  const proto::ReplayFit& fit = sweep.replay();
+  std::string text = Concat(HeadWord(sweep, style), " ", OneLine(fit.file()), " on ",
+                            OneLine(SweepName(sweep.settings())), "  trace hash ",
+                            HashText(sweep.tally().trace_hash()), "\n");
+  std::vector<std::string> changes;
+  if (fit.other_build()) changes.emplace_back("comes from another build");
+  if (fit.other_variant()) changes.emplace_back("was recorded on another variant");
+  if (fit.edited()) changes.emplace_back("has been edited");
+  if (changes.empty()) {
+    return Conclude(sweep) == Conclusion::kFailed ? text + "  Reproduced exactly.\n" : text;
+  }
+  text += Concat("  The file ", absl::StrJoin(changes, " and "), ". It recorded a failure of ",
+                 OneLine(fit.recorded().invariant()), ".\n");
+  if (fit.unused_count() != 0) {
+    text += Concat("  ", Counted(fit.unused_count(), "deviation"), " went unused:\n",
+                   DeviationList(fit.unused(), fit.unused_count()));
+  }
+  if (fit.nearby_runs() == 0) return text;
+  if (sweep.findings().empty()) {
+    return Concat(text, "  Its schedule passes, and so do ", fit.nearby_runs(), " nearby ones.\n");
+  }
+  return Concat(text, "  Its schedule passes, but nearby schedule ", fit.nearby_runs(),
+                " fails.\n");
+}
+
+}  // namespace
+
+std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
+                        const Style& style) {
+  std::string text =
+      Concat(finding.known() ? style.Paint(Ink::kYellow, "KNOWN") : style.Paint(Ink::kRed, "FAIL"),
+             " ", OneLine(SweepName(sweep.settings())), "  seed ", finding.seed());
+  if (finding.count() > 1)
+    text += Concat("  (and ", Counted(finding.count() - 1, "later seed"), ")");
+  text += "\n" + FailureLines(finding, style) + OutputLines(finding.output());
+  if (!finding.replay_file().empty()) text += PlanLines(finding);
+  if (!finding.note().empty()) text += Concat("  ", OneLine(finding.note()), "\n");
+  return text + NextStepLines(sweep, finding, style);
+}
+
+std::string DivergenceText(const proto::Sweep& sweep, const Style& style) {
+  const proto::Divergence& divergence = sweep.divergence();
+  std::string text =
+      Concat(style.Paint(Ink::kYellow, "NONDETERMINISM"), " ", OneLine(SweepName(sweep.settings())),
+             "  seed ", divergence.seed(), "\n");
+  for (const std::string& line : Lines(divergence.summary())) text += Concat("  ", line, "\n");
+  if (!divergence.before().empty()) {
+    std::vector<std::vector<std::string>> rows;
+    for (const proto::Event& event : divergence.before()) {
+      rows.push_back({Timestamp(event.time_ns()), OneLine(event.node()), OneLine(event.task()),
+                      EventWords(event)});
+    }
+    text += "  Two runs agree up to:\n" + Table(rows, "    ");
+  }
+  if (divergence.has_left()) text += "  The first event that differs:\n" + SideBySide(divergence);
+  return text + "  Likely causes:\n" +
+         IndentedList({divergence.likely_causes().begin(), divergence.likely_causes().end()}, 0);
+}
+
+std::string SweepText(const proto::Sweep& sweep, const Style& style) {
+  std::string text;
+  for (const auto& finding : sweep.findings()) text += FindingText(sweep, finding, style) + "\n";
+  if (sweep.has_divergence()) text += DivergenceText(sweep, style) + "\n";
+  return text + (sweep.has_replay() ? ReplaySummary(sweep, style) : SweepSummary(sweep, style));
+}
+
+std::string SeedCommand(const proto::SweepSettings& settings, std::uint64_t seed,
+                        const Style& style) {
+  std::string command = Concat(ShellWord(style.program), " run ", ShellWord(settings.scenario()),
+                               " --variant ", ShellWord(settings.variant()), " --seed ", seed);
+  if (!settings.strategy().empty()) command += " --strategy " + ShellWord(settings.strategy());
+  for (const auto& [name, value] : Sorted(settings.parameters())) {
+    command += " --set " + ShellWord(Concat(name, "=", value));
+  }
+  return command;
+}
+
+}  // namespace detsim::reports

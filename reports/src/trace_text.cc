@@ -1,0 +1,155 @@
+#include "detsim/internal/reports/trace_text.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "detsim/text.h"
+
+namespace detsim::reports {
+namespace {
+
+using proto::Event;
+
+constexpr std::size_t kEventsToSizeColumns = 5000;
+constexpr std::size_t kWidestName = 24;
+
+// Leaves out the empty parts.
+std::string JoinWords(std::initializer_list<std::string_view> parts) {
+  std::string words;
+  for (const std::string_view part : parts) {
+    if (!part.empty()) words += Concat(words.empty() ? "" : "  ", part);
+  }
+  return words;
+}
+
+// A message's label, unless its text already begins with it.
+std::string MessageWords(const Event& event) {
+  if (event.text().starts_with(event.label())) return event.text();
+  return Concat(event.label(), event.text().empty() ? "" : ": ", event.text());
+}
+
+std::string RawEventWords(const Event& event) {
+  const std::string& label = event.label();
+  const std::string& text = event.text();
+  switch (event.kind()) {
+    case Event::RUN:
+      return JoinWords({"goes on", label});
+    case Event::SPAWN:
+      return Concat("spawns ", label);
+    case Event::EXIT:
+      return "returns";
+    case Event::SEND:
+      return JoinWords({"-> " + event.peer(), MessageWords(event)});
+    case Event::DELIVER:
+      return JoinWords({"<- " + event.peer(), MessageWords(event)});
+    case Event::DROP:
+      return JoinWords({"-x " + event.peer(), Concat("lost (", label, ")"), text});
+    case Event::LOG:
+      return Concat(absl::AsciiStrToLower(label), ": ", text);
+    case Event::POINT:
+      return Concat("passes ", label);
+    case Event::TIMEOUT:
+      return JoinWords({"timed out", label, text});
+    case Event::DEVIATION:
+      return text.empty() ? label : text;
+    case Event::HEAL:
+      return "the cluster heals: no more faults";
+    case Event::FAILURE:
+      return Concat("FAIL ", label, ": ", text);
+    default:
+      return JoinWords({absl::AsciiStrToLower(Event::Kind_Name(event.kind())), label, text});
+  }
+}
+
+Ink InkOf(const Event& event) {
+  switch (event.kind()) {
+    case Event::FAILURE:
+      return Ink::kRed;
+    case Event::DEVIATION:
+      return Ink::kYellow;
+    case Event::SPAWN:
+    case Event::EXIT:
+    case Event::POINT:
+      return Ink::kFaint;
+    case Event::SEND:
+    case Event::DELIVER:
+    case Event::LOG:
+      return Ink::kPlain;
+    default:
+      return Ink::kBold;
+  }
+}
+
+}  // namespace
+
+std::string EventWords(const Event& event) { return OneLine(RawEventWords(event)); }
+
+TracePrinter::TracePrinter(std::ostream& out, Style style, TraceFilter filter)
+    : out_(out), style_(std::move(style)), filter_(std::move(filter)) {}
+
+void TracePrinter::Add(const Event& event) {
+  if (!Shows(event)) return;
+  if (sized_) {
+    Print(event);
+    return;
+  }
+  held_.push_back(event);
+  if (held_.size() == kEventsToSizeColumns) PrintHeld();
+}
+
+void TracePrinter::Finish() {
+  if (!sized_) PrintHeld();
+  out_ << '\n' << std::flush;
+}
+
+bool TracePrinter::Shows(const Event& event) const {
+  if (event.kind() == Event::RUN) return false;
+  if (event.time_ns() < filter_.from_ns || event.time_ns() > filter_.until_ns) return false;
+  if (filter_.nodes.empty() || event.node().empty() || event.kind() == Event::FAILURE) return true;
+  const bool concerns_peer = event.kind() == Event::DROP || event.kind() == Event::DEVIATION;
+  return std::ranges::any_of(filter_.nodes, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), event.node().c_str(), 0) == 0 ||
+           (concerns_peer && fnmatch(pattern.c_str(), event.peer().c_str(), 0) == 0);
+  });
+}
+
+void TracePrinter::PrintHeld() {
+  sized_ = true;
+  for (const Event& event : held_) {
+    time_width_ = std::max(time_width_, Timestamp(event.time_ns()).size());
+    step_width_ = std::max(step_width_, std::to_string(event.step()).size());
+    node_width_ = std::max(node_width_, std::min(Width(event.node()), kWidestName));
+    task_width_ = std::max(task_width_, std::min(Width(event.task()), kWidestName));
+  }
+  out_ << style_.Paint(Ink::kFaint, "   " + Columns("time", "step", "node", "task") + "event")
+       << '\n';
+  for (const Event& event : std::exchange(held_, {})) Print(event);
+}
+
+void TracePrinter::Print(const Event& event) {
+  const Ink ink = InkOf(event);
+  const std::string columns = Columns(Timestamp(event.time_ns()), std::to_string(event.step()),
+                                      OneLine(event.node()), OneLine(event.task()));
+  const bool marked = event.kind() == Event::DEVIATION || event.kind() == Event::FAILURE;
+  if (!marked) {
+    out_ << "   " << columns << style_.Paint(ink, EventWords(event)) << '\n';
+    return;
+  }
+  const char* margin = event.kind() == Event::DEVIATION ? ">> " : "!! ";
+  out_ << style_.Paint(ink, margin + columns + EventWords(event));
+  if (!event.place().empty()) {
+    out_ << style_.Paint(Ink::kFaint, Concat("   (", OneLine(event.place()), ")"));
+  }
+  out_ << '\n';
+}
+
+std::string TracePrinter::Columns(const std::string& time, const std::string& step,
+                                  const std::string& node, const std::string& task) const {
+  return Concat(PadLeft(time, time_width_), "  ", PadLeft(step, step_width_), "  ",
+                PadRight(node, node_width_), "  ", PadRight(task, task_width_), "  ");
+}
+
+}  // namespace detsim::reports

@@ -1,0 +1,142 @@
+#include "detsim/internal/reports/wording.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "detsim/text.h"
+
+namespace detsim::reports {
+namespace {
+
+bool IsContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+struct Character {
+  std::size_t length = 0;  // 0 if the bytes are not UTF-8.
+  char32_t code = 0;
+};
+
+Character FirstCharacter(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {1, lead};
+  if (lead < 0xc0 || lead >= 0xf8) return {};
+  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  if (text.size() < length) return {};
+  char32_t code = lead & (0x7f >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!IsContinuation(byte)) return {};
+    code = code << 6 | (byte & 0x3f);
+  }
+  const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  if (code < least || code > 0x10ffff || surrogate) return {};
+  return {length, code};
+}
+
+// Also the two noncharacters that XML forbids.
+bool IsControl(char32_t code) {
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff;
+}
+
+std::string EscapeBytes(std::string_view text, bool controls_too) {
+  std::string escaped;
+  escaped.reserve(text.size());
+  while (!text.empty()) {
+    const Character next = FirstCharacter(text);
+    const bool keep = next.length != 0 && !(controls_too && IsControl(next.code));
+    if (keep) {
+      escaped += text.substr(0, next.length);
+    } else if (next.code == '\n') {
+      escaped += "\\n";
+    } else if (next.code == '\t') {
+      escaped += ' ';
+    } else {
+      absl::StrAppendFormat(&escaped, "\\x%02x", static_cast<unsigned char>(text.front()));
+    }
+    text.remove_prefix(keep ? next.length : 1);
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::string ValidUtf8(std::string_view text) { return EscapeBytes(text, /*controls_too=*/false); }
+
+std::string OneLine(std::string_view text) { return EscapeBytes(text, /*controls_too=*/true); }
+
+std::vector<std::string> Lines(std::string_view text) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    lines.push_back(OneLine(text.substr(0, end)));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
+std::string ShellWord(std::string_view text) {
+  const auto is_bare = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("%+,-./:=@_").find(c) != std::string::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_bare)) return std::string(text);
+  if (OneLine(text) == text) {
+    return Concat("'", absl::StrReplaceAll(std::string(text), {{"'", "'\\''"}}), "'");
+  }
+  const std::string quoted =
+      absl::StrReplaceAll(std::string(text), {{"\\", "\\\\"}, {"'", "\\'"}, {"\t", "\\t"}});
+  return Concat("$'", OneLine(quoted), "'");
+}
+
+std::string WithCommas(std::uint64_t number) {
+  std::string digits = std::to_string(number);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
+}
+
+std::string Counted(std::uint64_t number, std::string_view noun) {
+  return Concat(WithCommas(number), " ", noun, number == 1 ? "" : "s");
+}
+
+std::string Timestamp(std::int64_t time_ns) {
+  const std::int64_t millis = time_ns / 1'000'000;
+  return absl::StrFormat("%d.%03ds", millis / 1000, millis % 1000);
+}
+
+std::string HashText(std::uint64_t hash) { return absl::StrFormat("%016x", hash); }
+
+std::size_t Width(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, IsContinuation));
+}
+
+std::string PadRight(std::string_view text, std::size_t width) {
+  return std::string(text).append(width - std::min(width, Width(text)), ' ');
+}
+
+std::string PadLeft(std::string_view text, std::size_t width) {
+  return std::string(width - std::min(width, Width(text)), ' ').append(text);
+}
+
+std::string Table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) line += PadRight(row[i], widths[i] + 2);
+    absl::StripTrailingAsciiWhitespace(&line);
+    text += line + "\n";
+  }
+  return text;
+}
+
+std::string Style::Paint(Ink ink, std::string_view text) const {
+  static constexpr const char* kCodes[] = {"0", "1", "2", "1;31", "1;32", "1;33"};
+  if (!color || ink == Ink::kPlain || text.empty()) return std::string(text);
+  return Concat("\x1b[", kCodes[static_cast<int>(ink)], "m", text, "\x1b[0m");
+}
+
+}  // namespace detsim::reports
