@@ -4,3 +4,4 @@ detsim_program(detsim
   LINK
     detsim::main
 )
+add_subdirectory(bench)

@@ -28,3 +28,21 @@ detsim_library(sim
   PRIVATE Boost::context absl::flat_hash_map)
 # One translation unit lets the compiler inline along the whole path of a step.
 set_target_properties(detsim_sim PROPERTIES UNITY_BUILD ON)
+
+detsim_test(sim_test
+  SOURCES tests/allocation_test.cc tests/failures_test.cc tests/network_test.cc
+          tests/nodes_test.cc tests/tasks_test.cc
+  LINK detsim::sim)
+if(DETSIM_BUILD_TESTS)
+  target_compile_definitions(sim_test PRIVATE $<$<BOOL:${DETSIM_SANITIZE}>:DETSIM_SANITIZE>)
+
+  add_library(model_includes_simulator OBJECT EXCLUDE_FROM_ALL
+              tests/layering/model_includes_simulator.cc)
+  target_link_libraries(model_includes_simulator PRIVATE detsim::env)
+  set_target_properties(model_includes_simulator PROPERTIES UNITY_BUILD OFF
+                                                            EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME Layering.AModelCannotIncludeTheSimulator
+           COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target model_includes_simulator)
+  set_tests_properties(Layering.AModelCannotIncludeTheSimulator PROPERTIES
+                       PASS_REGULAR_EXPRESSION "detsim/sim.h.*(No such file|not found)")
+endif()

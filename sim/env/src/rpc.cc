@@ -13,6 +13,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 
 #include "detsim/status_macros.h"
@@ -76,7 +77,7 @@ absl::Status ParseBody(const Datagram& datagram, Message& body) {
 }
 
 SendOptions SendOptionsFor(const Label& method, const Message& body, const CallOptions& options) {
-  return {.label = options.label.value_or(method),
+  return {.label = options.label.text().empty() ? method : options.label,
           .object = options.object,
           .writes = options.writes,
           .meaning = {.body = &body}};

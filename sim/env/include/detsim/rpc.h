@@ -18,7 +18,6 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,8 +43,8 @@ struct OneWay {
 
 struct CallOptions {
   Duration timeout = std::chrono::seconds(10);  // Unused by one-way messages.
-  std::optional<Label> label;  // What this call is for. By default, the method's name.
-  ObjectId object = 0;         // As in SendOptions.
+  Label label = "";     // What this call is for. If empty, the method's name.
+  ObjectId object = 0;  // As in SendOptions.
   bool writes = true;
 };
 

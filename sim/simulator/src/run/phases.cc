@@ -34,7 +34,8 @@ void Phases::RunToEnd() {
     if (world_.checks.failed()) return;
     world_.injector.Heal();
     AwaitClients();
-    world_.scheduler.RunUntil(world_.injector.quiet_at(), false, [] { return false; });
+    const Time quiet_at = std::max(world_.injector.quiet_at(), world_.scheduler.now());
+    world_.scheduler.RunUntil(quiet_at, false, [] { return false; });
     if (world_.checks.failed()) return;
     // By index, since a client may add nodes.
     for (std::size_t i = 0; i < world_.cluster.nodes().size(); ++i) {

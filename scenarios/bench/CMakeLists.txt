@@ -1,0 +1,1 @@
+detsim_program(detsim-bench SOURCES workloads.cc LINK detsim::search)

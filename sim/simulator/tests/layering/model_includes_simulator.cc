@@ -1,0 +1,3 @@
+// Must not compile: its target links only detsim::env, as a model's does.
+
+#include "detsim/sim.h"

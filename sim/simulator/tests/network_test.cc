@@ -1,0 +1,191 @@
+#include <google/protobuf/wrappers.pb.h>
+
+#include "detsim/internal/keys.h"
+#include "detsim/rpc.h"
+#include "support.h"
+
+namespace detsim {
+namespace {
+
+using google::protobuf::Int64Value;
+
+constexpr Method<Int64Value, Int64Value> kAdd{"Counter.Add"};
+constexpr OneWay<Int64Value> kSet{"Counter.Set"};
+
+Int64Value NumberOf(std::int64_t value) {
+  Int64Value number;
+  number.set_value(value);
+  return number;
+}
+
+NodeMain CounterServer(std::int64_t& total) {
+  return [&total](Env& env) {
+    RpcServer server(env, kPort);
+    server.Handle(kAdd, [&](const Int64Value& request, Int64Value& reply) {
+      if (request.value() < 0) return absl::InvalidArgumentError("negative");
+      reply.set_value(total += request.value());
+      return absl::OkStatus();
+    });
+    server.Handle(kSet, [&](const Int64Value& body) { total = body.value(); });
+    server.Run().IgnoreError();
+  };
+}
+
+// Sends "1", "2" and "3" a second apart, and gives what arrives.
+std::vector<std::string> ThreeMessagesWith(OneFault& fault, const Faults& allowed) {
+  std::vector<std::string> received;
+  Sim sim(fault.controls());
+  sim.AddNode("server", Inbox(received));
+  sim.AddClient("client", [](Env& env) {
+    for (const char* payload : {"1", "2", "3"}) {
+      SendTo(env, "server", payload);
+      Nap(env, 1s);
+    }
+  });
+  sim.Allow(allowed);
+  EXPECT_TRUE(Passes(sim.Run()));
+  return received;
+}
+
+TEST(Network, LosesDuplicatesDelaysAndPartitions) {
+  const auto with = [](Kind kind, Duration amount) {
+    OneFault fault({kind, Nanoseconds(amount)});
+    return ThreeMessagesWith(fault, MessageLoss() | Duplicates() | Delays() | Partitions());
+  };
+  EXPECT_THAT(with(Kind::kDrop, 0s), ElementsAre("2", "3"));
+  EXPECT_THAT(with(Kind::kDuplicate, 1500ms), ElementsAre("1", "2", "1", "3"));
+  EXPECT_THAT(with(Kind::kDelay, 1min), ElementsAre("2", "3", "1"));
+  EXPECT_THAT(with(Kind::kPartition, 1500ms), ElementsAre("3"));
+}
+
+TEST(Network, OffersOnlyTheAllowedFaults) {
+  OneFault fault({Kind::kDrop});
+  EXPECT_THAT(ThreeMessagesWith(fault, Delays()), ElementsAre("1", "2", "3"));
+}
+
+TEST(Network, APartitionCatchesMessagesInFlightEvenIfItEndsFirst) {
+  for (const bool one_way : {false, true}) {
+    Sim sim;
+    std::vector<std::string> received;
+    sim.AddNode("a", Inbox(received)).Spawn("send", [](Env& env) { SendTo(env, "b", "to b"); });
+    sim.AddNode("b", Inbox(received)).Spawn("send", [](Env& env) { SendTo(env, "a", "to a"); });
+    sim.RunFor(1ms);
+    one_way ? sim.PartitionOneWay("a", "b") : sim.Partition("a", "b");
+    sim.Reconnect();
+    sim.Run();
+    EXPECT_EQ(received, one_way ? std::vector<std::string>{"to a"} : std::vector<std::string>{});
+  }
+}
+
+TEST(Socket, RefusesATakenPortAnUnknownHostAndAHugeDatagram) {
+  EXPECT_TRUE(Passes(RunClient([](Env& env) {
+    Socket socket = *env.Bind(kPort);
+    EXPECT_TRUE(absl::IsAlreadyExists(env.Bind(kPort).status()));
+    EXPECT_TRUE(absl::IsNotFound(env.Resolve("nobody", kPort).status()));
+    EXPECT_TRUE(absl::IsInvalidArgument(
+        socket.Send(socket.address(), std::string(kMaxDatagramBytes + 1, 'x'))));
+    const Task closer = env.Spawn("closer", [&] { socket.Close(); });
+    Datagram datagram;
+    EXPECT_TRUE(absl::IsFailedPrecondition(socket.Receive(datagram)));
+    EXPECT_TRUE(env.Bind(kPort).ok());
+  })));
+}
+
+TEST(Rpc, CarriesRepliesErrorsAndOneWayMessages) {
+  Sim sim;
+  std::int64_t total = 0;
+  sim.AddNode("server", CounterServer(total));
+  sim.AddClient("client", [](Env& env) {
+    const RpcClient client(env, "server", kPort);
+    EXPECT_TRUE(client.Send(kSet, NumberOf(40)).ok());
+    EXPECT_EQ(client.Call(kAdd, NumberOf(2))->value(), 42);
+    EXPECT_EQ(client.Call(kAdd, NumberOf(-1)).status(), absl::InvalidArgumentError("negative"));
+    constexpr Method<Int64Value, Int64Value> kMissing{"Counter.Missing"};
+    EXPECT_TRUE(absl::IsUnimplemented(client.Call(kMissing, NumberOf(1)).status()));
+    EXPECT_TRUE(absl::IsNotFound(RpcClient(env, "nobody", kPort).Call(kAdd, NumberOf(1)).status()));
+  });
+  EXPECT_TRUE(Passes(sim.Run()));
+}
+
+TEST(Rpc, ATimedOutCallCanTakeEffectLater) {
+  Sim sim;
+  std::int64_t total = 0;
+  absl::Status status;
+  sim.AddNode("server", CounterServer(total));
+  sim.AddClient("client", [&](Env& env) {
+    status = RpcClient(env, "server", kPort).Call(kAdd, NumberOf(5), {.timeout = 2s}).status();
+  });
+  MessageTrap held = sim.Hold({.label = "Counter.Add", .where = [](const SentMessage& message) {
+                                 return message.As<Int64Value>()->value() == 5;
+                               }});
+  sim.RunFor(2s);
+  EXPECT_TRUE(absl::IsDeadlineExceeded(status));
+  EXPECT_EQ(total, 0);
+  held.Release();
+  sim.RunFor(1s);
+  EXPECT_EQ(total, 5);
+}
+
+TEST(Rpc, AStoppedServerCancelsItsHandlersAndWaitsForThem) {
+  bool cancelled = false;
+  EXPECT_TRUE(Passes(RunClient([&](Env& env) {
+    RpcServer server(env, kPort);
+    server.Handle(kSet, [&](const Int64Value&) { cancelled = absl::IsCancelled(env.Sleep(1h)); });
+    EXPECT_TRUE(RpcClient(env, server.address()).Send(kSet, NumberOf(1)).ok());
+    EXPECT_TRUE(absl::IsDeadlineExceeded(env.WithTimeout(1s, [&] { return server.Run(); })));
+    EXPECT_TRUE(cancelled);
+  })));
+}
+
+TEST(Keys, AReplyIsKnownByItsRequestWhateverElseTheTaskDoes) {
+  for (const bool extra_call : {false, true}) {
+    OneFault fault({Kind::kDrop}, extra_call ? 6 : 4);
+    Sim sim(fault.controls());
+    std::int64_t total = 0;
+    sim.AddNode("server", CounterServer(total));
+    sim.AddClient("client", [&](Env& env) {
+      Task op = env.Spawn("op/7: 100%\xff", [&] {
+        const RpcClient client(env, "server", kPort);
+        if (extra_call) client.Call(kAdd, NumberOf(9), {.label = "other"}).IgnoreError();
+        client.Call(kAdd, NumberOf(0)).IgnoreError();
+        client.Call(kAdd, NumberOf(0)).IgnoreError();
+      });
+      op.Join().IgnoreError();
+    });
+    sim.Allow(MessageLoss());
+    sim.Run();
+    EXPECT_EQ(fault.deviation.task(), "client/op%2f7%3a 100%25%ff/send:Counter.Add#2");
+    EXPECT_EQ(fault.deviation.site(), "reply:Counter.Add");
+    EXPECT_EQ(*internal::ParseKey(fault.deviation), fault.key);
+    EXPECT_THAT(fault.deviation.description(), HasSubstr("dropped  server -> client  Int64Value{"));
+  }
+}
+
+TEST(Keys, MalformedPathsAreRefused) {
+  for (const char* path : {"", "a#0", "a#x", "a/sned:b", "a%2", "a%zz"}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(internal::ParseTaskPath(path).status())) << path;
+  }
+}
+
+TEST(TraceHash, CoversPayloadsButNotLogsTracingOrChecks) {
+  const auto hash_of = [](std::string_view payload, bool watched) {
+    OneFault recorder({Kind::kDrop});
+    Sim sim(watched ? recorder.controls() : internal::Controls{});
+    std::vector<std::string> received;
+    sim.AddNode("server", Inbox(received));
+    sim.AddClient("client", [&](Env& env) {
+      if (watched) env.Log(Severity::kInfo, "sending ", payload);
+      SendTo(env, "server", payload);
+      Nap(env, 1s);
+    });
+    if (watched) sim.Always("nothing", absl::OkStatus);
+    const std::uint64_t hash = sim.Run().trace_hash;
+    EXPECT_EQ(recorder.events.empty(), !watched);
+    return hash;
+  };
+  EXPECT_EQ(hash_of("a", false), hash_of("a", true));
+  EXPECT_NE(hash_of("a", false), hash_of("b", false));
+}
+
+}  // namespace
+}  // namespace detsim
