@@ -1,20 +1,29 @@
 # Scenarios, strategies and running one seed in the calling process.
 detsim_library(search
   SOURCES
+    src/guided/corpus.cc
+    src/guided/coverage.cc
+    src/guided/mutation.cc
     src/scenario/registry.cc
     src/search/execute.cc
     src/search/nearby.cc
     src/search/rapidcheck_failure.cc
     src/search/replayer.cc
+    src/shrink/message_edits.cc
+    src/shrink/session.cc
+    src/shrink/shrinker.cc
+    src/shrink/simplicity.cc
     src/strategy/conflict.cc
     src/strategy/fault_mix.cc
+    src/strategy/guided.cc
     src/strategy/outcomes.cc
     src/strategy/pct.cc
     src/strategy/portfolio.cc
     src/strategy/pos.cc
     src/strategy/random.cc
     src/strategy/strategies.cc
-  PUBLIC detsim::sim rapidcheck absl::flat_hash_map)
+  PROTOS detsim/internal/corpus.proto
+  PUBLIC detsim::sim rapidcheck absl::flat_hash_map absl::flat_hash_set)
 set_target_properties(detsim_search PROPERTIES UNITY_BUILD ON)
 
 # Worker processes, sweeps, replay files and the commands.
