@@ -6,6 +6,7 @@ option(DETSIM_BUILD_SCENARIOS "Build the bundled models and the detsim program"
 option(DETSIM_BUILD_TESTS "Build detsim's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(DETSIM_WERROR "Treat warnings as errors" OFF)
 option(DETSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DETSIM_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

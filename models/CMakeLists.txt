@@ -1,1 +1,3 @@
 add_subdirectory(services/cassandra)
+add_subdirectory(services/jmx)
+add_subdirectory(repair)

@@ -1,0 +1,61 @@
+// The repair scheduler of Cassandra Reaper. docs/repair-timestamps.md numbers its steps.
+//
+// Reaper logs a refused record, and nothing else, as an error. Its other lines about a segment
+// begin with "segment N: ", and are warnings where it gave up on something.
+
+#ifndef DETSIM_REPAIR_REAPER_H_
+#define DETSIM_REPAIR_REAPER_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "detsim/env.h"
+#include "detsim/repair/behaviour.h"
+
+namespace detsim::repair {
+
+// The cluster under repair. Token range i is held by `replication` nodes, from node i onwards.
+struct Ring {
+  std::vector<std::string> nodes;
+  std::uint32_t replication = 1;  // From 1 to the number of nodes.
+
+  std::vector<std::string_view> ReplicasOf(std::uint32_t range) const;
+
+  // How many segments of a run may be repaired at once, and which of those a range belongs to.
+  std::uint32_t slots() const { return static_cast<std::uint32_t>(nodes.size()) / replication; }
+  std::uint32_t SlotOf(std::uint32_t range) const {
+    return static_cast<std::uint32_t>(range % nodes.size() * slots() / nodes.size());
+  }
+};
+
+// The defaults are those that Reaper ships.
+struct Config {
+  std::string storage_host;
+  Ring ring;
+
+  std::uint32_t pool_threads = 15;
+  Duration tick = std::chrono::seconds(10);
+  Duration sweep_interval = std::chrono::seconds(10);
+  Duration lease = std::chrono::seconds(600);
+  Duration connect_timeout = std::chrono::seconds(5);
+  Duration back_off = std::chrono::seconds(10);
+  Duration wait_slice = std::chrono::seconds(60);
+  Duration repair_timeout = std::chrono::minutes(30);
+  std::uint32_t most_pending_compactions = 20;
+  int intensity_percent = 90;  // The share of time spent repairing, from 1 to 100.
+};
+
+// Logged, followed by the command number, once a listener is through with any repair's SUCCESS.
+inline constexpr std::string_view kHeardSuccess = "heard SUCCESS of command ";
+
+// One Reaper process: migrates the schema, then repairs every running run. Returns only once the
+// calling task is interrupted, with the reason.
+absl::Status RunReaper(Env& env, const Config& config, const Behaviour& behaviour);
+
+}  // namespace detsim::repair
+
+#endif  // DETSIM_REPAIR_REAPER_H_
