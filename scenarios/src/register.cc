@@ -1,9 +1,13 @@
 // The scenarios of the detsim program. Its main() is in detsim::main.
 
+#include "detsim/repair/scenario.h"
 #include "detsim/scenario.h"
 
 namespace detsim {
 namespace {
+
+const RegisterScenario kRepairTimestamps(repair::RepairTimestampsScenario());
+const RegisterScenario kRepairUpgrade(repair::RepairUpgradeScenario());
 
 }  // namespace
 }  // namespace detsim

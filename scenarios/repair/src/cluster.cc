@@ -1,0 +1,153 @@
+#include "cluster.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "detsim/cassandra/client.h"
+#include "detsim/cassandra/server.h"
+#include "detsim/jmx/connection.h"
+#include "detsim/repair/schema.h"
+#include "workload.h"
+
+namespace detsim::repair {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::minutes;
+using std::chrono::seconds;
+
+constexpr std::string_view kStorageHost = "storage";
+constexpr SegmentId kManualRepair = 0;  // No operation has this id.
+constexpr std::uint32_t kBacklogCompactions = 50;
+
+}  // namespace
+
+Cluster::Cluster(Sim& sim, const Workload& workload, const Behaviour& behaviour)
+    : sim_(sim),
+      workload_(workload),
+      setup_(workload_.SetupAs<workload::Setup>()),
+      installed_(behaviour),
+      config_{.storage_host = std::string(kStorageHost),
+              .ring = {.replication = 1 + setup_.extra_replicas()}},
+      repair_times_{{kManualRepair, seconds(30)}},
+      nodes_(1 + setup_.extra_nodes()) {
+  LoadStorage();
+  sim.AddNode(kStorageHost, [this](Env& env) { cassandra::Serve(env, storage_).IgnoreError(); });
+  for (std::uint32_t index = 0; index < nodes_.size(); ++index) AddCassandraNode(index);
+  AddReaper("reaper", Duration::zero());
+  if (setup_.second_reaper()) AddReaper("reaper-2", milliseconds(setup_.second_reaper_phase_ms()));
+  sim.AddClient("operator", [this](Env& env) { Operate(env); });
+}
+
+void Cluster::Upgrade(const Behaviour& behaviour) {
+  installed_ = behaviour;
+  upgraded_ = true;
+  for (Node& reaper : reapers_) reaper.Restart();
+}
+
+std::vector<Run> Cluster::Runs() const {
+  std::vector<Run> runs;
+  storage_.ForEach({.table = kRuns}, [&](const auto& row) { runs.push_back(DecodeRun(row)); });
+  return runs;
+}
+
+std::vector<Segment> Cluster::Segments() const {
+  std::vector<Segment> segments;
+  storage_.ForEach({.table = kSegments},
+                   [&](const auto& row) { segments.push_back(DecodeSegment(row)); });
+  std::ranges::sort(segments, {}, &Segment::id);
+  return segments;
+}
+
+Duration Cluster::RepairWork() const {
+  Duration work{};
+  for (const auto& [id, time] : repair_times_) {
+    work += time.value_or(Duration::zero()) * 5 / 4 + 2 * config_.tick;
+  }
+  return work;
+}
+
+void Cluster::LoadStorage() {
+  for (const std::string_view table : kTables) storage_.CreateTable(table);
+  storage_.Load(WriteOfScript(installed_.last_script));
+  storage_.Load(WriteOf(Run{RunIdOf(0)}));
+  if (setup_.second_run()) storage_.Load(WriteOf(Run{RunIdOf(1)}));
+  for (const Operation& operation : workload_.operations) {
+    const auto& op = operation.As<workload::Op>();
+    if (!op.has_segment()) continue;
+    storage_.Load(
+        WriteOf(Segment{RunIdOf(op.segment().run()), operation.id, op.segment().range()}));
+    std::optional<Duration>& time = repair_times_[operation.id];
+    if (!op.segment().nothing_to_repair()) time = milliseconds(op.segment().repair_ms());
+  }
+}
+
+void Cluster::AddCassandraNode(std::uint32_t index) {
+  CassandraNode& node = nodes_[index];
+  node.options = {
+      .repair_time = [this](SegmentId segment) { return repair_times_.at(segment); },
+      .pending_compactions = [&node] { return node.backlogs > 0 ? kBacklogCompactions : 0; },
+      .on_repaired = [this](const jmx::Repaired& repair) { repaired_.push_back(repair); },
+      .legacy_kinds = setup_.legacy_nodes()};
+  sim_.AddNode(config_.ring.nodes.emplace_back(NodeNameOf(index)),
+               [&node](Env& env) { jmx::Serve(env, node.options).IgnoreError(); });
+}
+
+void Cluster::AddReaper(std::string_view name, Duration start_up) {
+  reapers_.push_back(sim_.AddNode(name, [this, start_up](Env& env) {
+    if (start_up > Duration::zero()) env.Sleep(start_up, "start up").IgnoreError();
+    RunReaper(env, config_, installed_).IgnoreError();
+  }));
+}
+
+void Cluster::Operate(Env& env) {
+  TaskGroup operations(env);
+  for (const Operation& operation : workload_.operations) {
+    const auto& op = operation.As<workload::Op>();
+    if (op.has_segment()) continue;
+    env.Sleep(milliseconds(op.delay_ms()), "next operation").IgnoreError();
+    operations.Spawn(Concat("op-", operation.id), [this, &env, &op] { Perform(env, op); });
+  }
+  operations.Join().IgnoreError();
+  // Faults go on for as long as a client does, so this extends them over Reaper's recoveries.
+  while (!sim_.healed() && std::ranges::count(Runs(), RunState::kRunning, &Run::state) > 0) {
+    env.Sleep(seconds(10), "watch runs").IgnoreError();
+  }
+}
+
+void Cluster::Perform(Env& env, const workload::Op& op) {
+  if (op.has_pause()) {
+    const RunId run = RunIdOf(op.pause().run());
+    Transition(env, "pause run", run, RunState::kRunning, RunState::kPaused);
+    env.Sleep(milliseconds(op.pause().for_ms()), "stay paused").IgnoreError();
+    Transition(env, "resume run", run, RunState::kPaused, RunState::kRunning);
+  } else if (op.has_backlog()) {
+    int& backlogs = nodes_[op.backlog().node()].backlogs;
+    ++backlogs;
+    env.Sleep(milliseconds(op.backlog().for_ms()), "compact").IgnoreError();
+    --backlogs;
+  } else {
+    const auto connection =
+        jmx::Connection::Open(env, NodeNameOf(op.manual_repair().node()), config_.connect_timeout);
+    if (connection.ok()) (*connection)->TriggerRepair(kManualRepair).IgnoreError();
+  }
+}
+
+void Cluster::Transition(Env& env, const Label& label, RunId run, RunState from, RunState to) {
+  const cassandra::Client client(env, config_.storage_host);
+  while (!client.CompareAndSet(label, TransitionOf(run, from, to)).ok()) {
+    env.Sleep(seconds(10), "try again").IgnoreError();
+  }
+}
+
+void AllowAllFaults(Sim& sim) {
+  // Past the worker's timeout of 30 minutes.
+  sim.Allow((MessageLoss() | Duplicates() | Delays() | Partitions() | OneWayPartitions() |
+             Crashes() | Pauses() | Stalls())
+                .UpTo(minutes(35)));
+  // Past the lease of 10 minutes, which is the longest that a wall clock times.
+  sim.Allow((ClockOffsets() | ClockJumps()).UpTo(minutes(12)) | ClockDrift());
+  sim.HealAfter(minutes(12));
+}
+
+}  // namespace detsim::repair
