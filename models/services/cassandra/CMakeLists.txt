@@ -3,3 +3,7 @@ detsim_library(cassandra
           src/storage.cc src/stored_row.cc src/table.cc
   PROTOS detsim/cassandra/wire.proto
   PUBLIC detsim::env)
+
+detsim_test(cassandra_test
+  SOURCES tests/cells_test.cc tests/faults_test.cc tests/statements_test.cc
+  LINK detsim::cassandra detsim::search)

@@ -1,0 +1,121 @@
+// How writes to one row combine.
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <vector>
+
+#include "harness.h"
+
+namespace detsim::cassandra {
+namespace {
+
+using std::chrono::days;
+using std::chrono::seconds;
+
+constexpr WallTime kStart(days(20'000));
+
+// Every order of `writes` must leave the same row, which this returns.
+std::string MergedInAnyOrder(const std::vector<Write>& writes) {
+  std::vector<std::size_t> order;
+  order.reserve(writes.size());
+  while (order.size() < writes.size()) order.push_back(order.size());
+  std::optional<std::string> first;
+  do {
+    Storage storage;
+    storage.CreateTable(kTable);
+    for (const std::size_t i : order) storage.Load(writes[i], kStart);
+    const std::string row = Show(storage.Find(kRow));
+    if (!first) first = row;
+    EXPECT_EQ(row, *first);
+  } while (std::next_permutation(order.begin(), order.end()));
+  return *first;
+}
+
+TEST(Cells, TheHighestTimestampWinsCellByCell) {
+  EXPECT_EQ(MergedInAnyOrder({Update(kRow, Cells().Set("a", 1).Set("b", 1)).At(10),
+                              Update(kRow, Cells().Set("a", 2)).At(30),
+                              Update(kRow, Cells().Set("a", 3).Set("b", 3)).At(20)}),
+            "a=2 b=3");
+}
+
+TEST(Cells, ATombstoneWinsATie) {
+  EXPECT_EQ(MergedInAnyOrder({Insert(kRow, Value(1)).At(10), Delete(kRow).At(10)}), "none");
+  EXPECT_EQ(
+      MergedInAnyOrder({Update(kRow, Value(1)).At(10), Update(kRow, Cells().SetNull("v")).At(10)}),
+      "none");
+}
+
+TEST(Cells, TheGreaterValueWinsATie) {
+  EXPECT_EQ(MergedInAnyOrder({Update(kRow, Value(1)).At(10), Update(kRow, Value(2)).At(10)}),
+            "v=2");
+}
+
+TEST(Cells, ARowTombstoneHidesOnlyOlderCells) {
+  EXPECT_EQ(MergedInAnyOrder({Insert(kRow, Cells().Set("a", 1)).At(10), Delete(kRow).At(20),
+                              Update(kRow, Cells().Set("b", 2)).At(30)}),
+            "b=2");
+}
+
+TEST(Cells, AnInsertedRowExistsWithoutCells) {
+  EXPECT_EQ(
+      MergedInAnyOrder({Insert(kRow, Value(1)).At(10), Update(kRow, Cells().SetNull("v")).At(20)}),
+      "");
+}
+
+TEST(Cells, AnExpiredCellIsATombstoneForTenDays) {
+  Storage storage;
+  storage.CreateTable(kTable);
+  storage.Load(Insert(kRow, Value(2)).At(20).Ttl(seconds(60)), kStart);
+  EXPECT_EQ(Show(storage.Find(kRow, kStart + seconds(59))), "v=2");
+  EXPECT_EQ(Show(storage.Find(kRow, kStart + seconds(60))), "none");
+  storage.Load(Update(kRow, Value(1)).At(10), kStart + days(10));
+  EXPECT_EQ(Show(storage.Find(kRow)), "none");
+  storage.Load(Update(kRow, Value(1)).At(10), kStart + days(10) + seconds(60));
+  EXPECT_EQ(Show(storage.Find(kRow)), "v=1");
+}
+
+TEST(Cells, EachCellHasItsOwnTtl) {
+  Storage storage;
+  storage.CreateTable(kTable);
+  storage.Load(Update(kRow, Cells().Set("a", 1)).Ttl(seconds(5)), kStart);
+  storage.Load(Update(kRow, Cells().Set("b", 2)), kStart);
+  EXPECT_EQ(Show(storage.Find(kRow, kStart + seconds(5))), "b=2");
+}
+
+TEST(Cells, ReadTheirValuesByType) {
+  const Cells cells = Cells().Set("n", -7).Set("name", "7x").SetNull("gone").Set("empty", "");
+  EXPECT_EQ(cells.text(), "n=-7 name=7x gone=<null> empty=");
+  EXPECT_EQ(cells.Int("n"), -7);
+  EXPECT_EQ(cells.Int("name"), std::nullopt);
+  EXPECT_EQ(cells.Text("empty"), "");
+  EXPECT_FALSE(cells.Has("gone"));
+  EXPECT_FALSE(cells.Has("na"));
+}
+
+TEST(Storage, ObserversSeeEachRowBeforeAndAfter) {
+  Storage storage;
+  storage.CreateTable(kTable);
+  std::vector<std::string> seen;
+  storage.OnRowChange([&](const RowChange& change) {
+    const auto text = [](const Row* row) { return row ? row->cells.text() : "none"; };
+    seen.push_back(Concat(text(change.before), " to ", text(change.after),
+                          ", rows: ", storage.CountRows(change.table)));
+  });
+  storage.Load(Update(kRow, Value(1)));
+  storage.Load(Update(kRow, Value(2)));
+  storage.Load(Delete(kRow));
+  EXPECT_THAT(seen, testing::ElementsAre("none to v=1, rows: 1", "v=1 to v=2, rows: 1",
+                                         "v=2 to none, rows: 0"));
+}
+
+TEST(Storage, RefusesToLoadWhatAClientCouldNotWrite) {
+  Storage storage;
+  EXPECT_THROW(storage.Load(Update(kRow, Value(1))), std::logic_error);
+  storage.CreateTable(kTable);
+  EXPECT_THROW(storage.CreateTable(kTable), std::logic_error);
+  EXPECT_THROW(storage.Load(Update(kRow, Value(1)).Ttl(seconds(1))), std::logic_error);
+}
+
+}  // namespace
+}  // namespace detsim::cassandra
