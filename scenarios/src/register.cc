@@ -1,5 +1,6 @@
 // The scenarios of the detsim program. Its main() is in detsim::main.
 
+#include "detsim/backfill/scenario.h"
 #include "detsim/repair/scenario.h"
 #include "detsim/scenario.h"
 
@@ -8,6 +9,7 @@ namespace {
 
 const RegisterScenario kRepairTimestamps(repair::RepairTimestampsScenario());
 const RegisterScenario kRepairUpgrade(repair::RepairUpgradeScenario());
+const RegisterScenario kBackfillRecovery(backfill::BackfillRecoveryScenario());
 
 }  // namespace
 }  // namespace detsim

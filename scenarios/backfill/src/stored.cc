@@ -1,0 +1,69 @@
+#include "stored.h"
+
+#include <optional>
+#include <utility>
+
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+
+namespace detsim::backfill {
+
+std::string OwnerOf(const cassandra::Storage& storage, std::string_view table) {
+  const std::optional<cassandra::Row> row = storage.Find({kTableCatalog, table});
+  return row ? row->cells.Text("account").value_or("") : "";
+}
+
+std::vector<Index> StoredIndexes(const cassandra::Storage& storage) {
+  std::vector<Index> indexes;
+  storage.ForEach({.table = kIndexCatalog}, [&](const cassandra::Row& row) {
+    if (row.cells.Has("id")) indexes.push_back(Index::FromRow(row));
+  });
+  return indexes;
+}
+
+std::string DataTableOf(const cassandra::Storage& storage, const Index& index) {
+  return AccountTable(OwnerOf(storage, index.table), index.data_table);
+}
+
+std::string Describe(const Index& index) {
+  return Concat("index ", index.name, " (id ", index.id, ") of ", index.table);
+}
+
+absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& index,
+                             absl::FunctionRef<bool(const Item&)> required) {
+  DETSIM_ASSIGN_OR_RETURN(const std::string_view attribute, ParseDefinition(index.definition));
+  const std::string owner = OwnerOf(storage, index.table);
+  const std::string data_table = AccountTable(owner, index.data_table);
+  absl::Status status;
+  storage.ForEach({.table = AccountTable(owner, index.table)}, [&](const cassandra::Row& row) {
+    const Item item = Item::FromRow(row);
+    const std::string_view key = IndexKey(item.attributes, attribute);
+    if (!status.ok() || key.empty() || !required(item)) return;
+    const std::optional<cassandra::Row> listed = storage.Find({data_table, key, item.Key()});
+    if (listed && listed->cells.Is("item", *item.attributes)) return;
+    status = absl::InternalError(Concat(Describe(index), " is ACTIVE but ",
+                                        listed ? "has an outdated copy of" : "lacks", " item ",
+                                        item.Key(), " {", *item.attributes, "}"));
+  });
+  return status;
+}
+
+absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Index& index) {
+  DETSIM_ASSIGN_OR_RETURN(const std::string_view attribute, ParseDefinition(index.definition));
+  const std::string owner = OwnerOf(storage, index.table);
+  const std::string base_table = AccountTable(owner, index.table);
+  absl::Status status;
+  storage.ForEach({.table = AccountTable(owner, index.data_table)}, [&](const cassandra::Row& row) {
+    const std::string_view key = row.clustering;
+    const std::size_t colon = key.find(':');
+    const auto base = storage.Find({base_table, key.substr(0, colon), key.substr(colon + 1)});
+    const std::optional<std::string> attributes = base ? base->cells.Text("item") : std::nullopt;
+    if (IndexKey(attributes, attribute) == row.partition) return;
+    status.Update(absl::InternalError(
+        Concat(Describe(index), " lists item ", key, " under ", row.partition, ", but the item is ",
+               attributes ? Concat("{", *attributes, "}") : "deleted")));
+  });
+  return status;
+}
+
+}  // namespace detsim::backfill

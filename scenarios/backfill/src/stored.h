@@ -1,0 +1,37 @@
+// What checks and stories read from Cassandra's storage.
+
+#ifndef DETSIM_BACKFILL_STORED_H_
+#define DETSIM_BACKFILL_STORED_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "detsim/backfill/schema.h"
+#include "detsim/cassandra/storage.h"
+
+namespace detsim::backfill {
+
+// Empty if the catalog has no such table.
+std::string OwnerOf(const cassandra::Storage& storage, std::string_view table);
+
+std::vector<Index> StoredIndexes(const cassandra::Storage& storage);
+
+// With its owner's keyspace.
+std::string DataTableOf(const cassandra::Storage& storage, const Index& index);
+
+// "index by_colour (id 7) of table1"
+std::string Describe(const Index& index);
+
+// Whether the index has the right row for each item that has its key and is `required`.
+absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& index,
+                             absl::FunctionRef<bool(const Item&)> required);
+
+// Whether the index has no row for an item that lacks that key.
+absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Index& index);
+
+}  // namespace detsim::backfill
+
+#endif  // DETSIM_BACKFILL_STORED_H_

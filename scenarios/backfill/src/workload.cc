@@ -1,0 +1,200 @@
+#include "workload.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "cluster.h"
+#include "detsim/backfill/workload.pb.h"
+#include "detsim/generator.h"
+
+namespace detsim::backfill {
+namespace {
+
+constexpr std::uint32_t kMostServers = 8;
+constexpr std::uint32_t kMostAccounts = 16;
+constexpr std::uint32_t kMostItems = 100'000;
+constexpr std::uint32_t kLargestPage = 5'000;
+constexpr std::uint32_t kMostQueuePartitions = 16;
+constexpr std::uint32_t kPassIntervalMs = 60'000;
+constexpr std::uint32_t kLongestDelayMs = 3'600'000;
+
+// Which indexes exist if every operation so far succeeds.
+struct Expected {
+  explicit Expected(Setup from) : setup(std::move(from)) {
+    for (std::uint32_t i = 0; setup.indexed() && i <= setup.extra_accounts(); ++i) {
+      indexes.emplace(i, false);
+    }
+  }
+
+  Setup setup;
+  std::set<std::pair<std::uint32_t, bool>> indexes;  // By account and Op::by_size.
+};
+
+// These draw inside rc::gen::exec.
+std::uint32_t Below(std::int64_t bound) {
+  return *rc::gen::inRange<std::uint32_t>(0, static_cast<std::uint32_t>(bound));
+}
+bool OneIn(std::uint32_t chances) { return Below(chances) == 0; }
+// Favours 0, so that operations contend.
+std::uint32_t MostlyFirst(std::uint32_t bound) { return OneIn(3) ? Below(bound) : 0; }
+
+Setup DrawSetup(const Parameters& parameters) {
+  Setup setup;
+  setup.set_extra_accounts(Below(parameters.Get("accounts")));
+  for (std::uint32_t left = 1 + Below(parameters.Get("servers")); left > 0; --left) {
+    Setup::Server& server = *setup.add_servers();
+    if (OneIn(4)) server.set_scope(Below(setup.extra_accounts() + 1));
+    // Half of the workers make a periodic pass during the first burst of operations.
+    server.set_uptime_ms(kPassIntervalMs - 1 - Below(OneIn(2) ? 1000 : kPassIntervalMs));
+  }
+  setup.set_items(Below(parameters.Get("items") + 1));
+  setup.set_indexed(OneIn(3));
+  setup.set_extra_page_size(Below(parameters.Get("page_size")));
+  setup.set_extra_queue_partitions(Below(parameters.Get("queue_partitions")));
+  setup.set_writes_update_indexes(OneIn(4));
+  return setup;
+}
+
+// Most operations overlap. Some wait for a build, and a few for the recovery of one.
+Op DrawOp(const Setup& setup, Op::Kind kind) {
+  Op op;
+  op.set_kind(kind);
+  const std::uint32_t pace = Below(32);
+  op.set_delay_ms(Below(pace == 0 ? 3 * kPassIntervalMs : pace < 8 ? 400 : 100));
+  op.set_waits(OneIn(3));
+  op.set_server(Below(setup.servers_size()));
+  if (kind != Op::STOP_WORKER) op.set_account(MostlyFirst(setup.extra_accounts() + 1));
+  return op;
+}
+
+Op DrawItemOp(const Expected& expected) {
+  Op op = DrawOp(expected.setup, OneIn(3) ? Op::DELETE_ITEM : Op::PUT_ITEM);
+  op.set_item(MostlyFirst(expected.setup.items() + 2));
+  if (op.kind() == Op::PUT_ITEM)
+    op.set_colour(static_cast<Op::Colour>(Below(Op::Colour_ARRAYSIZE)));
+  return op;
+}
+
+Op DrawIndexOp(const Expected& expected) {
+  Op op = DrawOp(expected.setup, Op::ADD_INDEX);
+  op.set_by_size(OneIn(3));
+  if (expected.indexes.contains({op.account(), op.by_size()}) && !OneIn(5)) {
+    op.set_kind(OneIn(3) ? Op::DELETE_INDEX : Op::REBUILD_INDEX);
+  }
+  return op;
+}
+
+Op DrawWorkerOp(const Expected& expected) {
+  Op op = DrawOp(expected.setup, OneIn(2) ? Op::STOP_WORKER : Op::START_WORKER);
+  if (op.kind() == Op::START_WORKER) op.set_scoped(OneIn(3));
+  return op;
+}
+
+auto OpsFrom(Op (*draw)(const Expected&)) {
+  return [draw](const Expected& expected) {
+    return rc::gen::exec([draw, &expected] { return draw(expected); });
+  };
+}
+
+void Expect(Expected& expected, const Op& op) {
+  if (op.kind() == Op::ADD_INDEX) expected.indexes.emplace(op.account(), op.by_size());
+  if (op.kind() == Op::DELETE_INDEX) expected.indexes.erase({op.account(), op.by_size()});
+}
+
+bool CanRunSetup(const Setup& setup) {
+  const auto can_run = [&](const Setup::Server& server) {
+    return server.scope() <= setup.extra_accounts() && server.uptime_ms() < kPassIntervalMs;
+  };
+  return !setup.servers().empty() && std::cmp_less_equal(setup.servers_size(), kMostServers) &&
+         std::all_of(setup.servers().begin(), setup.servers().end(), can_run) &&
+         setup.extra_accounts() < kMostAccounts && setup.items() <= kMostItems &&
+         setup.extra_page_size() < kLargestPage &&
+         setup.extra_queue_partitions() < kMostQueuePartitions;
+}
+
+bool CanRunOp(const Expected& expected, const Op& op) {
+  return Op::Kind_IsValid(op.kind()) && Op::Colour_IsValid(op.colour()) &&
+         op.delay_ms() <= kLongestDelayMs &&
+         std::cmp_less(op.server(), expected.setup.servers_size()) &&
+         op.account() <= expected.setup.extra_accounts();
+}
+
+std::string DescribeAction(const Op& op) {
+  const std::string table = TableName(op.account());
+  const Item item = NumberedItem(op.item(), op.colour());
+  switch (op.kind()) {
+    case Op::PUT_ITEM:
+      return Concat("put item ", item.Key(), " {", *item.attributes, "} in ", table);
+    case Op::DELETE_ITEM:
+      return Concat("delete item ", item.Key(), " from ", table);
+    case Op::ADD_INDEX:
+      return Concat("add index ", IndexName(AttributeOf(op)), " to ", table);
+    case Op::DELETE_INDEX:
+      return Concat("delete index ", IndexName(AttributeOf(op)), " from ", table);
+    case Op::REBUILD_INDEX:
+      return Concat("delete index ", IndexName(AttributeOf(op)), " from ", table,
+                    " and add it again");
+    case Op::STOP_WORKER:
+      return "stop the recovery worker";
+    default:
+      return Concat("run a recovery worker for ",
+                    op.scoped() ? "account " + AccountName(op.account()) : "all accounts");
+  }
+}
+
+std::string DescribeOp(const Op& op) {
+  return Concat("after ", op.waits() ? "the answer and " : "",
+                std::chrono::milliseconds(op.delay_ms()), ", on ", ServerName(op.server()), ": ",
+                DescribeAction(op));
+}
+
+std::string DescribeCluster(const Setup& setup) {
+  std::string text = Concat(
+      "accounts: ", setup.extra_accounts() + 1, ", items per table: ", setup.items(),
+      setup.indexed() ? " (indexed by_colour)" : "", ", page size: ", setup.extra_page_size() + 1,
+      ", queue partitions: ", setup.extra_queue_partitions() + 1,
+      setup.writes_update_indexes() ? ", no propagation delay" : "");
+  std::uint32_t number = 0;
+  for (const Setup::Server& server : setup.servers()) {
+    text += Concat("; ", ServerName(number++), " recovers ",
+                   server.has_scope() ? "account " + AccountName(server.scope()) : "all accounts",
+                   ", first at ", std::chrono::milliseconds(kPassIntervalMs - server.uptime_ms()));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<Parameter> WorkloadParameters() {
+  return {
+      {"operations", "The most operations in a run", 24, 1, 10'000},
+      {"servers", "The most servers", 3, 1, kMostServers},
+      {"accounts", "The most accounts", 2, 1, kMostAccounts},
+      {"items", "The most items that a table starts with", 9, 0, kMostItems},
+      {"page_size", "The most rows in a backfill's page (upstream: 500)", 4, 1, kLargestPage},
+      {"queue_partitions", "The most partitions of a queue (upstream: 4)", 2, 1,
+       kMostQueuePartitions},
+  };
+}
+
+WorkloadSource BackfillWorkload() {
+  return WorkloadGenerator<Setup, Op, Expected>()
+      .Setup([](const Parameters& parameters) {
+        return rc::gen::exec([&parameters] { return DrawSetup(parameters); });
+      })
+      .Add(7, OpsFrom(DrawItemOp))
+      .Add(4, OpsFrom(DrawIndexOp))
+      .Add(1, OpsFrom(DrawWorkerOp))
+      .Length(3, "operations")
+      .RequireSetup(CanRunSetup)
+      .Require(CanRunOp)
+      .Apply(Expect)
+      .Describe(DescribeOp)
+      .DescribeSetup(DescribeCluster)
+      .Build();
+}
+
+}  // namespace detsim::backfill
