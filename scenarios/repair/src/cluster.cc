@@ -88,7 +88,8 @@ void Cluster::AddCassandraNode(std::uint32_t index) {
       .repair_time = [this](SegmentId segment) { return repair_times_.at(segment); },
       .pending_compactions = [&node] { return node.backlogs > 0 ? kBacklogCompactions : 0; },
       .on_repaired = [this](const jmx::Repaired& repair) { repaired_.push_back(repair); },
-      .legacy_kinds = setup_.legacy_nodes()};
+      .legacy_kinds = setup_.legacy_nodes(),
+      .may_start_late = setup_.nodes_may_start_late()};
   sim_.AddNode(config_.ring.nodes.emplace_back(NodeNameOf(index)),
                [&node](Env& env) { jmx::Serve(env, node.options).IgnoreError(); });
 }

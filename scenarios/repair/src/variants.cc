@@ -87,7 +87,7 @@ const std::vector<ReaperVariant>& TimestampVariants() {
 
       {{"unconditional-writes",
         "found here",
-        {kSuccessIsKept},
+        {kSuccessIsKept, kNoRefusedTransition},
         "A late segment write overwrites newer ones"},
        {.conditional_writes = false}},
       {{"unchecked-state",

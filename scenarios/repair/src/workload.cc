@@ -37,6 +37,7 @@ Setup DrawCluster() {
   setup.set_second_reaper(OneIn(2));
   if (setup.second_reaper()) setup.set_second_reaper_phase_ms(DrawBelow(10'000));
   setup.set_legacy_nodes(OneIn(5));
+  setup.set_nodes_may_start_late(OneIn(4));
   return setup;
 }
 
@@ -111,7 +112,8 @@ std::string Counted(std::uint32_t count, std::string_view noun) {
 
 std::string DescribeCluster(const Setup& setup) {
   std::string text = Concat(Counted(NodesIn(setup), setup.legacy_nodes() ? "2.1 node" : "node"),
-                            ", ", Counted(1 + setup.extra_replicas(), "replica"), ", ",
+                            setup.nodes_may_start_late() ? " that may emit START late" : "", ", ",
+                            Counted(1 + setup.extra_replicas(), "replica"), ", ",
                             Counted(RunsIn(setup), "run"), ", ");
   if (!setup.second_reaper()) return text + "1 Reaper";
   return Concat(text, "2 Reapers ", milliseconds(setup.second_reaper_phase_ms()), " apart");

@@ -34,27 +34,6 @@ Event EventOf(const Notification& notification) {
   }
 }
 
-struct Connection::Subscription {
-  Subscription(Env& env, std::uint32_t connection, Listener listener)
-      : inbox(env), server(env, /*port=*/0) {
-    server.Handle(kNotify, [this, connection](const Notification& notification) {
-      // The port may have belonged to an earlier connection.
-      if (notification.connection() == connection) inbox.Put(notification);
-    });
-    fetching = env.Spawn("fetcher", [this] { server.Run().IgnoreError(); });
-    listening = env.Spawn("listener", [this, &env, listener = std::move(listener)] {
-      while (env.Interruption().ok()) {
-        if (const absl::StatusOr<Notification> next = inbox.Take(); next.ok()) listener(*next);
-      }
-    });
-  }
-
-  Inbox inbox;
-  RpcServer server;
-  Task fetching;
-  Task listening;
-};
-
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Env& env, std::string_view host,
                                                              Duration timeout) {
   const RpcClient rpc(env, host, kPort);
@@ -81,11 +60,14 @@ absl::StatusOr<Reply> Connection::Invoke(const Method<Request, Reply>& method, R
 }
 
 absl::Status Connection::Subscribe(Listener listener) {
-  subscription_ = std::make_unique<Subscription>(env_, id_, std::move(listener));
-  DETSIM_RETURN_IF_ERROR(subscription_->server.status());
+  DETSIM_ASSIGN_OR_RETURN(Socket socket, env_.Bind());
   jmx::Subscribe request;
   request.set_host(std::string(env_.node_name()));
-  request.set_port(subscription_->server.address().port);
+  request.set_port(socket.address().port);
+  listening_ = env_.Spawn("listener", [inbox = Inbox(env_, std::move(socket), id_),
+                                       listener = std::move(listener)]() mutable {
+    for (auto next = inbox.Take(); next.ok(); next = inbox.Take()) listener(*next);
+  });
   return Invoke(kSubscribe, std::move(request), /*writes=*/false).status();
 }
 

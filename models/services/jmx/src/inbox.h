@@ -5,16 +5,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "detsim/env.h"
 #include "detsim/jmx/jmx.pb.h"
-#include "detsim/mutex.h"
 
 namespace detsim::jmx {
 
-// The notifications that a connection's listener has yet to hear. It gives datagrams the manners
-// of JMX's notification buffer: in order, at most once, and with gaps.
+// The notifications that a connection's listener has yet to hear. Each arrives as one datagram,
+// and this gives them the manners of JMX's buffer: in order, at most once, and with gaps.
 class Inbox {
  public:
   // Past this many, the oldest is dropped.
@@ -22,16 +22,20 @@ class Inbox {
   // How long later notifications wait for a missing one, which is then lost for good.
   static constexpr Duration kPatience = std::chrono::seconds(10);
 
-  explicit Inbox(Env& env) : mutex_(env, "inbox"), arrived_(env, "next notification") {}
-
-  void Put(const Notification& notification);
+  Inbox(Env& env, Socket socket, std::uint32_t connection)
+      : env_(env), socket_(std::move(socket)), connection_(connection) {}
 
   // Blocks until there is one. Fails only if the caller is interrupted.
   absl::StatusOr<Notification> Take();
 
  private:
-  Mutex mutex_;
-  CondVar arrived_;
+  // Waits up to `timeout` for a datagram, and files it if it is news.
+  absl::Status Fetch(Duration timeout);
+
+  Env& env_;
+  Socket socket_;
+  std::uint32_t connection_;
+  Datagram datagram_;
   std::map<std::uint32_t, Notification> waiting_;  // By sequence number.
   std::uint32_t next_ = 1;
 };

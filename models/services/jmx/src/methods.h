@@ -16,7 +16,6 @@ inline constexpr Method<TriggerRepair, Triggered> kTriggerRepair{"trigger repair
 inline constexpr Method<Inspect, Activity> kInspect{"inspect node"};
 inline constexpr Method<CancelRepairs, Done> kCancelRepairs{"cancel repairs"};
 inline constexpr OneWay<Disconnect> kDisconnect{"disconnect"};
-inline constexpr OneWay<Notification> kNotify{"notify"};
 
 }  // namespace detsim::jmx
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "detsim/mutex.h"
+#include "detsim/status_macros.h"
 #include "methods.h"
 
 namespace detsim::jmx {
@@ -41,6 +42,7 @@ class RepairService {
         repairs_(env) {}
 
   absl::Status Run() {
+    DETSIM_ASSIGN_OR_RETURN(outlet_, env_.Bind());
     RpcServer server(env_, kPort);
     server.Handle(kConnect, [this](const Connect&, Connected& reply) {
       const MutexLock lock(mutex_);
@@ -53,7 +55,8 @@ class RepairService {
       peers_.erase(request.connection());
     });
     HandleOnce(server, kSubscribe, [this](Peer& peer, const Subscribe& request, Done&) {
-      peer.subscriber.emplace(env_, request.host(), static_cast<std::uint16_t>(request.port()));
+      const auto address = env_.Resolve(request.host(), static_cast<std::uint16_t>(request.port()));
+      if (address.ok()) peer.subscriber = *address;
     });
     HandleOnce(server, kTriggerRepair, [this](Peer&, const TriggerRepair& request, Triggered& out) {
       out.set_command(Trigger(request.segment(), request.call().connection()));
@@ -73,7 +76,7 @@ class RepairService {
   struct Peer {
     std::uint32_t last_call = 0;
     std::string last_reply;
-    std::optional<RpcClient> subscriber;
+    std::optional<Address> subscriber;
     std::uint32_t last_sequence = 0;
   };
 
@@ -120,9 +123,7 @@ class RepairService {
     };
     const auto mishap =
         static_cast<Mishap>(env_.Choose("repair fails", static_cast<int>(Mishap::kCount)));
-    const Emission emission = options_.emission
-                                  ? *options_.emission
-                                  : static_cast<Emission>(env_.Choose("emits out of order", 3));
+    const Emission emission = ChooseEmission();
 
     if (!Work(repair, kPreparation)) return emit({kAbort, kComplete});
     if (mishap == Mishap::kErrorWithoutStart) return emit({kError, kComplete});
@@ -145,6 +146,13 @@ class RepairService {
     }
   }
 
+  Emission ChooseEmission() {
+    if (options_.emission) return *options_.emission;
+    if (env_.Buggify("COMPLETE before SUCCESS")) return Emission::kCompleteBeforeSuccess;
+    const bool late = options_.may_start_late && env_.Buggify("START after SUCCESS");
+    return late ? Emission::kStartAfterSuccess : Emission::kInOrder;
+  }
+
   // Lets `time` pass, with the lock released. False if the repair was cancelled first.
   bool Work(const Repaired& repair, Duration time) {
     const auto cancelled = [&] { return repair.command <= cancelled_up_to_; };
@@ -161,13 +169,15 @@ class RepairService {
       if (!peer.subscriber) continue;
       notification.set_sequence(++peer.last_sequence);
       notification.set_connection(connection);
-      peer.subscriber->Send(kNotify, notification, {.label = signal.label}).IgnoreError();
+      const SendOptions send{.label = signal.label, .meaning = {.body = &notification}};
+      outlet_.Send(*peer.subscriber, notification.SerializeAsString(), send).IgnoreError();
     }
   }
 
   Env& env_;
   const ServerOptions& options_;
-  Mutex mutex_;  // Guards all of the below.
+  Socket outlet_;  // For notifications.
+  Mutex mutex_;    // Guards all of the below.
   CondVar cancelled_;
   std::map<std::uint32_t, Peer> peers_;
   std::uint32_t last_connection_;

@@ -144,17 +144,23 @@ TEST_F(JmxTest, ATriggerThatArrivesAfterItsConnectionClosedStartsNothing) {
   EXPECT_THAT(repaired_, IsEmpty());
 }
 
-TEST(JmxInbox, DropsDuplicatesAndOnOverflowTheOldest) {
+TEST(JmxInbox, DropsDuplicatesStrangersAndOnOverflowTheOldest) {
   Sim sim;
   sim.AddClient("client", [](Env& env) {
-    Inbox inbox(env);
-    const auto put = [&](std::uint32_t sequence) {
+    Socket receiver = *env.Bind();
+    const Address address = receiver.address();
+    Inbox inbox(env, std::move(receiver), /*connection=*/7);
+    Socket sender = *env.Bind();
+    const auto put = [&](std::uint32_t sequence, std::uint32_t connection = 7) {
       Notification notification;
       notification.set_sequence(sequence);
-      inbox.Put(notification);
+      notification.set_connection(connection);
+      EXPECT_TRUE(sender.Send(address, notification.SerializeAsString()).ok());
+      env.Sleep(seconds(1)).IgnoreError();
     };
     for (std::uint32_t sequence = 1; sequence <= Inbox::kCapacity + 2; ++sequence) put(sequence);
     put(3);
+    put(Inbox::kCapacity + 3, /*connection=*/6);
     EXPECT_EQ(inbox.Take()->sequence(), 3);
     put(3);
     EXPECT_EQ(inbox.Take()->sequence(), 4);

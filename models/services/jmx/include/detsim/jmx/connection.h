@@ -54,8 +54,6 @@ class Connection {
   absl::Status CancelRepairs();
 
  private:
-  struct Subscription;
-
   template <class Request, class Reply>
   absl::StatusOr<Reply> Invoke(const Method<Request, Reply>& method, Request request, bool writes);
 
@@ -64,7 +62,7 @@ class Connection {
   RpcClient rpc_;
   std::uint32_t id_;
   std::uint32_t calls_ = 0;
-  std::unique_ptr<Subscription> subscription_;
+  Task listening_;
 };
 
 }  // namespace detsim::jmx

@@ -33,6 +33,8 @@ struct ServerOptions {
   std::function<void(const Repaired&)> on_repaired = [](const Repaired&) {};
   // Emits the kinds of Cassandra 2.1.
   bool legacy_kinds = false;
+  // Lets Env::Choose put START after SUCCESS. It may always put COMPLETE before SUCCESS.
+  bool may_start_late = false;
   // The order in which a successful repair is reported. If absent, Env::Choose picks each time.
   std::optional<Emission> emission;
 };
