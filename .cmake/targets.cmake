@@ -1,6 +1,9 @@
 # The three kinds of target in this project. A library exposes only its own include/ folder, so a
 # file can include exactly the headers of the libraries that its target links.
 
+# The libraries and the programs in bin/: everything but the tests.
+add_custom_target(detsim_products)
+
 function(detsim_set_build_options target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -71,6 +74,7 @@ function(detsim_library name)
   target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   detsim_add_protos(${target} "${arg_PROTOS}" "${arg_PUBLIC}")
   detsim_set_build_options(${target})
+  add_dependencies(detsim_products ${target})
 endfunction()
 
 # detsim_program(NAME SOURCES ... LINK libraries...)
@@ -80,6 +84,14 @@ function(detsim_program name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${arg_LINK})
   detsim_set_build_options(${name})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL detsim_add_if_product ${name})")
+endfunction()
+
+function(detsim_add_if_product program)
+  get_target_property(folder ${program} RUNTIME_OUTPUT_DIRECTORY)
+  if(folder STREQUAL CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+    add_dependencies(detsim_products ${program})
+  endif()
 endfunction()
 
 # detsim_test(NAME SOURCES ... LINK libraries...)

@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# Shared by ./dev and the scripts in this folder. All progress goes to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "error: $*"
+  exit 2
+}
+
+have_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+# Installs those of the given Debian packages that are missing. On another system it only names
+# them, and leaves it to the build to find out whether their equivalents are there.
+need_packages() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    say "This is not a Debian system. Make sure that you have the equivalents of: $*"
+    return 0
+  fi
+  for package in "$@"; do have_package "$package" || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "ask root to run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing Debian packages: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "The package lists could not all be updated."
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "could not install: ${missing[*]}"
+}
+
+need_build_packages() {
+  need_packages g++ cmake ninja-build libabsl-dev libboost-context-dev libcli11-dev libgmock-dev \
+    libgtest-dev libprotobuf-dev librapidcheck-dev protobuf-compiler
+}
+
+need_test_packages() { need_packages gdb jq libxml2-utils; }
+
+need_clang_packages() { need_packages clang-19 libclang-rt-19-dev; }
+
+# configure FOLDER [CMAKE_OPTION...]: sets up a build folder, or applies the options to one that
+# exists. A unity build parses the libraries' large headers once for each target.
+configure() {
+  local folder=$root/$1
+  shift
+  if [[ ! -f $folder/cmake_install.cmake ]]; then
+    [[ -f $folder/CMakeCache.txt ]] || ! command -v ninja >/dev/null || set -- -G Ninja "$@"
+    set -- -DCMAKE_UNITY_BUILD=ON "$@"
+  fi
+  (($# == 0)) || cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >&2
+}
+
+# build FOLDER [TARGET...]
+build() {
+  local folder=$root/$1
+  shift
+  cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
+
+# run_ctest FOLDER [CTEST_OPTION...]
+run_ctest() {
+  local folder=$root/$1
+  shift
+  ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
+}
