@@ -83,7 +83,9 @@ absl::Status Store::WriteSegment(const Label& label, const Lease& lease, const S
                                  const Segment& after) const {
   DETSIM_RETURN_IF_ERROR(Check(after));
   DETSIM_RETURN_IF_ERROR(Renew(lease));
-  return Replace(label, WriteOf(after, behaviour_.clear_end), before, after);
+  const bool clear_end = after.state == SegmentState::kNotStarted ? behaviour_.reset_clears_end
+                                                                  : behaviour_.advance_clears_end;
+  return Replace(label, WriteOf(after, clear_end), before, after);
 }
 
 absl::StatusOr<bool> Store::Take(const Lease& lease) const {

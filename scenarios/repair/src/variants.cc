@@ -9,12 +9,13 @@ namespace detsim::repair {
 namespace {
 
 constexpr Behaviour kReaper101 = {.start_time = StartTime::kAfterTrigger,
-                                  .clear_end = false,
+                                  .reset_clears_end = false,
                                   .time_empty_repairs = false,
                                   .abort_unless_done = false,
                                   .wait_for_outcome = false,
                                   .ignore_late_start = false,
                                   .conditional_writes = false,
+                                  .advance_clears_end = false,
                                   .recheck_state = false,
                                   .respect_ended_attempts = false,
                                   .match_under_lock = false,
@@ -60,9 +61,9 @@ const std::vector<ReaperVariant>& TimestampVariants() {
       // Conditional writes would refuse the stale write that exposes the kept end.
       {{"reset-keeps-end",
         "upstream bug",
-        {kRowsReadable, kSuccessIsKept},
-        "Postponing from a stale copy leaves the end stored"},
-       {.clear_end = false, .conditional_writes = false}},
+        {kRowsReadable, kSuccessIsKept, kNoRefusedTransition},
+        "A stale NOT_STARTED written over DONE leaves the end stored"},
+       {.reset_clears_end = false, .conditional_writes = false}},
       // A start stored before the trigger would make the record legal.
       {{"nothing-to-repair",
         "upstream bug",

@@ -17,8 +17,8 @@ struct Behaviour {
   StartTime start_time = StartTime::kBeforeTrigger;
   // A record that breaks P1 to P3 is refused. Otherwise it draws a warning.
   bool enforce_preconditions = true;
-  // Writing a record without an end deletes the stored end.
-  bool clear_end = true;
+  // Writing NOT_STARTED deletes the stored end.
+  bool reset_clears_end = true;
   // A segment with nothing to repair becomes DONE with both times.
   bool time_empty_repairs = true;
   // A worker that stops waiting aborts a NOT_STARTED segment, as it does a RUNNING one.
@@ -32,6 +32,8 @@ struct Behaviour {
 
   // A segment is written only if the row is still as it was read.
   bool conditional_writes = true;
+  // Writing RUNNING or DONE without an end deletes the stored one.
+  bool advance_clears_end = true;
   // A worker leaves a segment alone that has moved on since the runner listed it.
   bool recheck_state = true;
   // Once a segment is postponed or DONE, that attempt's worker and listener write it no more.
