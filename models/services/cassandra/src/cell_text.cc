@@ -47,7 +47,8 @@ std::string Unescape(std::string_view text) {
   std::string bytes(TakeUntil(text, '%'));
   while (text.size() >= 2) {
     std::uint8_t byte = 0;
-    std::from_chars(text.data(), text.data() + 2, byte, 16);
+    const std::string_view digits = text.substr(0, 2);
+    std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
     text.remove_prefix(2);
     bytes.append(1, static_cast<char>(byte)).append(TakeUntil(text, '%'));
   }

@@ -82,7 +82,16 @@ class Coordinator {
   }
 
   std::uint32_t ChooseWriteFate() {
-    return env_.Choose("write fails", kAppliedLater + kDelayDivisors.size());
+    const std::uint32_t fate = env_.Choose("write fails", kAppliedLater + kDelayDivisors.size());
+    if (fate == kAppliedButTimesOut) env_.Log(Severity::kDebug, "applies the write all the same");
+    if (fate == kNeverApplied) env_.Log(Severity::kDebug, "will never apply the write");
+    if (fate >= kAppliedLater)
+      env_.Log(Severity::kDebug, "will apply the write in ", DelayOf(fate));
+    return fate;
+  }
+
+  Duration DelayOf(std::uint32_t fate) const {
+    return options_.longest_write_delay / kDelayDivisors.at(fate - kAppliedLater);
   }
 
   // What the client hears of a write that is valid.
@@ -157,11 +166,11 @@ class Coordinator {
   }
 
   void FinishLater(Database::PendingId id, std::uint32_t fate) {
-    const Duration delay = options_.longest_write_delay / kDelayDivisors.at(fate - kAppliedLater);
+    const Duration delay = DelayOf(fate);
     const MutexLock lock(mutex_);
     late_.Spawn("late-write", [this, id, delay] {
       if (!env_.Sleep(delay, "late write").ok()) return;
-      env_.Log(Severity::kInfo, "applying a write that timed out ", delay, " ago");
+      env_.Log(Severity::kDebug, "applies the write that timed out ", delay, " ago");
       database_.Finish(id, Now());
     });
   }

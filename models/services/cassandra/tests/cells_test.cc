@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "harness.h"
@@ -107,6 +108,21 @@ TEST(Storage, ObserversSeeEachRowBeforeAndAfter) {
   storage.Load(Delete(kRow));
   EXPECT_THAT(seen, testing::ElementsAre("none to v=1, rows: 1", "v=1 to v=2, rows: 1",
                                          "v=2 to none, rows: 0"));
+}
+
+TEST(Storage, LosesNoWriteAmongThreads) {
+  Storage storage;
+  storage.CreateTable(kTable);
+  std::size_t changes = 0;
+  storage.OnRowChange([&](const RowChange&) { ++changes; });
+  const auto write_partition = [&](std::string_view partition) {
+    for (int i = 0; i < 2'000; ++i) storage.Load(Insert({kTable, partition, SortableKey(i)}));
+  };
+  std::thread other(write_partition, "a");
+  write_partition("b");
+  other.join();
+  EXPECT_EQ(storage.CountRows(kTable), 4'000);
+  EXPECT_EQ(changes, 4'000);
 }
 
 TEST(Storage, RefusesToLoadWhatAClientCouldNotWrite) {

@@ -69,10 +69,15 @@ TEST(Faults, ALateWriteKeepsTheTimestampOfItsArrival) {
 
 TEST(Faults, ALateDropTakesTheTableThatHasTheNameThen) {
   const auto outcomes = OutcomesOf([](Env& env, const Client& db, Storage& storage) {
-    return Aftermath(env, db.DropTable("drop", kTable), storage,
+    const absl::Status first = db.DropTable("drop", kTable);
+    while (!db.DropTable("drop again", kTable).ok()) {
+    }
+    while (!storage.HasTable(kTable)) db.CreateTable("create", kTable).IgnoreError();
+    return Aftermath(env, first, storage,
                      [&] { return storage.HasTable(kTable) ? "there" : "gone"; });
   });
-  EXPECT_THAT(outcomes, IsSupersetOf({"OK: gone then gone", "DEADLINE_EXCEEDED: there then gone"}));
+  EXPECT_THAT(outcomes,
+              IsSupersetOf({"OK: there then there", "DEADLINE_EXCEEDED: there then gone"}));
 }
 
 TEST(Faults, ALoggedBatchIsSeenInPartButEndsWholeOrAbsentDespiteCrashes) {
