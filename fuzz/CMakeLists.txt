@@ -4,6 +4,8 @@ detsim_library(search
     src/guided/corpus.cc
     src/guided/coverage.cc
     src/guided/mutation.cc
+    src/linearizability/check.cc
+    src/linearizability/order_search.cc
     src/scenario/registry.cc
     src/search/execute.cc
     src/search/nearby.cc
@@ -25,6 +27,14 @@ detsim_library(search
   PROTOS detsim/internal/corpus.proto
   PUBLIC detsim::sim rapidcheck absl::flat_hash_map absl::flat_hash_set)
 set_target_properties(detsim_search PROPERTIES UNITY_BUILD ON)
+
+detsim_test(search_test
+  SOURCES tests/search/linearizability_test.cc tests/search/shrinker_test.cc
+          tests/search/simulator_properties_test.cc tests/search/strategies_test.cc
+  LINK detsim::search)
+if(DETSIM_BUILD_TESTS)
+  set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
+endif()
 
 # Worker processes, sweeps, replay files and the commands.
 detsim_library(runner

@@ -70,6 +70,12 @@ const Message* ChildAt(const Message& message, const FieldSlot& slot) {
                         : &reflection.GetRepeatedMessage(message, slot.field, slot.index);
 }
 
+Message& MutableChildAt(Message& message, const FieldSlot& slot) {
+  const Reflection& reflection = *message.GetReflection();
+  return slot.index < 0 ? *reflection.MutableMessage(&message, slot.field)
+                        : *reflection.MutableRepeatedMessage(&message, slot.field, slot.index);
+}
+
 // Large numbers weigh by their logarithm, so that the sum cannot overflow.
 template <class Value>
 std::uint64_t WeightOfScalar(const Value& value) {
@@ -139,16 +145,12 @@ std::uint64_t WeightOf(const Message& message) {
 }
 
 Messages SimplerMessages(const Message& message) {
-  const Reflection& reflection = *message.GetReflection();
   Messages simpler;
   for (const FieldSlot& slot : SlotsOf(message)) {
     if (slot.index >= 0) RemoveElement(AddCopy(simpler, message), slot);
     if (const Message* const child = ChildAt(message, slot)) {
       for (const auto& edited : SimplerMessages(*child)) {
-        Message* const copy = &AddCopy(simpler, message);
-        (slot.index < 0 ? reflection.MutableMessage(copy, slot.field)
-                        : reflection.MutableRepeatedMessage(copy, slot.field, slot.index))
-            ->CopyFrom(*edited);
+        MutableChildAt(AddCopy(simpler, message), slot).CopyFrom(*edited);
       }
     }
     WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
@@ -161,6 +163,22 @@ Messages SimplerMessages(const Message& message) {
     });
   }
   return simpler;
+}
+
+std::unique_ptr<Message> Halved(const Message& message) {
+  Messages copies;
+  Message& copy = AddCopy(copies, message);
+  for (const FieldSlot& slot : SlotsOf(message)) {
+    if (const Message* const child = ChildAt(message, slot)) {
+      MutableChildAt(copy, slot).CopyFrom(*Halved(*child));
+    }
+    WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
+      if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>) {
+        if (slot.field->enum_type() == nullptr && value / 2 != 0) set(copy, value / 2);
+      }
+    });
+  }
+  return std::move(copies.front());
 }
 
 }  // namespace detsim::internal

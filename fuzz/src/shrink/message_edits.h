@@ -19,6 +19,9 @@ std::uint64_t WeightOf(const google::protobuf::Message& message);
 std::vector<std::unique_ptr<google::protobuf::Message>> SimplerMessages(
     const google::protobuf::Message& message);
 
+// A copy of `message` with all of its whole numbers halved, but for 1 and -1.
+std::unique_ptr<google::protobuf::Message> Halved(const google::protobuf::Message& message);
+
 }  // namespace detsim::internal
 
 #endif  // DETSIM_SHRINK_MESSAGE_EDITS_H_

@@ -113,6 +113,12 @@ void SimplifyMessage(ShrinkSession& session, Select message_in) {
 }
 
 void SimplifyWorkload(ShrinkSession& session) {
+  // Numbers that must stay in proportion can only shrink together.
+  const auto halve_all = [](Plan& plan) {
+    for (Operation& operation : OperationsOf(plan)) operation.body = Halved(*operation.body);
+  };
+  while (session.Try(Edited(session, halve_all))) {
+  }
   SimplifyMessage(session, [](Plan& plan) -> auto& { return plan.workload.setup; });
   for (std::size_t i = 0; i < session.best().workload.operations.size(); ++i) {
     SimplifyMessage(session, [i](Plan& plan) -> auto& { return OperationsOf(plan)[i].body; });
@@ -199,16 +205,6 @@ void RemoveUnderFreshSchedules(ShrinkSession& session) {
 constexpr void (*kPasses[])(ShrinkSession&) = {
     RemoveWhatIsNeedless, SoftenDeviations,          MergeLengths,      SimplifyWorkload,
     RemovePairs,          RemoveUnderFreshSchedules, ShortenDeviations,
-};
-
-class DeviationList final : public Recorder {
- public:
-  void OnDeviation(const Deviation& deviation) override { deviations.push_back(deviation); }
-  void OnCheckpoint(std::uint64_t /*step*/, std::uint64_t /*hash*/) override {}
-  bool WantsEvents() const override { return false; }
-  void OnEvent(const proto::Event& /*event*/) override {}
-
-  std::vector<Deviation> deviations;
 };
 
 }  // namespace

@@ -48,6 +48,17 @@ struct Shrunk {
 // `plan` must replay to `failure`.
 Shrunk Shrink(const Subject& subject, Plan plan, Failure failure, const ShrinkOptions& options);
 
+// Keeps a run's deviations, in the calling process.
+struct DeviationList : Recorder {
+  void OnDeviation(const proto::Deviation& deviation) override { deviations.push_back(deviation); }
+  void OnCheckpoint(std::uint64_t /*step*/, std::uint64_t /*hash*/) override {}
+  bool WantsEvents() const override { return wants_events; }
+  void OnEvent(const proto::Event& /*event*/) override {}
+
+  bool wants_events = false;
+  std::vector<proto::Deviation> deviations;
+};
+
 // A ShrinkOptions::run for the calling process, which a failure that kills it would end.
 Attempt AttemptInProcess(const Subject& subject, const Plan& plan, std::uint64_t nearby,
                          const Failure& sought);
