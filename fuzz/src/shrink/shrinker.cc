@@ -185,6 +185,40 @@ void ShortenDeviations(ShrinkSession& session) {
   }
 }
 
+// Moves a deviation to the previous visit of its site, or of the request that it stems from.
+bool MoveToEarlierVisit(Deviation& deviation) {
+  if (deviation.occurrence() > 1) {
+    deviation.set_occurrence(deviation.occurrence() - 1);
+    return true;
+  }
+  std::string& path = *deviation.mutable_task();
+  const std::size_t mark = path.rfind('#');
+  // The number after a node's name is its life, which operations do not change.
+  if (mark == std::string::npos || mark < path.find('/')) return false;
+  const std::size_t length = std::min(path.find('/', mark), path.size()) - mark;
+  const auto visit = std::stoul(path.substr(mark + 1, length - 1));
+  path.replace(mark, length, visit > 2 ? Concat("#", visit - 1) : "");
+  return true;
+}
+
+// In a task that serves many operations, removing one renumbers the visits that follow. So this
+// removes an operation and moves the deviations along: all of them, or else any one.
+void RemoveOperationsAndRenumber(ShrinkSession& session) {
+  if (session.best().deviations.size() > kShortList) return;
+  for (std::ptrdiff_t gone = std::ssize(session.best().workload.operations); gone-- > 0;) {
+    const std::size_t count = session.best().deviations.size();
+    for (std::size_t moved = count + 1; moved-- > 0;) {
+      Plan candidate = session.best();
+      OperationsOf(candidate).erase(OperationsOf(candidate).begin() + gone);
+      bool any = false;
+      for (std::size_t i = 0; i < count; ++i) {
+        if (moved == count || moved == i) any = MoveToEarlierVisit(candidate.deviations[i]) || any;
+      }
+      if (any && session.Try(candidate)) break;
+    }
+  }
+}
+
 void RemoveWhatIsNeedless(ShrinkSession& session) {
   RemoveKinds(session);
   RemoveChunks(session, DeviationsOf);
@@ -203,8 +237,9 @@ void RemoveUnderFreshSchedules(ShrinkSession& session) {
 
 // The cheapest and most rewarding first.
 constexpr void (*kPasses[])(ShrinkSession&) = {
-    RemoveWhatIsNeedless, SoftenDeviations,          MergeLengths,      SimplifyWorkload,
-    RemovePairs,          RemoveUnderFreshSchedules, ShortenDeviations,
+    RemoveWhatIsNeedless,        SoftenDeviations,  MergeLengths,
+    RemoveOperationsAndRenumber, SimplifyWorkload,  RemovePairs,
+    RemoveUnderFreshSchedules,   ShortenDeviations,
 };
 
 }  // namespace

@@ -5,5 +5,6 @@ detsim_library(cassandra
   PUBLIC detsim::env)
 
 detsim_test(cassandra_test
-  SOURCES tests/cells_test.cc tests/faults_test.cc tests/statements_test.cc
+  SOURCES tests/cells_test.cc tests/faults_test.cc tests/linearizability_test.cc
+          tests/statements_test.cc
   LINK detsim::cassandra detsim::search)
