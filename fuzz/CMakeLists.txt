@@ -84,13 +84,36 @@ set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_
 # main(), for a program that registers scenarios.
 detsim_library(main SOURCES src/cli/main.cc PUBLIC detsim::runner)
 
+detsim_test(runner_test
+  SOURCES
+    tests/runner/check_test.cc
+    tests/runner/command_line_test.cc
+    tests/runner/counter_scenario.cc
+    tests/runner/flaky_scenario.cc
+    tests/runner/guard_test.cc
+    tests/runner/merge_test.cc
+    tests/runner/mishap_scenario.cc
+    tests/runner/nothing_lost_test.cc
+    tests/runner/program.cc
+    tests/runner/replay_file_test.cc
+    tests/runner/replay_test.cc
+    tests/runner/sweep_test.cc
+  LINK detsim::runner)
 if(DETSIM_BUILD_TESTS)
-  # The program that runner_test drives, as a user would.
-  detsim_program(runner_subject
-    SOURCES tests/runner/counter_scenario.cc tests/runner/flaky_scenario.cc
-            tests/runner/mishap_scenario.cc
-    LINK detsim::main)
-  set_target_properties(runner_subject PROPERTIES UNITY_BUILD ON
-                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_compile_options(runner_subject PRIVATE -O0)
+  set_target_properties(runner_test PROPERTIES UNITY_BUILD ON)
+  target_compile_definitions(runner_test PRIVATE
+    DETSIM_PINNED_REPLAY="${CMAKE_CURRENT_SOURCE_DIR}/tests/runner/replays/version-1.replay")
+endif()
+
+option(DETSIM_BUILD_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
+if(DETSIM_BUILD_FUZZERS)
+  detsim_program(replay_fuzzer
+    SOURCES tests/runner/counter_scenario.cc tests/runner/replay_fuzzer.cc
+    LINK detsim::runner)
+  target_include_directories(replay_fuzzer PRIVATE src)
+  foreach(target detsim_search detsim_runner replay_fuzzer)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  target_link_options(detsim_search PUBLIC -fsanitize=fuzzer-no-link)
+  target_link_options(replay_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

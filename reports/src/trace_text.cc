@@ -58,7 +58,7 @@ std::string RawEventWords(const Event& event) {
     case Event::HEAL:
       return "the cluster heals: no more faults";
     case Event::FAILURE:
-      return Concat("FAIL ", label, ": ", text);
+      return Concat("FAIL ", label, ": ", text.substr(0, text.find('\n')));
     default:
       return JoinWords({absl::AsciiStrToLower(Event::Kind_Name(event.kind())), label, text});
   }

@@ -2,11 +2,16 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdint>
+#include <cstdio>
+#include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "absl/debugging/symbolize.h"
 #include "detsim/internal/reports/wording.h"
@@ -61,7 +66,7 @@ Backtrace Symbolize(std::span<void* const> addresses) {
   if (const auto first = std::ranges::find_if(frames, is_users); first != frames.end()) {
     // Without the suffix that a compiler gives to a part or a copy of a function.
     trace.culprit = reports::ValidUtf8(first->function.substr(0, first->function.find('.')));
-    while (IsHarness(frames.back())) frames.pop_back();
+    while (!is_users(frames.back())) frames.pop_back();
   }
   for (auto frame = frames.begin(); frame != frames.end();) {
     const auto next = std::find_if(frame, frames.end(), [&](const auto& f) { return f != *frame; });
@@ -71,6 +76,33 @@ Backtrace Symbolize(std::span<void* const> addresses) {
     frame = next;
   }
   return trace;
+}
+
+std::vector<std::string> WithSourceLines(std::vector<std::string> frames) {
+  const std::string marker = Concat("  ", program_invocation_short_name, "+0x");
+  std::string command = Concat("addr2line --basenames --exe /proc/", getpid(), "/exe");
+  std::vector<std::pair<std::string*, std::string>> locations;
+  for (std::string& frame : frames) {
+    const std::size_t at = frame.rfind(marker);
+    if (at == std::string::npos) continue;
+    const std::size_t digits = at + marker.size();
+    const std::string offset =
+        frame.substr(digits, frame.find_first_not_of("0123456789abcdef", digits) - digits);
+    command += " 0x" + offset;
+    locations.emplace_back(&frame, marker + offset);
+  }
+  if (locations.empty()) return frames;
+  std::FILE* answers = popen((command + " 2>/dev/null").c_str(), "re");
+  if (answers == nullptr) return frames;
+  std::array<char, 1024> buffer = {};
+  for (const auto& [frame, location] : locations) {
+    if (std::fgets(buffer.data(), buffer.size(), answers) == nullptr) break;
+    const std::string line(buffer.data(), std::strcspn(buffer.data(), " \n"));
+    if (line.find('?') != std::string::npos) continue;
+    frame->replace(frame->rfind(location), location.size(), "  " + reports::ValidUtf8(line));
+  }
+  pclose(answers);
+  return frames;
 }
 
 }  // namespace detsim::runner

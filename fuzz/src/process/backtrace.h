@@ -18,6 +18,10 @@ struct Backtrace {
 // `addresses` are those of code in this process: an instruction, then return addresses.
 Backtrace Symbolize(std::span<void* const> addresses);
 
+// Turns the offsets in this program into "store.cc:12", if addr2line is installed and the program
+// has debug information. It is slow, so it is kept for the failures that are shown.
+std::vector<std::string> WithSourceLines(std::vector<std::string> frames);
+
 }  // namespace detsim::runner
 
 #endif  // DETSIM_PROCESS_BACKTRACE_H_

@@ -32,8 +32,12 @@ class Worker::Loop {
     for (bool retiring = false; !retiring;) {
       std::array<std::uint64_t, 2> batch = {};
       uplink_.Receive(batch);
-      for (std::uint64_t i = 0; i < batch[1] && RunOne(batch[0] + i);) ++i;
-      retiring = role_ != Role::kSearch || ResidentGrowthMib() >= retire_at;
+      bool wanted = true;
+      for (std::uint64_t i = 0; i < batch[1] && wanted && !retiring; ++i) {
+        wanted = RunOne(batch[0] + i);
+        retiring = ResidentGrowthMib() >= retire_at;
+      }
+      retiring = retiring || role_ != Role::kSearch;
       uplink_.Send(Frame::kBatchDone, retiring ? "." : "");
       uplink_.Flush();
     }

@@ -40,7 +40,7 @@ struct Batch {
 };
 
 struct BatchResult {
-  // Covers the batch up to a failure that ends the search or the worker, or else all of it.
+  // Covers the batch up to the end of the search or of the worker, or else all of it.
   proto::Tally tally;
   std::vector<proto::RunOutcome> outcomes;  // Of the failures and of a sample, in order.
 };

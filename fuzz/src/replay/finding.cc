@@ -4,6 +4,7 @@
 
 #include "detsim/internal/reports/wording.h"
 #include "detsim/text.h"
+#include "process/backtrace.h"
 #include "replay/replay_file.h"
 
 namespace detsim::runner {
@@ -29,6 +30,9 @@ proto::SweepSettings SettingsOf(const internal::Subject& subject) {
 void DescribeRun(const internal::Subject& subject, const Recording& recording,
                  proto::Finding& finding) {
   *finding.mutable_failure() = recording.outcome.failure();
+  auto& backtrace = *finding.mutable_failure()->mutable_backtrace();
+  const std::vector<std::string> frames = WithSourceLines({backtrace.begin(), backtrace.end()});
+  backtrace.Assign(frames.begin(), frames.end());
   finding.set_steps(recording.outcome.steps());
   finding.set_trace_hash(recording.outcome.trace_hash());
   finding.set_output(recording.output);

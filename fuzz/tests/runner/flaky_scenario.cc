@@ -1,4 +1,5 @@
-// Each variant lets one source of nondeterminism decide how long a task sleeps.
+// Scenarios whose runs go more than one way. Each variant of "flaky" lets one source of
+// nondeterminism decide how long a task sleeps.
 
 #include <google/protobuf/map.h>
 
@@ -64,6 +65,17 @@ const RegisterScenario kFlaky({.name = "flaky",
                                             {"pointer-order"}},
                                .parameters = {{"fail", "whether every run fails", 0, 0, 1}},
                                .build = BuildFlaky});
+
+// The plain run passes, and a run in which the second client goes first does not.
+void BuildRace(Sim& sim, const RunInput& /*input*/) {
+  bool& first_came = sim.Make<bool>();
+  sim.AddClient("first", [&](Env&) { first_came = true; });
+  sim.AddClient("second", [&](Env&) {
+    if (!first_came) sim.Fail("in-order", "the second client came first");
+  });
+}
+
+const RegisterScenario kRace({.name = "race", .variants = {{"racy"}}, .build = BuildRace});
 
 }  // namespace
 }  // namespace detsim

@@ -1,5 +1,6 @@
 // Each variant does one thing that a process should not, in the task "worker-7" of "server".
 
+#include <glob.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,6 +36,11 @@ namespace detsim {
   }
 }
 
+[[gnu::noinline]] void BlockForever() {
+  while (pause() != 0) {
+  }
+}
+
 namespace {
 
 // Kept where the compiler and the leak checker can both see it.
@@ -57,11 +63,7 @@ const std::map<std::string, Mishap, std::less<>>& Mishaps() {
        }},
       {"overflow", [](Sim&, Env&) { RecurseDeeply(0); }},
       {"loop", [](Sim&, Env&) { SpinForever(); }},
-      {"blocked",
-       [](Sim&, Env&) {
-         while (pause() != 0) {
-         }
-       }},
+      {"blocked", [](Sim&, Env&) { BlockForever(); }},
       {"hog",
        [](Sim&, Env&) {
          for (int mib = 0; mib < 2048; ++mib) TouchAndKeep(std::size_t{1} << 20);
@@ -102,7 +104,15 @@ const std::map<std::string, Mishap, std::less<>>& Mishaps() {
   return mishaps;
 }
 
+// Lets a test stop a sweep at a known point: once a file matches, the next run never ends.
+void HoldIfAsked() {
+  const char* pattern = std::getenv("HOLD_ONCE_WRITTEN");
+  glob_t matches = {};
+  if (pattern != nullptr && glob(pattern, 0, nullptr, &matches) == 0) BlockForever();
+}
+
 void BuildMishap(Sim& sim, const RunInput& input) {
+  HoldIfAsked();
   if (input.variant == "misbuilt") sim.AddNode("server", [](Env&) {});
   if (const std::int64_t kib = input.parameters.Get("leak-kib"); kib != 0) TouchAndKeep(kib * 1024);
   sim.AddClient("server", [&](Env& env) {

@@ -1,0 +1,45 @@
+#include "program.h"
+#include "sweep/expectation.h"
+
+namespace detsim::runner {
+namespace {
+
+using CheckTest = ProgramTest;
+
+TEST_F(CheckTest, PassesWhenEveryVariantBehavesAsListed) {
+  const Finished check = Detsim("check counter");
+  EXPECT_EQ(check.status, 0) << check.out;
+  EXPECT_THAT(check.out, AllOf(ContainsRegex("fixed +- +passes +2,000"),
+                               ContainsRegex("no-dedup +counted-once +caught +[0-9]+"),
+                               HasSubstr("PASS 4 of 4 variants")));
+}
+
+TEST_F(CheckTest, FailsForEachKindOfFalseClaim) {
+  const Finished check = Detsim("check mislabelled --seeds 1..300");
+  EXPECT_EQ(check.status, 1);
+  EXPECT_THAT(check.out, HasSubstr("mislabelled/fixed never reached, in 300 runs: pigs flew"));
+  EXPECT_THAT(check.out, HasSubstr("mislabelled/sound did not break counted-once in 300 runs"));
+  EXPECT_THAT(check.out, HasSubstr("mislabelled/no-dedup breaks an invariant that it does not list"));
+  EXPECT_THAT(check.out, HasSubstr("./detsim run mislabelled --variant no-dedup --seed "));
+  // The search for the defining invariant goes past the others.
+  EXPECT_THAT(check.out, ContainsRegex("two-bugs +absent +MISSED +300  counted-once, none-lost"));
+}
+
+TEST_F(CheckTest, TheShortSweepGoesOnWhileACheckIsUnreached) {
+  const Json json = Detsim("check mislabelled --seeds 1..2100 --json").json();
+  EXPECT_FALSE(json["holds"].is_true());
+  EXPECT_EQ(json["variants"].At(0)["runs"].integer(), 2100);
+  EXPECT_EQ(json["variants"].At(0)["never_reached"].At(0).text(), "pigs flew");
+}
+
+TEST(Expectation, FailsForACaughtVariantThatAlsoBreaksAnUnlistedInvariant) {
+  const Scenario scenario;
+  proto::Sweep sweep;
+  sweep.add_findings()->mutable_failure()->set_invariant("other");
+  sweep.add_findings()->mutable_failure()->set_invariant("defining");
+  EXPECT_TRUE(JudgeExpectation(scenario, {.breaks = {"defining", "other"}}, sweep).holds());
+  EXPECT_FALSE(JudgeExpectation(scenario, {.breaks = {"defining"}}, sweep).holds());
+}
+
+}  // namespace
+}  // namespace detsim::runner

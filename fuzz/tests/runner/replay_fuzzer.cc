@@ -1,0 +1,17 @@
+// A libFuzzer target for the replay reader. Start it from the files in replays/.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <string_view>
+
+#include "absl/strings/match.h"
+#include "replay/replay_file.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  const auto replay = detsim::runner::ParseReplay("input", text);
+  // Every refusal names the file and a line.
+  if (!replay.ok() && !absl::StartsWith(replay.status().message(), "input:")) std::abort();
+  return 0;
+}
