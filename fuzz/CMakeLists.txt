@@ -48,6 +48,7 @@ detsim_library(runner
     src/cli/merge_command.cc
     src/cli/replay_command.cc
     src/cli/run_command.cc
+    src/cli/shrink_command.cc
     src/cli/sweep_flags.cc
     src/files/files.cc
     src/files/text_format.cc
@@ -66,6 +67,7 @@ detsim_library(runner
     src/replay/names.cc
     src/replay/plan_codec.cc
     src/replay/record.cc
+    src/replay/reduce.cc
     src/replay/replay.cc
     src/replay/replay_file.cc
     src/sweep/expectation.cc
@@ -97,6 +99,7 @@ detsim_test(runner_test
     tests/runner/program.cc
     tests/runner/replay_file_test.cc
     tests/runner/replay_test.cc
+    tests/runner/shrink_test.cc
     tests/runner/sweep_test.cc
   LINK detsim::runner)
 if(DETSIM_BUILD_TESTS)

@@ -4,3 +4,5 @@ detsim_library(reports
   PUBLIC detsim::results
   PRIVATE absl::str_format)
 set_target_properties(detsim_reports PROPERTIES UNITY_BUILD ON)
+
+detsim_test(reports_test SOURCES tests/reports_test.cc LINK detsim::reports)

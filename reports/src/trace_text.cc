@@ -15,6 +15,9 @@ using proto::Event;
 
 constexpr std::size_t kEventsToSizeColumns = 5000;
 constexpr std::size_t kWidestName = 24;
+constexpr std::int64_t kPromptNs = 100'000'000;
+constexpr std::int64_t kQuietNs = 1'000'000'000;
+constexpr std::size_t kRecentSends = 32;
 
 // Leaves out the empty parts.
 std::string JoinWords(std::initializer_list<std::string_view> parts) {
@@ -129,7 +132,31 @@ void TracePrinter::PrintHeld() {
   for (const Event& event : std::exchange(held_, {})) Print(event);
 }
 
-void TracePrinter::Print(const Event& event) {
+bool TracePrinter::WasJustSent(const Event& delivery) const {
+  const auto sent = std::ranges::find_if(
+      recent_sends_, [&](const auto& send) { return send.first == delivery.message_id(); });
+  return sent != recent_sends_.end() && delivery.time_ns() - sent->second < kPromptNs;
+}
+
+void TracePrinter::Print(Event event) {
+  if (event.kind() == Event::EXIT && last_printed_.kind() == Event::SEND &&
+      last_printed_.task_id() == event.task_id() && last_printed_.step() == event.step()) {
+    return;
+  }
+  if (event.kind() == Event::DELIVER && WasJustSent(event)) event.clear_text();
+  if (event.kind() == Event::SEND) {
+    if (recent_sends_.size() == kRecentSends) recent_sends_.pop_front();
+    recent_sends_.emplace_back(event.message_id(), event.time_ns());
+  }
+  if (last_printed_.kind() != Event::KIND_UNSPECIFIED &&
+      event.time_ns() - last_printed_.time_ns() >= kQuietNs) {
+    out_ << '\n';
+  }
+  last_printed_ = std::move(event);
+  PrintLine(last_printed_);
+}
+
+void TracePrinter::PrintLine(const Event& event) {
   const Ink ink = InkOf(event);
   const std::string columns = Columns(Timestamp(event.time_ns()), std::to_string(event.step()),
                                       OneLine(event.node()), OneLine(event.task()));

@@ -12,6 +12,7 @@
 #include "detsim/text.h"
 #include "replay/names.h"
 #include "scenario/registry.h"
+#include "strategy/guided.h"
 
 namespace detsim::runner {
 namespace {
@@ -21,6 +22,12 @@ constexpr Duration kLongestTime = std::chrono::hours(24 * 365 * 10);
 
 absl::Status BadValue(std::string_view flag, std::string_view wanted, std::string_view text) {
   return absl::InvalidArgumentError(Concat(flag, " takes ", wanted, ", not '", text, "'"));
+}
+
+std::vector<std::string> AllStrategies() {
+  std::vector<std::string> names = internal::StrategyNames();
+  names.emplace_back(internal::kGuidedStrategy);
+  return names;
 }
 
 std::optional<std::uint64_t> ToNumber(std::string_view text) {
@@ -86,7 +93,7 @@ absl::StatusOr<int> ParseJobs(const Argument& text) {
 }
 
 absl::StatusOr<std::string> ParseStrategy(const Argument& text) {
-  const std::vector<std::string> names = internal::StrategyNames();
+  const std::vector<std::string> names = AllStrategies();
   if (!text) return names.front();
   if (std::ranges::find(names, *text) == names.end()) return UnknownName("strategy", *text, names);
   return *text;
@@ -121,10 +128,9 @@ Flag JobsFlag(Argument& target) {
 }
 
 Flag StrategyFlag(Argument& target) {
-  return {
-      "--strategy", "S",
-      Concat("One of ", absl::StrJoin(internal::StrategyNames(), ", "), " (default: the first)"),
-      &target};
+  return {"--strategy", "S",
+          Concat("One of ", absl::StrJoin(AllStrategies(), ", "), " (default: the first)"),
+          &target};
 }
 
 Flag JunitFlag(Argument& target) { return {"--junit", "FILE", "Also write JUnit XML", &target}; }

@@ -46,6 +46,7 @@ std::unique_ptr<Command> MakeListCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeReplayCommand();
+std::unique_ptr<Command> MakeShrinkCommand();
 std::unique_ptr<Command> MakeMergeCommand();
 
 }  // namespace detsim::runner

@@ -29,8 +29,8 @@ constexpr char kExitStatusHelp[] =
 
 std::vector<std::unique_ptr<Command>> AllCommands() {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make :
-       {MakeListCommand, MakeRunCommand, MakeCheckCommand, MakeReplayCommand, MakeMergeCommand}) {
+  for (const auto make : {MakeListCommand, MakeRunCommand, MakeCheckCommand, MakeReplayCommand,
+                          MakeShrinkCommand, MakeMergeCommand}) {
     commands.push_back(make());
   }
   return commands;

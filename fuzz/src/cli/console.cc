@@ -62,12 +62,12 @@ void Console::ShowSweep(const proto::Sweep& sweep, std::uint64_t total_runs) {
   progress_.Show(reports::SweepProgress(sweep, total_runs, progress_.on_terminal()));
 }
 
-void Console::ShowShrinking(const proto::Finding& finding, std::uint64_t runs) {
+void Console::ShowShrinking(const ShrinkProgress& shrinking) {
   if (!progress_.Due()) return;
-  progress_.Show(Concat("shrinking seed ", finding.seed(), ": ",
-                        reports::Counted(finding.deviation_count(), "deviation"), " and ",
-                        reports::Counted(finding.operation_count(), "operation"), " left after ",
-                        reports::Counted(runs, "run")));
+  progress_.Show(Concat("shrinking seed ", shrinking.seed, ": ",
+                        reports::Counted(shrinking.deviations, "deviation"), " and ",
+                        reports::Counted(shrinking.operations, "operation"), " left after ",
+                        reports::Counted(shrinking.runs, "run")));
 }
 
 reports::Conclusion Console::Conclude(proto::Results& results,

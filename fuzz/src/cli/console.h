@@ -14,6 +14,7 @@
 #include "detsim/internal/reports/summary.h"
 #include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
+#include "replay/reduce.h"
 
 namespace detsim::runner {
 
@@ -33,7 +34,7 @@ class Console {
   void PrintJson(const std::string& object);
 
   void ShowSweep(const proto::Sweep& sweep, std::uint64_t total_runs);
-  void ShowShrinking(const proto::Finding& finding, std::uint64_t runs);
+  void ShowShrinking(const ShrinkProgress& shrinking);
 
   // Writes the JUnit file if there is one, and prints the errors, the gaps and the JSON.
   reports::Conclusion Conclude(proto::Results& results,

@@ -182,6 +182,7 @@ absl::StatusOr<SweepOptions> SweepFlags::ParseOptions() const {
   DETSIM_ASSIGN_OR_RETURN(options.shard, ParseShard(shard_.value_or("0/1")));
   DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse());
   DETSIM_ASSIGN_OR_RETURN(options.out, ParseOut(out_));
+  options.corpus = JoinPath(options.out, "corpus");
   return options;
 }
 

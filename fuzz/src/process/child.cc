@@ -53,10 +53,12 @@ void RedirectStreams(int output, bool keep_stdout) {
 [[noreturn]] void RunChildBody(Uplink uplink, absl::FunctionRef<void(Uplink&)> body) {
   try {
     body(uplink);
+  } catch (const ChildError& error) {
+    uplink.Send(Frame::kError, std::string(error.status.message()));
   } catch (const std::exception& error) {
-    uplink.Send(Frame::kMistake, error.what());
+    uplink.Send(Frame::kError, Concat("the scenario is at fault: ", error.what()));
   } catch (...) {
-    uplink.Send(Frame::kMistake, "it threw something that is not a std::exception");
+    uplink.Send(Frame::kError, "the scenario threw something that is not a std::exception");
   }
   _exit(EXIT_SUCCESS);
 }
@@ -197,9 +199,8 @@ std::string Child::output() const {
   return reports::ValidUtf8(std::string_view(output_).substr(start));
 }
 
-absl::Status ScenarioMistake(std::string_view payload) {
-  return absl::FailedPreconditionError(
-      Concat("the scenario is at fault: ", reports::ValidUtf8(payload)));
+absl::Status ErrorInFrame(std::string_view payload) {
+  return absl::FailedPreconditionError(reports::ValidUtf8(payload));
 }
 
 }  // namespace detsim::runner

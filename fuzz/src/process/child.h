@@ -33,7 +33,7 @@ struct ChildOptions {
 // The child never outlives this object, or the thread that started it.
 class Child {
  public:
-  // The child runs `body` and exits. An exception from it becomes a kMistake frame.
+  // The child runs `body` and exits. An exception from it becomes a kError frame.
   static absl::StatusOr<std::unique_ptr<Child>> Start(const ChildOptions& options,
                                                       absl::FunctionRef<void(Uplink&)> body);
   Child(const Child&) = delete;
@@ -81,8 +81,18 @@ class Child {
   std::string output_;
 };
 
-// The error that a kMistake frame stands for.
-absl::Status ScenarioMistake(std::string_view payload);
+// Thrown in a child for an error that, unlike any other exception, is not the scenario's fault.
+struct ChildError {
+  absl::Status status;
+};
+
+template <class T>
+T ValueOrChildError(absl::StatusOr<T> result) {
+  if (!result.ok()) throw ChildError{result.status()};
+  return *std::move(result);
+}
+
+absl::Status ErrorInFrame(std::string_view payload);
 
 }  // namespace detsim::runner
 

@@ -71,7 +71,7 @@ class Pool {
         DETSIM_ASSIGN_OR_RETURN(Slot * slot, AddSlot(Worker::Role::kRecheck));
         auto lowest = rechecks_.extract(rechecks_.begin());
         slot->recheck = std::move(lowest.mapped());
-        slot->worker->Assign({lowest.key(), 1});
+        slot->worker->Assign({lowest.key(), 1, slot->recheck->expected.corpus_entry()});
         continue;
       }
       const std::optional<Batch> batch = NextBatch();

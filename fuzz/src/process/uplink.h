@@ -19,7 +19,7 @@ namespace detsim::runner {
 
 // What a frame holds.
 enum class Frame : std::uint8_t {
-  kMistake,     // Text: the scenario itself is at fault.
+  kError,       // Text: why the child cannot go on, which is not a finding.
   kOutcome,     // proto::RunOutcome
   kTally,       // proto::Tally
   kSometimes,   // Text: the name of the next sometimes-check that a worker counts.

@@ -30,8 +30,9 @@ class Worker::Loop {
   void Run() {
     const std::uint64_t retire_at = std::min(kRetireAtMib, work_.limits.memory_mib / 4);
     for (bool retiring = false; !retiring;) {
-      std::array<std::uint64_t, 2> batch = {};
+      std::array<std::uint64_t, 3> batch = {};
       uplink_.Receive(batch);
+      counters_.corpus_entry = batch[2];
       bool wanted = true;
       for (std::uint64_t i = 0; i < batch[1] && wanted && !retiring; ++i) {
         wanted = RunOne(batch[0] + i);
@@ -47,16 +48,19 @@ class Worker::Loop {
   // Whether to go on.
   bool RunOne(std::uint64_t position) {
     const std::uint64_t seed = work_.seeds.At(position);
+    const bool is_recheck = role_ == Role::kRecheck;
+    if (work_.choose_entry && !is_recheck) counters_.corpus_entry = work_.choose_entry(seed);
     WatchRun(true);
-    const Verdict verdict = work_.run(seed);
+    const Verdict verdict = work_.run({seed, counters_.corpus_entry, is_recheck});
     WatchRun(false);
     for (const SometimesCheck& check : verdict.sometimes) {
       counters_.reached[IndexOf(check.name)] += check.reached ? 1 : 0;
     }
     counters_.sums.Add(verdict);
-    if (!verdict.failure && role_ != Role::kRecheck && !IsInSample(position)) return true;
+    if (!verdict.failure && !is_recheck && !IsInSample(position)) return true;
     proto::RunOutcome outcome = OutcomeOf(verdict);
     outcome.set_seed(seed);
+    outcome.set_corpus_entry(counters_.corpus_entry);
     uplink_.Send(Frame::kOutcome, outcome);
     return !verdict.failure || !work_.ends_search(outcome.failure());
   }
@@ -90,7 +94,7 @@ absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Work& work, Role rol
 
 void Worker::Assign(Batch batch) {
   batch_ = batch;
-  child_->Tell(std::array{batch.begin, batch.count});
+  child_->Tell(std::array{batch.begin, batch.count, batch.corpus_entry});
 }
 
 absl::StatusOr<std::optional<BatchResult>> Worker::Collect() {
@@ -99,9 +103,9 @@ absl::StatusOr<std::optional<BatchResult>> Worker::Collect() {
   child_->Read([&](Frame kind, std::string_view payload) {
     if (kind == Frame::kOutcome) ParseFrame(payload, outcomes_.emplace_back());
     if (kind == Frame::kSometimes) sometimes_.push_back(reports::ValidUtf8(payload));
-    if (kind == Frame::kMistake && batch_) {
+    if (kind == Frame::kError && batch_) {
       const std::uint64_t seed = seeds_.At(batch_->begin + counters_->sums.runs);
-      status = ScenarioMistake(Concat(payload, " (seed ", seed, ")"));
+      status = ErrorInFrame(Concat(payload, " (seed ", seed, ")"));
     }
     if (kind == Frame::kBatchDone) {
       done = true;
@@ -122,6 +126,7 @@ BatchResult Worker::TakeResult(bool died) {
   if (died && result.tally.runs() < batch.count) {
     Ending death = child_->Death();
     death.outcome.set_seed(seeds_.At(batch.begin + result.tally.runs()));
+    death.outcome.set_corpus_entry(counters_->corpus_entry);
     reports::AddTally(death.tally, result.tally);
     result.outcomes.push_back(std::move(death.outcome));
   }

@@ -26,8 +26,17 @@ struct SeedSequence {
   std::uint64_t count = 0;
 };
 
+// What a worker is to run.
+struct Trial {
+  std::uint64_t seed = 0;
+  std::uint64_t corpus_entry = 0;
+  bool is_recheck = false;
+};
+
+// Workers call `run` and `choose_entry`, each in its own copy of the process.
 struct Work {
-  std::function<Verdict(std::uint64_t seed)> run;
+  std::function<Verdict(const Trial&)> run;
+  std::function<std::uint64_t(std::uint64_t seed)> choose_entry;  // Optional.
   SeedSequence seeds;
   // Whether no later seed is of interest. Both the workers and their parent ask.
   std::function<bool(const proto::Failure&)> ends_search = [](const auto&) { return true; };
@@ -37,6 +46,7 @@ struct Work {
 struct Batch {
   std::uint64_t begin = 0;  // A position.
   std::uint64_t count = 0;
+  std::uint64_t corpus_entry = 0;  // For a recheck.
 };
 
 struct BatchResult {
@@ -74,6 +84,7 @@ class Worker {
   // The batch so far. It is shared, so that nothing is lost if the worker dies.
   struct Counters {
     RunSums sums;
+    std::uint64_t corpus_entry;                               // Of the run in progress.
     std::array<std::uint32_t, kMostSometimesChecks> reached;  // Indexed as `sometimes_` is.
   };
   class Loop;

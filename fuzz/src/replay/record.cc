@@ -10,6 +10,7 @@
 #include "process/child.h"
 #include "process/interrupt.h"
 #include "replay/plan_codec.h"
+#include "strategy/guided.h"
 
 namespace detsim::runner {
 namespace {
@@ -58,7 +59,7 @@ void RecordInChild(const RunSpec& spec, const RecordOptions& options, Uplink& up
   if (options.warm_up) options.warm_up();
   if (spec.plan == nullptr) {
     proto::ReplayFile start;
-    EncodeStart(internal::StartingPlan(spec.subject, spec.seed), start);
+    EncodeStart(spec.StartingPlan(), start);
     uplink.Send(Frame::kPlan, start);
   }
   StreamingRecorder recorder(uplink, options.on_event != nullptr);
@@ -100,7 +101,7 @@ struct RecordingListener {
         has_outcome = ParseFrame(payload, recording.outcome);
         break;
       default:
-        status = ScenarioMistake(payload);
+        status = ErrorInFrame(payload);
     }
   }
 
@@ -113,8 +114,16 @@ struct RecordingListener {
 
 }  // namespace
 
+internal::Plan RunSpec::StartingPlan() const {
+  if (strategy != internal::kGuidedStrategy) return internal::StartingPlan(subject, seed);
+  return ValueOrChildError(internal::GuidedStartingPlan(subject, corpus, seed, corpus_entry));
+}
+
 internal::Replayed RunSpec::Execute(const internal::Watch& watch) const {
   if (plan != nullptr) return internal::ExecutePlan(subject, *plan, watch, nearby);
+  if (strategy == internal::kGuidedStrategy) {
+    return {ValueOrChildError(internal::ExecuteGuided(subject, corpus, seed, corpus_entry, watch))};
+  }
   return {.verdict = internal::ExecuteSeed(subject, seed, strategy, watch)};
 }
 
@@ -133,7 +142,7 @@ absl::StatusOr<Recording> Record(const RunSpec& spec, const RecordOptions& optio
         spec.nearby == 0 ? spec.plan->noise : internal::NearbyNoise(spec.plan->noise, spec.nearby);
   }
   while (!child->ended()) {
-    if (Interrupted()) return absl::CancelledError("interrupted");
+    if (options.interruptible && Interrupted()) return absl::CancelledError("interrupted");
     Child::Await(std::array{child.get()});
     child->Read([&](Frame kind, std::string_view payload) { listener.Hear(kind, payload); });
   }

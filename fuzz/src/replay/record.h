@@ -25,8 +25,11 @@ struct RunSpec {
   std::uint64_t nearby = 0;  // As in ExecutePlan.
   std::uint64_t seed = 0;
   std::string strategy;
+  std::string corpus;  // These two are for the guided strategy.
+  std::uint64_t corpus_entry = 0;
 
-  // In the calling process.
+  // Both are for a child process.
+  internal::Plan StartingPlan() const;
   internal::Replayed Execute(const internal::Watch& watch = {}) const;
 };
 
@@ -34,7 +37,8 @@ struct RecordOptions {
   Limits limits;
   std::function<void(const proto::Event&)> on_event;  // Optional.
   bool scramble_heap = false;                         // As in ChildOptions.
-  std::function<void()> warm_up;                      // Optional. The process runs this first.
+  bool interruptible = true;
+  std::function<void()> warm_up;  // Optional. The process runs this first.
 };
 
 struct Checkpoint {

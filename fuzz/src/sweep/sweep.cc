@@ -4,18 +4,20 @@
 #include <chrono>
 #include <limits>
 #include <map>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "detsim/internal/reports/summary.h"
 #include "detsim/status_macros.h"
 #include "files/files.h"
 #include "process/autopsy.h"
+#include "process/interrupt.h"
 #include "process/pool.h"
 #include "replay/divergence.h"
 #include "replay/finding.h"
 #include "replay/record.h"
 #include "replay/replay_file.h"
+#include "strategy/guided.h"
 
 namespace detsim::runner {
 namespace {
@@ -40,7 +42,8 @@ class Sweeper {
       : options_(options),
         sweep_(sweep),
         settings_(sweep.settings()),
-        subject_(SubjectOf(scenario, settings_)) {}
+        subject_(SubjectOf(scenario, settings_)),
+        corpus_(JoinPath(options.corpus, scenario.name + "-" + settings_.variant())) {}
 
   absl::Status Run() {
     for (const std::string& name : subject_.scenario->sometimes) {
@@ -51,6 +54,8 @@ class Sweeper {
       if (finding.replay_file().empty()) Investigate(finding);
     }
     if (!sweep_.searched()) DETSIM_RETURN_IF_ERROR(Search());
+    if (!settings_.shrink() || sweep_.has_divergence()) return absl::OkStatus();
+    for (proto::Finding& finding : *sweep_.mutable_findings()) NoteError(Reduce(finding), sweep_);
     return absl::OkStatus();
   }
 
@@ -73,21 +78,41 @@ class Sweeper {
     return !settings_.keep_going() && !IsKnown(failure);
   }
 
-  RunSpec SpecOf(std::uint64_t seed) const {
-    return {.subject = subject_, .seed = seed, .strategy = settings_.strategy()};
+  RunSpec SpecOf(std::uint64_t seed, std::uint64_t corpus_entry) const {
+    return {.subject = subject_,
+            .seed = seed,
+            .strategy = settings_.strategy(),
+            .corpus = corpus_,
+            .corpus_entry = corpus_entry};
+  }
+
+  Work WorkOf(const SeedSequence& seeds) {
+    Work work = {
+        .seeds = seeds,
+        .ends_search = [this](const proto::Failure& failure) { return EndsSearch(failure); },
+        .limits = options_.limits};
+    if (settings_.strategy() != internal::kGuidedStrategy) {
+      work.run = [this](const Trial& trial) {
+        return internal::ExecuteSeed(subject_, trial.seed, settings_.strategy());
+      };
+      return work;
+    }
+    work.choose_entry = [this](std::uint64_t seed) {
+      if (guide_ == nullptr) guide_ = ValueOrChildError(internal::Guide::Open(subject_, corpus_));
+      return guide_->ChooseEntry(seed);
+    };
+    work.run = [this](const Trial& trial) {
+      if (trial.is_recheck) return SpecOf(trial.seed, trial.corpus_entry).Execute().verdict;
+      return ValueOrChildError(guide_->Run(trial.seed, trial.corpus_entry));
+    };
+    return work;
   }
 
   absl::Status Search() {
     const Clock::time_point began = Clock::now() - Duration(sweep_.elapsed_ns());
     const SeedSequence seeds = SeedsOfShard(settings_, options_.shard);
     const PoolOptions pool = {
-        .work = {.run =
-                     [&](std::uint64_t seed) {
-                       return internal::ExecuteSeed(subject_, seed, settings_.strategy());
-                     },
-                 .seeds = seeds,
-                 .ends_search = [&](const proto::Failure& failure) { return EndsSearch(failure); },
-                 .limits = options_.limits},
+        .work = WorkOf(seeds),
         .start = sweep_.tally().runs(),
         .jobs = options_.jobs,
         .isolate = settings_.isolate(),
@@ -126,6 +151,7 @@ class Sweeper {
   proto::Finding& AddFinding(const proto::RunOutcome& outcome) {
     proto::Finding& finding = *sweep_.add_findings();
     finding.set_seed(outcome.seed());
+    finding.set_corpus_entry(outcome.corpus_entry());
     finding.set_known(IsKnown(outcome.failure()));
     *finding.mutable_failure() = outcome.failure();
     finding.set_steps(outcome.steps());
@@ -136,7 +162,8 @@ class Sweeper {
   void NoteMismatch(const Mismatch& mismatch) {
     if (sweep_.has_divergence()) return;
     *sweep_.mutable_divergence() =
-        ExplainDivergence(SpecOf(mismatch.first.seed()), options_.limits, mismatch.Words());
+        ExplainDivergence(SpecOf(mismatch.first.seed(), mismatch.first.corpus_entry()),
+                          options_.limits, mismatch.Words());
   }
 
   // Records the finding's seed, and writes its replay file at once.
@@ -144,6 +171,7 @@ class Sweeper {
     if (options_.out.empty()) return;
     proto::RunOutcome found;
     found.set_seed(finding.seed());
+    found.set_corpus_entry(finding.corpus_entry());
     *found.mutable_failure() = finding.failure();
     found.set_steps(finding.steps());
     found.set_trace_hash(finding.trace_hash());
@@ -169,12 +197,34 @@ class Sweeper {
     if (DependsOnMachine(found.failure()) && found.failure().task().empty()) {
       record.on_event = [&](const proto::Event& event) { last = event; };
     }
-    DETSIM_ASSIGN_OR_RETURN(Recording recording, Record(SpecOf(found.seed()), record));
+    DETSIM_ASSIGN_OR_RETURN(Recording recording,
+                            Record(SpecOf(found.seed(), found.corpus_entry()), record));
     if (record.on_event && recording.outcome.has_failure()) {
       recording.outcome.mutable_failure()->set_node(last.node());
       recording.outcome.mutable_failure()->set_task(last.task());
     }
     return recording;
+  }
+
+  // A resumed sweep starts from the original again, so that it ends as an unbroken one would.
+  absl::Status Reduce(proto::Finding& finding) {
+    if (finding.replay_file().empty() || finding.shrinking() == proto::Finding::SHRUNK ||
+        Interrupted()) {
+      return absl::OkStatus();
+    }
+    const std::string& source =
+        finding.original_file().empty() ? finding.replay_file() : finding.original_file();
+    DETSIM_ASSIGN_OR_RETURN(const Replay replay,
+                            ReadReplay(source, {.scenario = subject_.scenario}));
+    DETSIM_RETURN_IF_ERROR(
+        ReduceReplay(replay,
+                     {.limits = options_.limits,
+                      .path = finding.replay_file(),
+                      .original_path = TaggedReplayPath(finding.replay_file(), "original"),
+                      .on_progress = options_.on_shrinking},
+                     finding));
+    TellOfFinding();
+    return absl::OkStatus();
   }
 
   void TellOfFinding() const {
@@ -185,7 +235,9 @@ class Sweeper {
   proto::Sweep& sweep_;
   const proto::SweepSettings settings_;
   const internal::Subject subject_;
+  const std::string corpus_;
   std::map<Identity, proto::Finding*> findings_;
+  std::unique_ptr<internal::Guide> guide_;  // Only in workers, each of which opens its own.
 };
 
 }  // namespace

@@ -14,6 +14,7 @@
 
 #include "detsim/internal/result.pb.h"
 #include "process/limits.h"
+#include "replay/reduce.h"
 #include "search/execute.h"
 
 namespace detsim::runner {
@@ -33,14 +34,16 @@ struct SweepOptions {
   Limits limits;
   // The folder for replay files. If empty, failures are only counted, not recorded or shrunk.
   std::string out = "out";
+  // Where the guided strategy keeps its runs, in a folder for each variant.
+  std::string corpus = "out/corpus";
 
   // All optional.
   // Takes the place of the rule that the settings' `keep_going` and `known` make.
   std::function<bool(const proto::Failure&)> ends_search;
   // Called often while seeds run, with how many the shard has.
   std::function<void(std::uint64_t total_runs)> on_progress;
-  // Called often while a finding is shrunk, with the runs spent on it.
-  std::function<void(const proto::Finding&, std::uint64_t runs)> on_shrinking;
+  // Called before each attempt to shrink a finding.
+  std::function<void(const ShrinkProgress&)> on_shrinking;
   // Called when a finding has been added or its files have changed.
   std::function<void()> on_finding;
 };

@@ -19,7 +19,8 @@ TEST_F(CheckTest, FailsForEachKindOfFalseClaim) {
   EXPECT_EQ(check.status, 1);
   EXPECT_THAT(check.out, HasSubstr("mislabelled/fixed never reached, in 300 runs: pigs flew"));
   EXPECT_THAT(check.out, HasSubstr("mislabelled/sound did not break counted-once in 300 runs"));
-  EXPECT_THAT(check.out, HasSubstr("mislabelled/no-dedup breaks an invariant that it does not list"));
+  EXPECT_THAT(check.out,
+              HasSubstr("mislabelled/no-dedup breaks an invariant that it does not list"));
   EXPECT_THAT(check.out, HasSubstr("./detsim run mislabelled --variant no-dedup --seed "));
   // The search for the defining invariant goes past the others.
   EXPECT_THAT(check.out, ContainsRegex("two-bugs +absent +MISSED +300  counted-once, none-lost"));

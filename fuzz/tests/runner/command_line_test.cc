@@ -80,7 +80,7 @@ TEST_F(CommandLineTest, BadUsageStillPrintsOneObjectWithJson) {
 }
 
 TEST_F(CommandLineTest, EachCommandHasHelpWithExamples) {
-  for (const std::string command : {"list", "run", "check", "replay", "merge"}) {
+  for (const std::string command : {"list", "run", "check", "replay", "shrink", "merge"}) {
     const Finished finished = Detsim(command + " --help");
     EXPECT_EQ(finished.status, 0);
     EXPECT_THAT(finished.out, HasSubstr("Examples:\n  ./detsim " + command));

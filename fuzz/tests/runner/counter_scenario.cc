@@ -1,9 +1,12 @@
 // A small system with real bugs: a client adds amounts to a server's total, and retries.
 
 #include <google/protobuf/wrappers.pb.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdint>
+#include <cstdlib>
+#include <fstream>
 #include <set>
 #include <string>
 
@@ -48,7 +51,18 @@ void AddToCounter(Env& env, const Operation& operation, bool retry, Ledger& ledg
   } while (!socket.Receive(reply, std::chrono::seconds(1)).ok() && retry);
 }
 
+// Lets a test interrupt shrinking partway: a run with this many operations makes the file "held",
+// and never ends.
+void HoldAtLength(const Workload& workload) {
+  const char* length = std::getenv("HOLD_AT_OPERATIONS");
+  if (length == nullptr || Concat(workload.operations.size()) != length) return;
+  std::ofstream("held") << "yes";
+  while (pause() != 0) {
+  }
+}
+
 void BuildCounter(Sim& sim, const RunInput& input) {
+  HoldAtLength(input.workload);
   const bool both = input.variant == "two-bugs";
   const bool deduplicate = !both && input.variant != "no-dedup";
   const bool retry = !both && input.variant != "no-retry";

@@ -6,15 +6,16 @@ namespace {
 class GuardTest : public ProgramTest, public ::testing::WithParamInterface<const char*> {};
 
 TEST_P(GuardTest, ReportsTheFirstDifferingEvent) {
-  const Finished run = Detsim(std::string("run flaky --seeds 1..64 --jobs 1 --variant ") + GetParam());
+  const Finished run =
+      Detsim(std::string("run flaky --seeds 1..64 --jobs 1 --variant ") + GetParam());
   EXPECT_EQ(run.status, 3);
   EXPECT_THAT(run.out, AllOf(HasSubstr("NONDETERMINISM"), HasSubstr("Likely causes"),
                              ContainsRegex("event +goes on  flaky sleep +goes on  flaky sleep")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Sources, GuardTest,
-                         ::testing::Values("static-counter", "real-clock", "hash-map", "protobuf-map",
-                                           "pointer-order"));
+                         ::testing::Values("static-counter", "real-clock", "hash-map",
+                                           "protobuf-map", "pointer-order"));
 
 TEST_F(GuardTest, IsSilentOnDeterministicCode) {
   const Finished run = Detsim("run flaky --seeds 1..64");

@@ -37,7 +37,8 @@ TEST_F(MergeTest, ShardsMayShareAFolderAndOutnumberTheSeeds) {
 TEST_F(MergeTest, LostShardsLeaveNoVerdict) {
   RunShards("run counter --seeds 1..30", 3);
   Detsim("run counter --seeds 1..31 --shard 2/3 --out longer");
-  Write("rebuilt/results-2-of-3.txtpb", Replaced(Read("s2/results-2-of-3.txtpb"), "build: \"", "build: \"x"));
+  Write("rebuilt/results-2-of-3.txtpb",
+        Replaced(Read("s2/results-2-of-3.txtpb"), "build: \"", "build: \"x"));
   const std::pair<const char*, const char*> cases[] = {
       {"s0 s2", "1 of 3 shards is missing: 1"},
       {"s0 s1 s2 s1", "is a duplicate of shard 1/3"},
@@ -67,15 +68,18 @@ TEST_F(MergeTest, ADamagedOrNewerResultsFileIsRefused) {
 
 TEST_F(MergeTest, AnInterruptedShardResumesWhereItStopped) {
   const std::string run =
-      "run mishap --variant throws --seeds 1..400 --shard 0/2 --keep-going --isolate --jobs 1 --json";
+      "run mishap --variant throws --seeds 1..400 --shard 0/2 --keep-going --isolate --jobs 1 "
+      "--json";
   const Finished whole = Detsim(run + " --out whole");
   for (const int signal : {SIGTERM, SIGKILL}) {
     Shell("rm -rf out");
     const pid_t process = Start("HOLD_ONCE_WRITTEN='out/*.replay' exec ./detsim " + run);
-    ASSERT_TRUE(Await([&] { return Read("out/results-0-of-2.txtpb").find(".replay") != std::string::npos; }));
+    ASSERT_TRUE(Await(
+        [&] { return Read("out/results-0-of-2.txtpb").find(".replay") != std::string::npos; }));
     kill(process, signal);
     Finish(process);
-    EXPECT_THAT(Detsim("merge out --out merged").err, HasSubstr("shard 0/2 in out/results-0-of-2.txtpb did not finish"));
+    EXPECT_THAT(Detsim("merge out --out merged").err,
+                HasSubstr("shard 0/2 in out/results-0-of-2.txtpb did not finish"));
 
     const Finished resumed = Detsim(run);
     EXPECT_THAT(resumed.err, ContainsRegex("Resuming after the [1-9][0-9]* runs?"));

@@ -31,8 +31,8 @@ class DeathInARun : public ProgramTest, public ::testing::WithParamInterface<Dea
 TEST_P(DeathInARun, IsAFindingThatReplaysAndTheSweepGoesOn) {
   const Death& death = GetParam();
   const std::int64_t seed = UnluckySeed();
-  const Finished run = Detsim(Concat("run mishap --keep-going --no-shrink --json --variant ", death.variant,
-                                     " --seeds 1..", seed + 3, " ", death.limits));
+  const Finished run = Detsim(Concat("run mishap --keep-going --no-shrink --json --variant ",
+                                     death.variant, " --seeds 1..", seed + 3, " ", death.limits));
   ASSERT_EQ(run.status, 1) << run.err;
   EXPECT_EQ(run.json()["runs"].integer(), seed + 3);
   const Json failure = run.failure();
@@ -47,7 +47,8 @@ TEST_P(DeathInARun, IsAFindingThatReplaysAndTheSweepGoesOn) {
   const Finished replay =
       Detsim(Concat("replay --trace ", failure["replay_file"].text(), " ", death.limits));
   EXPECT_EQ(replay.status, 1) << replay.out;
-  EXPECT_THAT(replay.out, ContainsRegex(Concat(">> [^\n]*misbehave.*\n!! [^\n]*FAIL ", death.invariant)));
+  EXPECT_THAT(replay.out,
+              ContainsRegex(Concat(">> [^\n]*misbehave.*\n!! [^\n]*FAIL ", death.invariant)));
 }
 
 constexpr Death kDeaths[] = {
@@ -80,7 +81,8 @@ class NothingLostTest : public ProgramTest {
     const pid_t process =
         Start(environment +
               " exec ./detsim run mishap --variant throws --for 1h --keep-going --jobs 2 --json");
-    EXPECT_TRUE(Await([&] { return Read("out/results.txtpb").find(".replay") != std::string::npos; }));
+    EXPECT_TRUE(
+        Await([&] { return Read("out/results.txtpb").find(".replay") != std::string::npos; }));
     return process;
   }
 
@@ -88,7 +90,8 @@ class NothingLostTest : public ProgramTest {
     std::vector<pid_t> children;
     const std::vector<std::string> processes = ListFolder("/proc", "", "").value();
     for (const std::string& path : processes) {
-      if (StatusField(path, "PPid") == Concat(parent)) children.push_back(std::stoi(path.substr(6)));
+      if (StatusField(path, "PPid") == Concat(parent))
+        children.push_back(std::stoi(path.substr(6)));
     }
     return children;
   }
@@ -136,7 +139,8 @@ TEST_F(NothingLostTest, AnUnwritableFolderIsAnErrorThatStillPrintsTheSeed) {
   Write("file", "");
   const Finished run = Detsim("run counter --variant no-dedup --out file/out");
   EXPECT_EQ(run.status, 2);
-  EXPECT_THAT(run.out, ContainsRegex("Rerun: +./detsim run counter --variant no-dedup --seed [0-9]+"));
+  EXPECT_THAT(run.out,
+              ContainsRegex("Rerun: +./detsim run counter --variant no-dedup --seed [0-9]+"));
   EXPECT_THAT(run.err, ContainsRegex("error: .*cannot write file/out/counter-no-dedup"));
 }
 
@@ -147,7 +151,8 @@ TEST_F(NothingLostTest, AFullDiskIsAnErrorThatStillPrintsTheSeed) {
 
   // A limit on the size of files makes writes fail partway. It does not apply to the pipe.
   const Finished limited = Shell(
-      "rm -r out; (ulimit -f 1; ./detsim run counter --variant no-dedup 2>&1; echo status $?) | cat");
+      "rm -r out; (ulimit -f 1; ./detsim run counter --variant no-dedup 2>&1; echo status $?) | "
+      "cat");
   EXPECT_THAT(limited.out, AllOf(ContainsRegex("FAIL counter/no-dedup  seed [0-9]+"),
                                  HasSubstr("File too large"), HasSubstr("status 2")));
   EXPECT_THAT(Shell("ls out").out, AllOf(Not(HasSubstr(".replay")), Not(HasSubstr(".tmp"))));

@@ -36,7 +36,8 @@ Json Json::At(int index) const {
 void ProgramTest::SetUp() {
   folder_ = ::testing::TempDir() + "detsim-test-XXXXXX";
   ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-  std::filesystem::create_symlink(std::filesystem::read_symlink("/proc/self/exe"), PathOf("detsim"));
+  std::filesystem::create_symlink(std::filesystem::read_symlink("/proc/self/exe"),
+                                  PathOf("detsim"));
 }
 
 void ProgramTest::TearDown() { std::filesystem::remove_all(folder_); }

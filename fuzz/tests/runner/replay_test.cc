@@ -129,8 +129,8 @@ TEST_F(ReplayTest, BreakAtStopsGdbInsideTheTask) {
   EXPECT_THAT(Shell(replay).err, HasSubstr("needs a debugger: gdb -ex run --args " + replay));
 
   if (Shell("gdb -nx -batch -ex run /bin/true").status != 0) GTEST_SKIP() << "gdb cannot run here";
-  const Finished debugged =
-      Shell("gdb -nx -batch -iex 'set debuginfod enabled off' -ex run -ex backtrace --args " + replay);
+  const Finished debugged = Shell(
+      "gdb -nx -batch -iex 'set debuginfod enabled off' -ex run -ex backtrace --args " + replay);
   EXPECT_THAT(debugged.out, AllOf(HasSubstr("SIGTRAP"), Not(HasSubstr(" in ?? ()"))));
   EXPECT_THAT(debugged.out + debugged.err, Not(HasSubstr("corrupt stack")));
 }
@@ -138,8 +138,9 @@ TEST_F(ReplayTest, BreakAtStopsGdbInsideTheTask) {
 TEST_F(ReplayTest, AFileBecomesAStreamOfEvents) {
   Find("mishap --variant segfault");
   std::vector<proto::Event> events;
-  const proto::Sweep sweep =
-      TraceReplayFile(PathOf("found.replay"), [&](const proto::Event& e) { events.push_back(e); }).value();
+  const proto::Sweep sweep = TraceReplayFile(PathOf("found.replay"), [&](const proto::Event& e) {
+                               events.push_back(e);
+                             }).value();
   EXPECT_EQ(sweep.findings(0).failure().invariant(), "segfault");
   EXPECT_EQ(events.front().kind(), proto::Event::START);
   EXPECT_EQ(events.back().kind(), proto::Event::FAILURE);

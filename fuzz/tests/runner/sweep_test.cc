@@ -21,7 +21,8 @@ TEST_F(SweepTest, WorkersGiveWhatRunningTheSeedsInThisProcessDoes) {
     failed = verdict.failure.has_value();
   }
   for (const char* options : {"--jobs 1", "--jobs 5", "--jobs 2 --isolate"}) {
-    const Finished run = Detsim(Concat("run counter --variant no-dedup --no-shrink --json ", options));
+    const Finished run =
+        Detsim(Concat("run counter --variant no-dedup --no-shrink --json ", options));
     EXPECT_EQ(run.status, 1);
     EXPECT_EQ(run.json()["runs"].integer(), seed) << options;
     EXPECT_EQ(run.json()["failed"].integer(), 1) << options;
@@ -40,7 +41,8 @@ TEST_F(SweepTest, ResultsDoNotDependOnJobs) {
 }
 
 TEST_F(SweepTest, KeepGoingGroupsFailuresByIdentity) {
-  const Json json = Detsim("run counter --variant two-bugs --seeds 1..300 --keep-going --json").json();
+  const Json json =
+      Detsim("run counter --variant two-bugs --seeds 1..300 --keep-going --json").json();
   ASSERT_EQ(json["failures"].size(), 2);
   const Json first = json["failures"].At(0);
   const Json second = json["failures"].At(1);
@@ -87,7 +89,8 @@ TEST_F(SweepTest, ParametersReachTheRun) {
 }
 
 TEST_F(SweepTest, SeedsReachTheLargestNumber) {
-  const Finished run = Detsim("run counter --json --seeds 0xfffffffffffffffe..18446744073709551615");
+  const Finished run =
+      Detsim("run counter --json --seeds 0xfffffffffffffffe..18446744073709551615");
   EXPECT_EQ(run.json()["runs"].integer(), 2);
   EXPECT_THAT(run.out, HasSubstr("\"last_seed\": 18446744073709551615,"));
 }
@@ -104,8 +107,22 @@ TEST_F(SweepTest, ACommitShiftsTheSeeds) {
 }
 
 TEST_F(SweepTest, WorkersAreRecycledBeforeLeaksAddUp) {
-  const Finished run = Detsim("run mishap --set leak-kib=1024 --memory 32 --hang-after 10s --seeds 1..600 --jobs 1");
+  const Finished run =
+      Detsim("run mishap --set leak-kib=1024 --memory 32 --hang-after 10s --seeds 1..600 --jobs 1");
   EXPECT_EQ(run.status, 0) << run.out;
+}
+
+TEST_F(SweepTest, AGuidedSearchKeepsItsCorpusAndItsFailuresReplayWithoutIt) {
+  EXPECT_EQ(Detsim("run counter --strategy guided --seeds 1..300").status, 0);
+  EXPECT_NE(Shell("ls out/corpus/counter-fixed").out, "");
+  for (const std::string subject : {"counter --variant two-bugs", "mishap --variant segfault"}) {
+    const Finished run =
+        Detsim("run --strategy guided --seeds 1..300 --keep-going --json " + subject);
+    EXPECT_EQ(run.status, 1) << run.err;
+    const Finished replay =
+        Shell("rm -r out/corpus; ./detsim replay --json " + run.failure()["replay_file"].text());
+    EXPECT_EQ(replay.json()["trace_hash"].text(), run.failure()["trace_hash"].text());
+  }
 }
 
 TEST_F(SweepTest, JunitHoldsEachFailure) {
@@ -116,7 +133,8 @@ TEST_F(SweepTest, JunitHoldsEachFailure) {
 }
 
 TEST_F(SweepTest, CanBeCalledAsAFunction) {
-  const internal::Subject subject = MakeSubject(*FindScenario("counter").value(), "no-retry").value();
+  const internal::Subject subject =
+      MakeSubject(*FindScenario("counter").value(), "no-retry").value();
   proto::Sweep sweep = NewSweep(subject);
   RunSweep(*subject.scenario, {.out = PathOf("out")}, sweep);
   ASSERT_EQ(reports::Conclude(sweep), reports::Conclusion::kFailed);

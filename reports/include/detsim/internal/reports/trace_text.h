@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "detsim/internal/reports/wording.h"
@@ -26,7 +28,9 @@ struct TraceFilter {
   std::int64_t until_ns = std::numeric_limits<std::int64_t>::max();
 };
 
-// Prints events as they come, holding back only the first few thousand to size its columns.
+// Prints events as they come, holding back only the first few thousand to size its columns. It
+// leaves out what a reader has just seen: the body of a message that arrives promptly, and the
+// return of a task whose last act was to send. An empty line marks a second or more of quiet.
 class TracePrinter {
  public:
   TracePrinter(std::ostream& out, Style style, TraceFilter filter = {});
@@ -37,7 +41,9 @@ class TracePrinter {
  private:
   bool Shows(const proto::Event& event) const;
   void PrintHeld();
-  void Print(const proto::Event& event);
+  void Print(proto::Event event);
+  void PrintLine(const proto::Event& event);
+  bool WasJustSent(const proto::Event& delivery) const;
   std::string Columns(const std::string& time, const std::string& step, const std::string& node,
                       const std::string& task) const;
 
@@ -45,6 +51,8 @@ class TracePrinter {
   Style style_;
   TraceFilter filter_;
   std::vector<proto::Event> held_;
+  proto::Event last_printed_;
+  std::deque<std::pair<std::uint64_t, std::int64_t>> recent_sends_;  // Message ids and times.
   bool sized_ = false;
   std::size_t time_width_ = 4;
   std::size_t step_width_ = 4;
