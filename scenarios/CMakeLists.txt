@@ -1,4 +1,5 @@
 add_subdirectory(backfill)
+add_subdirectory(online_index)
 add_subdirectory(repair)
 
 detsim_program(detsim
@@ -6,6 +7,7 @@ detsim_program(detsim
   LINK
     detsim::main
     detsim::backfill_scenario
+    detsim::online_index_scenario
     detsim::repair_scenario
 )
 add_subdirectory(bench)

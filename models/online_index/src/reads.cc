@@ -1,0 +1,108 @@
+#include "reads.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "detsim/online_index/items.h"
+#include "detsim/status_macros.h"
+#include "refusals.h"
+
+namespace detsim::online_index {
+namespace {
+
+// A node that is down counts like any other.
+bool IsActive(const Context& context, const Index& index,
+              const std::vector<BuildStatus>& statuses) {
+  if (index.with_table()) return true;
+  const auto has_built = [&](std::string_view node) {
+    return std::ranges::any_of(statuses, [&](const BuildStatus& status) {
+      return status.index_id == index.id() && status.node == node && status.success;
+    });
+  };
+  return context.behaviour.ask_every_node ? std::ranges::all_of(context.config.nodes, has_built)
+                                          : has_built(context.env.node_name());
+}
+
+absl::Status NoSuchIndex(std::string_view name) {
+  return ValidationException("IndexName", "the table has no index named ", name);
+}
+
+}  // namespace
+
+absl::Status HandleDescribeTable(const Context& context, TableDescription& reply) {
+  const std::shared_ptr<const Schema> schema = context.schemas.Current();
+  DETSIM_RETURN_IF_ERROR(RequireTable(*schema));
+  DETSIM_ASSIGN_OR_RETURN(const auto statuses, ReadStatuses(context, "read build status"));
+  for (const Index& index : schema->indexes()) {
+    if (!index.has_partition_key()) {
+      reply.add_local_indexes(index.name());
+      continue;
+    }
+    TableDescription::GlobalIndex& described = *reply.add_global_indexes();
+    described.set_id(index.id());
+    described.set_name(index.name());
+    if (IsActive(context, index, statuses)) {
+      described.set_status(TableDescription::ACTIVE);
+    } else {
+      described.set_status(TableDescription::CREATING);
+      described.set_backfilling(true);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status HandleGetItem(const Context& context, const ItemKey& key, Items& reply) {
+  DETSIM_RETURN_IF_ERROR(RequireTable(*context.schemas.Current()));
+  DETSIM_RETURN_IF_ERROR(CheckItemKey(key));
+  DETSIM_ASSIGN_OR_RETURN(BaseRow row, ReadBaseRow(context, "get item", key));
+  if (row.live) *reply.add_items() = std::move(row.item);
+  return absl::OkStatus();
+}
+
+absl::Status HandleReadIndex(const Context& context, const ReadIndex& request, Items& reply) {
+  const std::shared_ptr<const Schema> schema = context.schemas.Current();
+  DETSIM_RETURN_IF_ERROR(RequireTable(*schema));
+  const Index* index = FindIndex(*schema, request.name());
+  if (index == nullptr) return NoSuchIndex(request.name());
+  DETSIM_ASSIGN_OR_RETURN(const auto statuses, ReadStatuses(context, "read build status"));
+  if (!IsActive(context, *index, statuses)) {
+    return ValidationException("IndexName", "index ", request.name(), " is still backfilling");
+  }
+  const std::string table = ViewTable(index->id());
+  cassandra::Query query{.table = table};
+  if (request.has_partition()) query.partition = request.partition();
+  const auto rows = context.cassandra.Read("read index", query);
+  if (!rows.ok())
+    return absl::IsNotFound(rows.status()) ? NoSuchIndex(request.name()) : rows.status();
+  for (const cassandra::Row& row : *rows) *reply.add_items() = ParseViewRow(row);
+  return absl::OkStatus();
+}
+
+absl::Status CheckItemKey(const ItemKey& key) {
+  if (!key.partition().empty() && key.partition().size() <= kLongestPartitionKey &&
+      key.sort().size() <= kLongestSortKey) {
+    return absl::OkStatus();
+  }
+  return ValidationException("Key", "needs a partition key of 1 to ", kLongestPartitionKey,
+                             " bytes, and a sort key of at most ", kLongestSortKey);
+}
+
+absl::StatusOr<BaseRow> ReadBaseRow(const Context& context, const Label& label,
+                                    const ItemKey& key) {
+  DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
+                          context.cassandra.Get(label, BaseKey(key)));
+  return ParseBaseRow(row ? *row : cassandra::Row{key.partition(), key.sort()});
+}
+
+absl::StatusOr<std::vector<BuildStatus>> ReadStatuses(const Context& context, const Label& label) {
+  DETSIM_ASSIGN_OR_RETURN(const std::vector<cassandra::Row> rows,
+                          context.cassandra.Read(label, {.table = kStatusTable}));
+  std::vector<BuildStatus> statuses(rows.size());
+  std::ranges::transform(rows, statuses.begin(), ParseStatus);
+  return statuses;
+}
+
+}  // namespace detsim::online_index

@@ -1,0 +1,9 @@
+detsim_library(online_index_scenario
+  SOURCES src/checks.cc src/cluster.cc src/liveness.cc src/scenario.cc src/stored.cc src/variants.cc
+          src/workload.cc
+  PROTOS detsim/online_index/workload.proto
+  PUBLIC detsim::online_index detsim::search)
+
+detsim_test(online_index_scenario_test
+  SOURCES tests/api_story_test.cc tests/race_story_test.cc tests/search_test.cc
+  LINK detsim::online_index_scenario)

@@ -1,0 +1,169 @@
+#include "cluster.h"
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "detsim/cassandra/server.h"
+#include "detsim/online_index/items.h"
+#include "detsim/online_index/records.h"
+#include "stored.h"
+
+namespace detsim::online_index {
+namespace {
+
+Attribute MakeAttribute(std::string_view name, Type type, std::string value) {
+  Attribute attribute;
+  attribute.mutable_name()->assign(name);
+  attribute.set_type(type);
+  attribute.set_value(std::move(value));
+  return attribute;
+}
+
+Attribute AttributeOf(std::string_view name, workload::Value value) {
+  constexpr std::array<std::size_t, 5> kLengths = {1024, 1025, 2048, 2049, 66'500};
+  switch (value) {
+    case workload::RED:
+      return MakeAttribute(name, STRING, "red");
+    case workload::BLUE:
+      return MakeAttribute(name, STRING, "blue");
+    case workload::ONE:
+      return MakeAttribute(name, NUMBER, "1");
+    case workload::TWO:
+      return MakeAttribute(name, NUMBER, "2");
+    case workload::BYTES:
+      return MakeAttribute(name, BINARY, "red");
+    case workload::EMPTY:
+      return MakeAttribute(name, STRING, "");
+    default:
+      return MakeAttribute(name, STRING,
+                           std::string(kLengths.at(value - workload::LONG_1024), 'x'));
+  }
+}
+
+template <class Request>
+void Define(Request& request, std::string name, Type type) {
+  AttributeDefinition& definition = *request.add_attribute_definitions();
+  definition.set_name(std::move(name));
+  definition.set_type(type);
+}
+
+void LoadItem(cassandra::Storage& storage, const Schema& schema, const Item& item) {
+  BaseRow row{.item = item, .live = true, .timestamp = 1};
+  row.PlaceAttributes(schema);
+  storage.Load(ReplaceBaseRow({}, row));
+  for (const Index& index : schema.indexes()) {
+    if (!IsEligible(index, item)) continue;
+    storage.Load(InsertViewRow(index, ViewKeyOf(index, item), item).At(row.timestamp));
+  }
+}
+
+}  // namespace
+
+std::string NodeName(std::uint32_t node) { return Concat("node-", node + 1); }
+
+std::vector<std::string> NodeNames(std::uint32_t count) {
+  std::vector<std::string> names(count);
+  for (std::uint32_t node = 0; node < count; ++node) names[node] = NodeName(node);
+  return names;
+}
+
+std::string IndexName(std::uint32_t index) { return Concat("gsi-", index + 1); }
+
+ItemKey NumberedKey(std::uint32_t item) {
+  ItemKey key;
+  key.set_partition(Concat("p", item / 2 + 1));
+  key.set_sort(Concat(item % 2 + 1));
+  return key;
+}
+
+Item NumberedItem(std::uint32_t item, const workload::Values& values) {
+  Item made;
+  *made.mutable_key() = NumberedKey(item);
+  if (values.colour() != workload::ABSENT)
+    SetAttribute(made, AttributeOf("colour", values.colour()));
+  if (values.size() != workload::ABSENT) SetAttribute(made, AttributeOf("size", values.size()));
+  return made;
+}
+
+cassandra::Storage& AddCassandra(Sim& sim) {
+  auto& storage = sim.Make<cassandra::Storage>();
+  for (const std::string_view table : kSystemTables) storage.CreateTable(table);
+  sim.AddNode("cassandra", [&storage](Env& env) {
+    cassandra::Serve(env, storage, {.longest_write_delay = kLongestFault}).IgnoreError();
+  });
+  return storage;
+}
+
+Node AddServer(Sim& sim, std::uint32_t node, const Config& config, const Behaviour& behaviour) {
+  return sim.AddNode(NodeName(node), [config, behaviour](Env& env) {
+    Serve(env, config, behaviour).IgnoreError();
+  });
+}
+
+void LoadTable(cassandra::Storage& storage, const CreateTable& table,
+               const std::vector<Item>& items, const Behaviour& behaviour) {
+  const Schema schema = FirstSchema(table, behaviour).value();
+  storage.CreateTable(kBaseTable);
+  for (const Index& index : schema.indexes()) storage.CreateTable(ViewTable(index.id()));
+  storage.Load(PublishSchema(schema));
+  for (const Item& item : items) LoadItem(storage, schema, item);
+}
+
+CreateTable CreateTableRequest(bool global_index, bool local_index) {
+  CreateTable request;
+  if (global_index) {
+    *request.add_global_indexes() =
+        CreateIndexRequest(0, workload::COLOUR).index_updates(0).create();
+    Define(request, "colour", STRING);
+  }
+  if (local_index) {
+    IndexSpec& spec = *request.add_local_indexes();
+    spec.set_name("lsi");
+    spec.set_sort_key("size");
+    Define(request, "size", NUMBER);
+  }
+  return request;
+}
+
+UpdateTable CreateIndexRequest(std::uint32_t index, workload::Keys keys) {
+  UpdateTable request;
+  IndexSpec& spec = *request.add_index_updates()->mutable_create();
+  spec.set_name(IndexName(index));
+  const bool by_size = keys == workload::SIZE || keys == workload::SIZE_THEN_COLOUR;
+  spec.set_partition_key(by_size ? "size" : "colour");
+  Define(request, spec.partition_key(), keys == workload::COLOUR ? STRING : NUMBER);
+  if (keys == workload::SIZE_THEN_COLOUR) {
+    spec.set_sort_key("colour");
+    Define(request, "colour", STRING);
+  }
+  return request;
+}
+
+UpdateTable DeleteIndexRequest(std::uint32_t index) {
+  UpdateTable request;
+  request.add_index_updates()->set_remove(IndexName(index));
+  return request;
+}
+
+WriteItem WriteRequest(std::uint32_t id, const workload::Op& op) {
+  WriteItem request;
+  *request.mutable_key() = NumberedKey(op.item());
+  if (op.kind() == workload::Op::DELETE_ITEM) {
+    request.set_kind(WriteItem::DELETE);
+    return request;
+  }
+  workload::Values values = op.values();
+  if (op.kind() == workload::Op::UPDATE_COLOUR) {
+    request.set_kind(WriteItem::UPDATE);
+    values.clear_size();
+    if (values.colour() == workload::ABSENT) request.add_remove("colour");
+  }
+  Item item = NumberedItem(op.item(), values);
+  request.mutable_set()->Swap(item.mutable_attributes());
+  *request.add_set() = MakeAttribute("op", NUMBER, Concat(id));
+  return request;
+}
+
+}  // namespace detsim::online_index

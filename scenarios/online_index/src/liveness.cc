@@ -1,0 +1,77 @@
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "checks.h"
+#include "detsim/online_index/items.h"
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+#include "stored.h"
+
+namespace detsim::online_index {
+namespace {
+
+// Room for a late write, a missed schema poll, two of the longest back-offs and the build itself.
+constexpr Duration kTimeToBuild = std::chrono::minutes(6);
+// Longer, so that a build that never ends is reported as that.
+constexpr Duration kTimeToConverge = std::chrono::minutes(7);
+
+absl::Status CheckBuilt(const cassandra::Storage& storage, const std::vector<std::string>& nodes) {
+  if (!storage.settled()) return absl::UnavailableError("a write that timed out has yet to land");
+  std::set<std::pair<std::uint32_t, std::string>> succeeded;
+  storage.ForEach({.table = kStatusTable}, [&](const cassandra::Row& row) {
+    const BuildStatus status = ParseStatus(row);
+    if (status.success) succeeded.emplace(status.index_id, status.node);
+  });
+  const Schema schema = StoredSchema(storage);
+  for (const Index& index : schema.indexes()) {
+    for (const std::string& node : nodes) {
+      if (index.with_table() || succeeded.contains({index.id(), node})) continue;
+      return absl::UnavailableError(
+          Concat(node, " has not finished building index ", index.name()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckProjection(const cassandra::Storage& storage, const Index& index) {
+  absl::Status status;
+  const auto compare = [&](const std::optional<Item>& indexed, const std::optional<Item>& stored,
+                           const ItemKey& key) {
+    if (!status.ok() || SameItem(indexed, stored)) return;
+    status =
+        absl::UnavailableError(Concat("for ", KeyText(key), ", index ", index.name(), " has ",
+                                      ItemText(indexed), ", but the table has ", ItemText(stored)));
+  };
+  ForEachItem(storage, [&](const Item& item) {
+    if (IsEligible(index, item)) compare(FindInIndex(storage, index, item), item, item.key());
+  });
+  storage.ForEach({.table = ViewTable(index.id())}, [&](const cassandra::Row& row) {
+    const Item indexed = ParseViewRow(row);
+    const std::optional<cassandra::Row> base = storage.Find(BaseKey(indexed.key()));
+    compare(indexed, VisibleItem(base ? &*base : nullptr), indexed.key());
+  });
+  return status;
+}
+
+}  // namespace
+
+void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage,
+                       const std::vector<std::string>& nodes) {
+  const auto built = [&storage, nodes] { return CheckBuilt(storage, nodes); };
+  sim.Eventually("build-terminates", kTimeToBuild, built);
+  sim.Eventually("index-converges", kTimeToConverge, [&storage, built] {
+    DETSIM_RETURN_IF_ERROR(built());
+    const Schema schema = StoredSchema(storage);
+    for (const Index& index : schema.indexes()) {
+      DETSIM_RETURN_IF_ERROR(CheckProjection(storage, index));
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace detsim::online_index

@@ -1,0 +1,91 @@
+#include "variants.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "detsim/text.h"
+
+namespace detsim::online_index {
+namespace {
+
+struct AlternatorVariant {
+  Variant variant;
+  Behaviour behaviour;
+};
+
+// Made on first use, since scenarios are registered before main.
+const std::vector<AlternatorVariant>& VariantTable() {
+  static const std::vector<AlternatorVariant> kTable = {
+      {{"fixed", "reference", {}, "Computed keys, and a log from which a restart finishes writes"},
+       {}},
+      {{"typed-key-column",
+        "upstream bug",
+        {"type-follows-index", "active-is-complete", "index-converges"},
+        "A key is a typed column: values in the map go unindexed, and the type outlives the index"},
+       {.key_storage = KeyStorage::kTypedColumn}},
+      {{"move-to-column",
+        "constructed",
+        {"base-untouched"},
+        "A build moves key values from the map to a column, and deletion moves them back"},
+       {.key_storage = KeyStorage::kMovedToColumn}},
+      {{"no-type-skip",
+        "constructed",
+        {"only-eligible"},
+        "An item is indexed even if its key has another type"},
+       {.skip_wrong_types = false}},
+      {{"empty-key-indexed",
+        "upstream bug",
+        {"only-eligible"},
+        "An item is indexed even if its key is empty"},
+       {.skip_empty_keys = false}},
+      {{"key-limit-ignored",
+        "upstream bug",
+        {"only-eligible"},
+        "An item is indexed even if its key is longer than DynamoDB allows"},
+       {.skip_oversize_keys = false}},
+      // Skipping unstorable keys is masked by DynamoDB's lower limits.
+      {{"oversize-stall",
+        "upstream bug",
+        {"build-terminates", "only-eligible"},
+        "A build retries forever a key that is too long to store"},
+       {.skip_oversize_keys = false, .skip_unstorable_keys = false}},
+      {{"active-too-early",
+        "constructed",
+        {"active-is-complete", "honest-status"},
+        "A node reports ACTIVE as soon as it has built its own part"},
+       {.ask_every_node = false}},
+      {{"no-write-drain",
+        "constructed",
+        {"index-converges"},
+        "A build does not wait for the writes that began before its index existed"},
+       {.drain_writes = false}},
+      {{"fresh-timestamps",
+        "constructed",
+        {"index-converges"},
+        "Copies get the current time, which beats a write that came after they were read"},
+       {.stamp_copies = false}},
+      {{"lost-view-update",
+        "found here",
+        {"index-converges"},
+        "Nothing finishes a write whose node crashed before its view updates had landed"},
+       {.log_writes = false}},
+  };
+  return kTable;
+}
+
+}  // namespace
+
+std::vector<Variant> Variants() {
+  std::vector<Variant> variants(VariantTable().size());
+  std::ranges::transform(VariantTable(), variants.begin(), &AlternatorVariant::variant);
+  return variants;
+}
+
+Behaviour BehaviourOf(std::string_view variant) {
+  for (const auto& [described, behaviour] : VariantTable()) {
+    if (described.name == variant) return behaviour;
+  }
+  throw std::invalid_argument(Concat("online-index has no variant '", variant, "'"));
+}
+
+}  // namespace detsim::online_index

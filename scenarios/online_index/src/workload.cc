@@ -1,0 +1,230 @@
+#include "workload.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "cluster.h"
+#include "detsim/generator.h"
+#include "detsim/online_index/items.h"
+#include "stored.h"
+
+namespace detsim::online_index {
+namespace {
+
+using workload::Op;
+using workload::Setup;
+using workload::Value;
+using workload::Values;
+
+constexpr std::uint32_t kMostNodes = 8;
+constexpr std::uint32_t kMostShards = 16;
+constexpr std::uint32_t kMostItems = 1'000;
+constexpr std::uint32_t kLargestPage = 1'024;
+constexpr std::uint32_t kMostPolls = 1'000;
+constexpr std::uint32_t kIndexNames = 3;
+constexpr std::uint32_t kSchemaPollMs = 30'000;
+constexpr std::uint32_t kLongestDelayMs = 3'600'000;
+
+// Which global indexes exist if every operation so far succeeds.
+struct Expected {
+  explicit Expected(Setup from) : setup(std::move(from)) {
+    if (setup.global_index()) indexes.insert(0);
+  }
+
+  Setup setup;
+  std::set<std::uint32_t> indexes;
+};
+
+// These draw inside rc::gen::exec.
+std::uint32_t Below(std::int64_t bound) {
+  return *rc::gen::inRange<std::uint32_t>(0, static_cast<std::uint32_t>(bound));
+}
+
+// Mostly of the attribute's usual type. The longest value is rare, since it is slow to copy.
+Values DrawValues() {
+  using enum workload::Value;
+  constexpr Value kColours[] = {ABSENT, ABSENT, RED, RED, RED, RED, BLUE, BLUE, BLUE, ONE, TWO};
+  constexpr Value kOddColours[] = {BYTES, EMPTY, LONG_1024, LONG_1025, LONG_2048, LONG_2049};
+  constexpr Value kSizes[] = {ABSENT, ABSENT, ONE, ONE, ONE, TWO, TWO, RED};
+  const std::uint32_t oddness = Below(128);
+  Values values;
+  values.set_colour(oddness == 0   ? LONG_66500
+                    : oddness < 16 ? kOddColours[Below(std::ssize(kOddColours))]
+                                   : kColours[Below(std::ssize(kColours))]);
+  values.set_size(kSizes[Below(std::ssize(kSizes))]);
+  return values;
+}
+
+Setup DrawSetup(const Parameters& parameters) {
+  Setup setup;
+  for (std::uint32_t left = 1 + Below(parameters.Get("nodes")); left > 0; --left) {
+    setup.add_nodes()->set_uptime_ms(Below(kSchemaPollMs));
+  }
+  setup.set_extra_shards(Below(parameters.Get("shards")));
+  setup.set_extra_page_size(Below(parameters.Get("page_size")));
+  for (std::uint32_t left = Below(parameters.Get("items") + 1); left > 0; --left) {
+    *setup.add_items() = DrawValues();
+  }
+  setup.set_global_index(Below(4) == 0);
+  setup.set_local_index(Below(6) == 0);
+  return setup;
+}
+
+// Most operations overlap. Some wait for a build, and a few for a back-off or a restart.
+Op DrawOp(const Setup& setup, Op::Kind kind) {
+  Op op;
+  op.set_kind(kind);
+  const std::uint32_t pace = Below(32);
+  op.set_delay_ms(Below(pace == 0 ? 2 * kSchemaPollMs : pace < 6 ? 400 : 60));
+  op.set_waits(Below(4) == 0);
+  op.set_node(Below(setup.nodes_size()));
+  return op;
+}
+
+Op DrawWrite(const Expected& expected) {
+  constexpr Op::Kind kKinds[] = {Op::PUT_ITEM, Op::PUT_ITEM, Op::UPDATE_COLOUR, Op::DELETE_ITEM};
+  Op op = DrawOp(expected.setup, kKinds[Below(std::ssize(kKinds))]);
+  // Half go to one item, so that writes contend.
+  if (Below(2) == 0) op.set_item(Below(expected.setup.items_size() + 2));
+  if (op.kind() != Op::DELETE_ITEM) *op.mutable_values() = DrawValues();
+  return op;
+}
+
+Op DrawUpdateTable(const Expected& expected) {
+  Op op = DrawOp(expected.setup, Op::CREATE_INDEX);
+  if (Below(2) == 0) op.set_index(Below(kIndexNames));
+  const bool refusal_expected = Below(10) == 0;
+  if (expected.indexes.contains(op.index()) != refusal_expected) {
+    op.set_kind(Op::DELETE_INDEX);
+    return op;
+  }
+  if (Below(2) == 0) op.set_keys(static_cast<workload::Keys>(Below(workload::Keys_ARRAYSIZE)));
+  if (Below(2) == 0) op.set_polls(Below(10));
+  return op;
+}
+
+Op DrawDescribeTable(const Expected& expected) {
+  return DrawOp(expected.setup, Op::DESCRIBE_TABLE);
+}
+
+template <Op (*kDraw)(const Expected&)>
+rc::Gen<Op> OpsFrom(const Expected& expected) {
+  return rc::gen::exec([&expected] { return kDraw(expected); });
+}
+
+void Expect(Expected& expected, const Op& op) {
+  if (op.kind() == Op::CREATE_INDEX) expected.indexes.insert(op.index());
+  if (op.kind() == Op::DELETE_INDEX) expected.indexes.erase(op.index());
+}
+
+bool AreKnown(const Values& values) {
+  return workload::Value_IsValid(values.colour()) && workload::Value_IsValid(values.size());
+}
+
+bool CanRunSetup(const Setup& setup) {
+  const auto in_phase = [](const Setup::Node& node) { return node.uptime_ms() < kSchemaPollMs; };
+  return !setup.nodes().empty() && std::cmp_less_equal(setup.nodes_size(), kMostNodes) &&
+         std::all_of(setup.nodes().begin(), setup.nodes().end(), in_phase) &&
+         setup.extra_shards() < kMostShards && setup.extra_page_size() < kLargestPage &&
+         std::cmp_less_equal(setup.items_size(), kMostItems) &&
+         std::all_of(setup.items().begin(), setup.items().end(), AreKnown);
+}
+
+bool CanRunOp(const Expected& expected, const Op& op) {
+  return Op::Kind_IsValid(op.kind()) && workload::Keys_IsValid(op.keys()) &&
+         AreKnown(op.values()) && op.delay_ms() <= kLongestDelayMs && op.polls() <= kMostPolls &&
+         std::cmp_less(op.node(), expected.setup.nodes_size());
+}
+
+std::string DescribeAction(const Op& op) {
+  constexpr const char* kKeys[] = {"colour (a string)", "size (a number)",
+                                   "size (a number) and colour (a string)", "colour (a number)"};
+  const Item item = NumberedItem(op.item(), op.values());
+  const Attribute* colour = FindAttribute(item, "colour");
+  switch (op.kind()) {
+    case Op::PUT_ITEM:
+      return Concat("put item ", KeyText(item.key()), " ", ItemText(item));
+    case Op::UPDATE_COLOUR:
+      return Concat("update item ", KeyText(item.key()), " to ",
+                    colour ? AttributeText(*colour) : "no colour");
+    case Op::DELETE_ITEM:
+      return Concat("delete item ", KeyText(item.key()));
+    case Op::CREATE_INDEX:
+      return Concat(
+          "create index ", IndexName(op.index()), " on ", kKeys[op.keys()],
+          op.polls() > 0 ? Concat(", and poll its status (at most ", op.polls(), "x)") : "");
+    case Op::DELETE_INDEX:
+      return Concat("delete index ", IndexName(op.index()));
+    default:
+      return "describe the table";
+  }
+}
+
+std::string DescribeOp(const Op& op) {
+  return Concat("after ", op.waits() ? "the answer and " : "",
+                std::chrono::milliseconds(op.delay_ms()), ", on ", NodeName(op.node()), ": ",
+                DescribeAction(op));
+}
+
+std::string DescribeCluster(const Setup& setup) {
+  std::string text =
+      Concat("nodes: ", setup.nodes_size(), ", shards per node: ", setup.extra_shards() + 1,
+             ", page size: ", setup.extra_page_size() + 1,
+             setup.global_index() ? ", declared index gsi-1 on colour" : "",
+             setup.local_index() ? ", local index lsi on size" : "");
+  for (const Item& item : FirstItems(setup)) {
+    text += Concat("; item ", KeyText(item.key()), " ", ItemText(item));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<Parameter> WorkloadParameters() {
+  return {
+      {"operations", "The most operations in a run", 24, 1, 10'000},
+      {"nodes", "The most nodes", 3, 1, kMostNodes},
+      {"shards", "The most shards of a node", 2, 1, kMostShards},
+      {"items", "The most items that the table starts with", 10, 0, kMostItems},
+      {"page_size", "The most rows that a builder reads at once (upstream: 128)", 4, 1,
+       kLargestPage},
+  };
+}
+
+WorkloadSource OnlineIndexWorkload() {
+  return WorkloadGenerator<Setup, Op, Expected>()
+      .Setup([](const Parameters& parameters) {
+        return rc::gen::exec([&parameters] { return DrawSetup(parameters); });
+      })
+      .Add(8, OpsFrom<DrawWrite>)
+      .Add(4, OpsFrom<DrawUpdateTable>)
+      .Add(1, OpsFrom<DrawDescribeTable>)
+      .Length(3, "operations")
+      .RequireSetup(CanRunSetup)
+      .Require(CanRunOp)
+      .Apply(Expect)
+      .Describe(DescribeOp)
+      .DescribeSetup(DescribeCluster)
+      .Build();
+}
+
+std::vector<Item> FirstItems(const Setup& setup) {
+  std::vector<Item> items;
+  items.reserve(setup.items_size());
+  for (Values values : setup.items()) {
+    const Value colour = values.colour();
+    const bool is_key = colour == workload::RED || colour == workload::BLUE ||
+                        (colour >= workload::LONG_1024 && colour <= workload::LONG_2048);
+    const bool is_number = values.size() == workload::ONE || values.size() == workload::TWO;
+    if (setup.global_index() && !is_key) values.clear_colour();
+    if (setup.local_index() && !is_number) values.clear_size();
+    items.push_back(NumberedItem(static_cast<std::uint32_t>(items.size()), values));
+  }
+  return items;
+}
+
+}  // namespace detsim::online_index
