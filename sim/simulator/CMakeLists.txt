@@ -5,9 +5,15 @@ detsim_library(sim
     src/cluster/injector.cc
     src/cluster/node.cc
     src/cluster/sim_env.cc
+    src/disk/durability.cc
+    src/disk/file_system.cc
+    src/disk/sim_disk.cc
+    src/disk/wording.cc
     src/network/network.cc
     src/network/partitions.cc
+    src/network/segments.cc
     src/network/sockets.cc
+    src/network/streams.cc
     src/record/keys.cc
     src/record/names.cc
     src/record/tracer.cc

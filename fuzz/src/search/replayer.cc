@@ -19,8 +19,12 @@ AmountRange RangeOfAmount(Kind kind) {
   switch (kind) {
     case Kind::kReorder:
     case Kind::kDrop:
+    case Kind::kLostChange:
+    case Kind::kIoError:
+    case Kind::kFailedSync:
       return {0, 0};
     case Kind::kChoice:
+    case Kind::kSplit:
       return {1, std::numeric_limits<std::uint32_t>::max()};
     case Kind::kClockOffset:
     case Kind::kClockJump:

@@ -141,6 +141,8 @@ std::vector<Deviation> MilderForms(const Deviation& deviation) {
   const bool stops = kind == Deviation::CRASH || kind == Deviation::PAUSE;
   if (cuts || kind == Deviation::DELAY) add(Deviation::DROP, 0, visit);
   if (kind == Deviation::PARTITION) add(Deviation::ONE_WAY_PARTITION, deviation.amount(), visit);
+  if (kind == Deviation::POWER_LOSS) add(Deviation::CRASH, deviation.amount(), visit);
+  if (kind == Deviation::TORN_WRITE) add(Deviation::LOST_CHANGE, 0, visit);
   if (stops) add(Deviation::STALL, deviation.amount(), visit);
   if (deviation.detail() != 0) add(kind, deviation.amount(), visit);
   if (kind == Deviation::CHOICE && deviation.amount() > 1) add(kind, 1, visit);
@@ -156,15 +158,17 @@ void SoftenDeviations(ShrinkSession& session) {
   }
 }
 
+bool IsADuration(Deviation::Kind kind) {
+  return (kind >= Deviation::DUPLICATE && kind <= Deviation::CLOCK_JUMP) ||
+         kind == Deviation::POWER_LOSS || kind == Deviation::DISK_FULL;
+}
+
 // Bisects each length among round numbers, so that it shows which timeout the fault must outlast.
 void ShortenDeviations(ShrinkSession& session) {
   for (std::size_t i = 0; i < session.best().deviations.size(); ++i) {
     const Deviation deviation = session.best().deviations[i];
     std::vector<std::int64_t> round;
-    for (std::int64_t decade = deviation.kind() < Deviation::DUPLICATE ||
-                                       deviation.kind() == Deviation::CLOCK_DRIFT
-                                   ? 1
-                                   : 1'000'000;
+    for (std::int64_t decade = IsADuration(deviation.kind()) ? 1'000'000 : 1;
          decade < std::abs(deviation.amount()); decade *= 10) {
       for (const std::int64_t digit : {1, 2, 3, 5, 7}) {
         if (digit * decade < std::abs(deviation.amount())) round.push_back(digit * decade);

@@ -21,6 +21,14 @@ std::uint64_t SeverityOf(const proto::Deviation& deviation) {
     case proto::Deviation::CRASH:
     case proto::Deviation::PARTITION:
       return deviation.detail() == 0 ? 4 : 5;
+    case proto::Deviation::POWER_LOSS:
+      return deviation.detail() == 0 ? 6 : 7;
+    case proto::Deviation::TORN_WRITE:
+      return deviation.detail() == 0 ? 3 : 4;
+    case proto::Deviation::LOST_CHANGE:
+    case proto::Deviation::DISK_FULL:
+    case proto::Deviation::CORRUPTION:
+      return deviation.detail() == 0 ? 1 : 2;
     default:
       return 1;
   }

@@ -1,6 +1,7 @@
 #include "strategy/fault_mix.h"
 
 #include <limits>
+#include <utility>
 
 #include "strategy/outcomes.h"
 
@@ -12,7 +13,10 @@ constexpr KindSet kOncePerNode = SetOf(Kind::kClockOffset, Kind::kClockDrift);
 
 // These stop a whole node or link, and so keep many other things from happening.
 constexpr KindSet kOutages =
-    SetOf(Kind::kPartition, Kind::kOneWayPartition, Kind::kCrash, Kind::kPause);
+    SetOf(Kind::kPartition, Kind::kOneWayPartition, Kind::kCrash, Kind::kPause, Kind::kPowerLoss);
+
+// These are asked about only at a power loss, which is rare enough already.
+constexpr KindSet kAftermath = SetOf(Kind::kLostChange, Kind::kTornWrite);
 
 }  // namespace
 
@@ -45,7 +49,17 @@ Odds FaultMix::OddsAt(std::uint64_t site) {
   return rate_ / visits;
 }
 
+Outcome FaultMix::DecideAftermath(const Decision& decision) {
+  // Each power loss draws its own odds, from sparing nearly every change to sparing few.
+  if (std::exchange(power_lost_at_, decision.now) != decision.now) {
+    loss_odds_ = static_cast<Odds>(rng_.LogUniform(OneIn(8), kCertain));
+  }
+  if (!rng_.Chance(loss_odds_)) return {};
+  return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);
+}
+
 Outcome FaultMix::Decide(const Decision& decision) {
+  if ((decision.allowed & kAftermath) != 0) return DecideAftermath(decision);
   const KindSet kinds = decision.allowed & kinds_;
   if (kinds == 0) return {};
   const std::uint64_t site = Mix(decision.action.role ^ salt_, decision.action.site);

@@ -26,6 +26,7 @@ class FaultMix {
   };
 
   Odds OddsAt(std::uint64_t site);
+  Outcome DecideAftermath(const Decision& decision);
 
   Rng rng_;
   std::uint64_t salt_;
@@ -33,6 +34,8 @@ class FaultMix {
   Placement placement_;
   Odds rate_;
   Odds hot_share_ = 0;
+  std::int64_t power_lost_at_ = -1;
+  Odds loss_odds_ = 0;
   // By a hash of role and site. Sites that collide share a count, which does no harm.
   std::array<std::uint16_t, 1024> visits_{};
 };

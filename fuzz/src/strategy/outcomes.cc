@@ -26,6 +26,7 @@ Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
   const std::int64_t limit = decision.limit[kind];
   switch (kind) {
     case Kind::kChoice:
+    case Kind::kSplit:
       return {kind, rng.Between(1, limit)};
     case Kind::kDuplicate:
     case Kind::kDelay:
@@ -38,6 +39,7 @@ Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
       return {kind, DrawLength(rng, limit), sides};
     }
     case Kind::kCrash:
+    case Kind::kPowerLoss:
     case Kind::kPause: {
       // Mostly right here, between two of the task's actions; sometimes while the node is idle.
       const std::int64_t after = rng.Chance(OneIn(4)) ? DrawLength(rng, limit) : 0;
@@ -48,6 +50,21 @@ Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
       return {kind, EitherSign(rng, DrawLength(rng, limit))};
     case Kind::kClockDrift:
       return {kind, EitherSign(rng, rng.Between(1, limit))};
+    case Kind::kLostChange:
+      return {kind, 0, rng.Between(0, 1)};
+    case Kind::kTornWrite: {
+      const std::int64_t shape = rng.Between(0, 3);
+      const std::int64_t rest = shape < 3 ? shape : rng.Between(3, 999);
+      return {kind, rng.Between(0, limit), rest};
+    }
+    case Kind::kDiskFull: {
+      const std::int64_t fitted = rng.Chance(OneIn(2)) ? rng.Between(1, 9999) : 0;
+      return {kind, DrawLength(rng, limit), fitted};
+    }
+    case Kind::kCorruption: {
+      const std::int64_t bit = rng.Between(0, 7);
+      return {kind, rng.Between(0, limit), bit};
+    }
     default:
       return {kind};
   }

@@ -3,7 +3,7 @@
 //   request   8 bytes call id (0 for a one-way message), 8 bytes hash of the method's name
 //   reply     8 bytes call id, 8 bytes status code
 //
-// Numbers are little-endian.
+// On a stream, 4 bytes of length come before each. Numbers are little-endian.
 
 #include "detsim/rpc.h"
 
@@ -13,6 +13,7 @@
 
 #include <bit>
 #include <cstring>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 
@@ -83,17 +84,111 @@ SendOptions SendOptionsFor(const Label& method, const Message& body, const CallO
           .meaning = {.body = &body}};
 }
 
+absl::Status CheckFrameSize(std::size_t size) {
+  if (size <= kMaxDatagramBytes) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      Concat("a message of ", size, " bytes is past the limit of ", kMaxDatagramBytes));
+}
+
+// Copies `payload` before it blocks.
+absl::Status WriteFrame(Stream& stream, std::string_view payload, const SendOptions& options,
+                        Location where) {
+  DETSIM_RETURN_IF_ERROR(CheckFrameSize(payload.size()));
+  const auto size = static_cast<std::uint32_t>(payload.size());
+  std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
+  return stream.Write(frame += payload, kForever, options, where);
+}
+
+absl::Status ReadFrame(Stream& stream, Datagram& out, const Label& label, Location where) {
+  std::uint32_t size = 0;
+  out.from = stream.peer();
+  out.payload.clear();
+  DETSIM_RETURN_IF_ERROR(stream.ReadExactly(out.payload, sizeof size, kForever, label, where));
+  std::memcpy(&size, out.payload.data(), sizeof size);
+  DETSIM_RETURN_IF_ERROR(CheckFrameSize(size));
+  out.payload.clear();
+  return stream.ReadExactly(out.payload, size, kForever, label, where);
+}
+
+absl::Status ResultOf(const Datagram& answer, RpcHeader header, Message& reply) {
+  if (header.method_or_code == 0) return ParseBody(answer, reply);
+  return {static_cast<absl::StatusCode>(header.method_or_code), BodyOf(answer)};
+}
+
 }  // namespace
 
-RpcClient::RpcClient(Env& env, std::string_view host, std::uint16_t port)
-    : env_(&env), server_(env.Resolve(host, port)) {}
+// A client's side of the stream transport.
+class RpcClient::Connections {
+ public:
+  absl::Status Exchange(Env& env, Address server, const Label& method, const SendOptions& send,
+                        Message& reply, Location where) {
+    constexpr std::uint64_t kCall = 1;  // A connection carries one at a time.
+    DETSIM_ASSIGN_OR_RETURN(Stream stream, Take(env, server, where));
+    DETSIM_RETURN_IF_ERROR(
+        WriteFrame(stream, EncodeMessage({kCall, method.hash()}, *send.meaning.body), send, where));
+    Datagram answer;
+    if (const absl::Status status = ReadFrame(stream, answer, send.label, where); !status.ok()) {
+      return {absl::IsOutOfRange(status) ? absl::StatusCode::kUnavailable : status.code(),
+              Concat("no reply to ", send.label.text(), ": ", status.message())};
+    }
+    const std::optional<RpcHeader> header = HeaderOf(answer);
+    if (!header || header->call != kCall) {
+      return absl::DataLossError(Concat(server.ToString(), " is not an RPC server"));
+    }
+    Keep(std::move(stream));
+    return ResultOf(answer, *header, reply);
+  }
+
+ private:
+  static constexpr std::size_t kMostIdle = 16;
+
+  absl::StatusOr<Stream> Take(Env& env, Address server, Location where) {
+    while (std::optional<Stream> stream = TakeIdle()) {
+      // An idle connection has something to read only if the server has closed or reset it.
+      char byte = 0;
+      const auto read = stream->ReadSome({&byte, 1}, Duration::zero(), "check connection", where);
+      if (absl::IsDeadlineExceeded(read.status())) return *std::move(stream);
+    }
+    return env.Connect(server, kForever, "connect", where);
+  }
+
+  std::optional<Stream> TakeIdle() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return std::nullopt;
+    std::optional<Stream> stream = std::move(idle_.back());
+    idle_.pop_back();
+    return stream;
+  }
+
+  void Keep(Stream stream) {
+    const std::lock_guard lock(mutex_);
+    if (idle_.size() < kMostIdle) idle_.push_back(std::move(stream));
+  }
+
+  std::mutex mutex_;  // Never held across a blocking call.
+  std::vector<Stream> idle_;
+};
+
+RpcClient::RpcClient(Env& env, std::string_view host, std::uint16_t port, Transport transport)
+    : RpcClient(env, Address{}, transport) {
+  server_ = env.Resolve(host, port);
+}
+
+RpcClient::RpcClient(Env& env, Address server, Transport transport) : env_(&env), server_(server) {
+  if (transport == Transport::kStreams) connections_ = std::make_shared<Connections>();
+}
 
 absl::Status RpcClient::Exchange(const Label& method, const Message& request, Message& reply,
                                  const CallOptions& options, Location where) const {
   if (!server_.ok()) return server_.status();
   DETSIM_RETURN_IF_ERROR(env_->Interruption());
-  DETSIM_ASSIGN_OR_RETURN(Socket socket, env_->Bind());
   const SendOptions send = SendOptionsFor(method, request, options);
+  if (connections_ != nullptr) {
+    return env_->WithTimeout(options.timeout, [&] {
+      return connections_->Exchange(*env_, *server_, method, send, reply, where);
+    });
+  }
+  DETSIM_ASSIGN_OR_RETURN(Socket socket, env_->Bind());
   // Tells this call's reply from a late one to an earlier user of the port.
   const std::uint64_t call = env_->Random(send.label) | 1;
   const Instant deadline = After(env_->Now(), options.timeout);
@@ -103,21 +198,38 @@ absl::Status RpcClient::Exchange(const Label& method, const Message& request, Me
     const absl::Status status = socket.Receive(incoming_reply, left, send.label, where);
     if (!status.ok()) return {status.code(), Concat("no reply to ", send.label.text())};
     const std::optional<RpcHeader> header = HeaderOf(incoming_reply);
-    if (!header || header->call != call) continue;
-    if (header->method_or_code == 0) return ParseBody(incoming_reply, reply);
-    return {static_cast<absl::StatusCode>(header->method_or_code), BodyOf(incoming_reply)};
+    if (header && header->call == call) return ResultOf(incoming_reply, *header, reply);
   }
 }
 
 absl::Status RpcClient::Post(const Label& method, const Message& body, const CallOptions& options,
                              Location where) const {
   if (!server_.ok()) return server_.status();
+  const SendOptions send = SendOptionsFor(method, body, options);
+  if (connections_ != nullptr) {
+    // On a shared connection, a slow handler would hold up the next call.
+    return env_->WithTimeout(options.timeout, [&]() -> absl::Status {
+      DETSIM_ASSIGN_OR_RETURN(Stream stream, env_->Connect(*server_, kForever, "connect", where));
+      return WriteFrame(stream, EncodeMessage({0, method.hash()}, body), send, where);
+    });
+  }
   DETSIM_ASSIGN_OR_RETURN(Socket socket, env_->Bind());
-  return socket.Send(*server_, EncodeMessage({0, method.hash()}, body),
-                     SendOptionsFor(method, body, options), where);
+  return socket.Send(*server_, EncodeMessage({0, method.hash()}, body), send, where);
 }
 
-RpcServer::RpcServer(Env& env, std::uint16_t port) : env_(env), socket_(env.Bind(port)) {}
+RpcServer::RpcServer(Env& env, std::uint16_t port, Transport transport)
+    : env_(env), transport_(transport) {
+  const auto keep = [this](auto opened, auto& kept) {
+    status_ = opened.status();
+    if (opened.ok()) kept = *std::move(opened);
+    address_ = kept.address();
+  };
+  if (transport == Transport::kStreams) {
+    keep(env.Listen(port), listener_);
+  } else {
+    keep(env.Bind(port), socket_);
+  }
+}
 
 void RpcServer::AddRoute(const Label& method, Route route) {
   for (const auto& [hash, unused] : routes_) {
@@ -129,17 +241,27 @@ void RpcServer::AddRoute(const Label& method, Route route) {
 }
 
 absl::Status RpcServer::Run(Location where) {
-  if (!socket_.ok()) return socket_.status();
-  return socket_->Serve([&](Datagram& datagram) { Dispatch(datagram, where); }, where);
+  if (!status_.ok()) return status_;
+  if (transport_ == Transport::kStreams) {
+    return listener_.Serve([&](Stream& stream) { ServeConnection(stream, where); }, where);
+  }
+  return socket_.Serve([&](Datagram& datagram) { Dispatch({datagram, nullptr}, where); }, where);
 }
 
-void RpcServer::Dispatch(Datagram& datagram, Location where) {
-  const std::optional<RpcHeader> header = HeaderOf(datagram);
+void RpcServer::ServeConnection(Stream& stream, Location where) {
+  for (Datagram request; ReadFrame(stream, request, "request", where).ok();) {
+    request.cause = stream.Adopt();
+    Dispatch({request, &stream}, where);
+  }
+}
+
+void RpcServer::Dispatch(Incoming call, Location where) {
+  const std::optional<RpcHeader> header = HeaderOf(call.datagram);
   if (!header) return;
   for (const auto& [hash, route] : routes_) {
-    if (hash == header->method_or_code) return route(datagram);
+    if (hash == header->method_or_code) return route(call);
   }
-  Answer(datagram, absl::UnimplementedError("the server has no such method"), nullptr, where);
+  Answer(call, absl::UnimplementedError("the server has no such method"), nullptr, where);
 }
 
 absl::Status RpcServer::Decode(const Datagram& datagram, Message& body) {
@@ -148,16 +270,20 @@ absl::Status RpcServer::Decode(const Datagram& datagram, Message& body) {
   return status;
 }
 
-void RpcServer::Answer(Datagram& request, const absl::Status& status, const Message* reply,
+void RpcServer::Answer(Incoming call, const absl::Status& status, const Message* reply,
                        Location where) {
-  const std::uint64_t call = HeaderOf(request)->call;
-  if (call == 0) return;
+  const std::uint64_t id = HeaderOf(call.datagram)->call;
+  if (id == 0) return;
+  const auto send = [&](std::string_view payload, Meaning meaning) {
+    if (call.stream == nullptr) return socket_.Reply(call.datagram, payload, meaning, where);
+    const internal::Cause& cause = call.datagram.cause;
+    return WriteFrame(*call.stream, payload,
+                      {cause.label, cause.object, cause.writes, meaning, /*is_reply=*/true}, where);
+  };
   // A reply that is too large becomes an error, which the caller would otherwise wait for in vain.
-  const absl::Status error = status.ok() ? socket_->Reply(request, EncodeMessage({call, 0}, *reply),
-                                                          {.body = reply}, where)
-                                         : status;
-  if (error.ok()) return;
-  socket_->Reply(request, EncodeError(call, error), {.error = &error}, where).IgnoreError();
+  const absl::Status error =
+      status.ok() ? send(EncodeMessage({id, 0}, *reply), {.body = reply}) : status;
+  if (!error.ok()) send(EncodeError(id, error), {.error = &error}).IgnoreError();
 }
 
 }  // namespace detsim

@@ -12,8 +12,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "detsim/disk.h"
 #include "detsim/label.h"
 #include "detsim/socket.h"
+#include "detsim/stream.h"
 #include "detsim/task.h"
 #include "detsim/text.h"
 #include "detsim/time.h"
@@ -56,7 +58,7 @@ struct WordWait {
 //
 // Calls block as they would on a thread. A blocking call that returns a status is interruptible:
 // it gives CANCELLED once its task has been cancelled, and DEADLINE_EXCEEDED once an enclosing
-// WithTimeout has run out. Tasks, sockets and locks must not outlive their Env.
+// WithTimeout has run out. Tasks, sockets, files and locks must not outlive their Env.
 //
 // Only detsim's own back ends derive from Env: later versions may add virtual functions.
 class Env {
@@ -149,6 +151,24 @@ class Env {
   // Port 0 picks a free one. Fails with ALREADY_EXISTS if the port is taken.
   absl::StatusOr<Socket> Bind(std::uint16_t port = 0);
 
+  // ---- Streams. Their ports are separate from those of datagrams.
+
+  // Port 0 picks a free one. Fails with ALREADY_EXISTS if the port is taken.
+  absl::StatusOr<Listener> Listen(std::uint16_t port = 0);
+
+  // Blocks until the peer's machine answers. Fails with UNAVAILABLE if nothing listens there, or if
+  // there is no answer in about two minutes.
+  absl::StatusOr<Stream> Connect(Address to, Duration timeout = kForever,
+                                 const Label& label = "connect",
+                                 Location where = Location::current());
+  absl::StatusOr<Stream> Connect(std::string_view host, std::uint16_t port,
+                                 Duration timeout = kForever, const Label& label = "connect",
+                                 Location where = Location::current());
+
+  // ---- Files
+
+  virtual Disk disk() = 0;
+
   // ---- Observation. None of these can change a run.
 
   // Joins `parts` as Concat does, but only if the line will be read.
@@ -171,6 +191,7 @@ class Env {
   friend class CondVar;
   friend class Mutex;
   friend class Socket;
+  friend class Stream;
   friend class Task;
 
   struct ScopeRestorer {
@@ -210,6 +231,8 @@ class Env {
   virtual absl::Status ServeDatagrams(internal::SocketId socket,
                                       absl::FunctionRef<void(Datagram&)> handler,
                                       Location where) = 0;
+
+  virtual internal::StreamBackend& stream_backend() = 0;
 
   virtual void WriteLog(Severity severity, std::string_view line, Location where) = 0;
 };

@@ -1,4 +1,4 @@
-// Typed protobuf calls and one-way messages over Env's datagrams.
+// Typed protobuf calls and one-way messages over Env's datagrams or streams.
 //
 //   inline constexpr Method<AddRequest, AddReply> kAdd{"Counter.Add"};
 //
@@ -18,6 +18,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,21 +42,31 @@ struct OneWay {
   Label name;
 };
 
+// A client and its server must use the same.
+enum class Transport {
+  kDatagrams,
+  // No handler runs twice, a lost packet only delays a call, and a dead server is noticed at once.
+  kStreams,
+};
+
 struct CallOptions {
-  Duration timeout = std::chrono::seconds(10);  // Unused by one-way messages.
+  Duration timeout = std::chrono::seconds(10);  // Unused by one-way datagrams.
   Label label = "";     // What this call is for. If empty, the method's name.
   ObjectId object = 0;  // As in SendOptions.
   bool writes = true;
 };
 
-// Talks to one server. It holds no connection, and any number of tasks may use it at once.
+// Talks to one server. Any number of tasks may use it at once. Over streams, each call in progress
+// has a connection of its own, and idle ones are kept for later calls of this client or its copies.
 class RpcClient {
  public:
-  RpcClient(Env& env, std::string_view host, std::uint16_t port);
-  RpcClient(Env& env, Address server) : env_(&env), server_(server) {}
+  RpcClient(Env& env, std::string_view host, std::uint16_t port,
+            Transport transport = Transport::kDatagrams);
+  RpcClient(Env& env, Address server, Transport transport = Transport::kDatagrams);
 
   // Blocks until the reply arrives. Fails with the handler's status, with UNIMPLEMENTED for a
   // method that the server lacks, NOT_FOUND for an unknown host, DEADLINE_EXCEEDED or CANCELLED.
+  // Over streams, UNAVAILABLE means a refused or broken connection; the call may have taken effect.
   template <class Request, class Reply>
   absl::StatusOr<Reply> Call(const Method<Request, Reply>& method, const Request& request,
                              const CallOptions& options = {},
@@ -66,7 +77,7 @@ class RpcClient {
     return reply;
   }
 
-  // Does not block, and success says nothing about delivery.
+  // Success says nothing about delivery. Blocks only over streams, to connect and write.
   template <class Body>
   absl::Status Send(const OneWay<Body>& message, const Body& body, const CallOptions& options = {},
                     Location where = Location::current()) const {
@@ -74,6 +85,8 @@ class RpcClient {
   }
 
  private:
+  class Connections;
+
   absl::Status Exchange(const Label& method, const google::protobuf::Message& request,
                         google::protobuf::Message& reply, const CallOptions& options,
                         Location where) const;
@@ -82,39 +95,40 @@ class RpcClient {
 
   Env* env_;
   absl::StatusOr<Address> server_;
+  std::shared_ptr<Connections> connections_;  // Null over datagrams.
 };
 
 // Answers on one port. Each request runs in its own task, so a handler may block.
 class RpcServer {
  public:
   // Binds at once; requests queue until Run. Port 0 picks a free one.
-  RpcServer(Env& env, std::uint16_t port);
+  RpcServer(Env& env, std::uint16_t port, Transport transport = Transport::kDatagrams);
   RpcServer(const RpcServer&) = delete;
   RpcServer& operator=(const RpcServer&) = delete;
 
   // Whether binding worked, and to what.
-  const absl::Status& status() const { return socket_.status(); }
-  Address address() const { return socket_.ok() ? socket_->address() : Address{}; }
+  const absl::Status& status() const { return status_; }
+  Address address() const { return address_; }
 
   // `handler` is `absl::Status(const Request&, Reply&)`. Add all handlers before Run.
   template <class Request, class Reply, class Handler>
   void Handle(const Method<Request, Reply>& method, Handler handler,
               Location where = Location::current()) {
-    AddRoute(method.name, [this, handler = std::move(handler), where](Datagram& datagram) mutable {
+    AddRoute(method.name, [this, handler = std::move(handler), where](Incoming call) mutable {
       Request request;
       Reply reply;
-      absl::Status status = Decode(datagram, request);
+      absl::Status status = Decode(call.datagram, request);
       if (status.ok()) status = handler(std::as_const(request), reply);
-      Answer(datagram, status, &reply, where);
+      Answer(call, status, &reply, where);
     });
   }
 
   // `handler` is `void(const Body&)`.
   template <class Body, class Handler>
   void Handle(const OneWay<Body>& message, Handler handler) {
-    AddRoute(message.name, [this, handler = std::move(handler)](Datagram& datagram) mutable {
+    AddRoute(message.name, [this, handler = std::move(handler)](Incoming call) mutable {
       Body body;
-      if (Decode(datagram, body).ok()) handler(std::as_const(body));
+      if (Decode(call.datagram, body).ok()) handler(std::as_const(body));
     });
   }
 
@@ -123,16 +137,25 @@ class RpcServer {
   absl::Status Run(Location where = Location::current());
 
  private:
-  using Route = std::function<void(Datagram&)>;
+  struct Incoming {
+    Datagram& datagram;
+    Stream* stream;  // Where to answer. Null over datagrams.
+  };
+  using Route = std::function<void(Incoming)>;
 
   void AddRoute(const Label& method, Route route);
-  void Dispatch(Datagram& datagram, Location where);
+  void ServeConnection(Stream& stream, Location where);
+  void Dispatch(Incoming call, Location where);
   absl::Status Decode(const Datagram& datagram, google::protobuf::Message& body);
-  void Answer(Datagram& request, const absl::Status& status, const google::protobuf::Message* reply,
+  void Answer(Incoming call, const absl::Status& status, const google::protobuf::Message* reply,
               Location where);
 
   Env& env_;
-  absl::StatusOr<Socket> socket_;
+  const Transport transport_;
+  absl::Status status_;
+  Address address_;
+  Socket socket_;
+  Listener listener_;
   std::vector<std::pair<std::uint64_t, Route>> routes_;
 };
 

@@ -66,6 +66,7 @@ struct SendOptions {
   ObjectId object = 0;  // What the receiver will work on. By default, the destination as a whole.
   bool writes = true;   // False if it will only read that object.
   Meaning meaning;
+  bool is_reply = false;  // Marks a write to a stream as a reply, for traces and observers.
 };
 
 // A bound datagram socket, from Env::Bind. Datagrams arrive whole, but may be lost, duplicated,

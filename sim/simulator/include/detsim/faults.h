@@ -55,10 +55,22 @@ Faults OneWayPartitions(std::string_view nodes = "*");
 
 // The process is killed, and restarted after a while. Clients never crash.
 Faults Crashes(std::string_view nodes = "*");
+// The machine loses power, and starts again after a while. Its peers hear nothing, and what it had
+// not synced to its disk may be lost or torn. Clients never lose power.
+Faults PowerLosses(std::string_view nodes = "*");
 // No task of the node runs for a while, as in a long garbage collection. Its clocks go on.
 Faults Pauses(std::string_view nodes = "*");
 // One task is late in going on from a wait, a lock or a named point.
 Faults Stalls(std::string_view nodes = "*");
+
+// A read, write or truncation of a file fails with an I/O error.
+Faults DiskErrors(std::string_view nodes = "*");
+// A sync fails. The writes that it covered can still be read, but are gone after a power loss.
+Faults SyncFailures(std::string_view nodes = "*");
+// For a while, no file can be created or grow.
+Faults FullDisks(std::string_view nodes = "*");
+// A stored bit flips, and a read returns it with no error.
+Faults DiskCorruption(std::string_view nodes = "*");
 
 // The wall clock is off from the start.
 Faults ClockOffsets(std::string_view nodes = "*");

@@ -55,13 +55,15 @@ void Cluster::NoteChange(NodeState& node, int event_kind) {
   ++node.changes;
   world_.tracer.Absorb(node.name_hash, event_kind);
   if (!world_.tracer.wants_events()) return;
+  const char* const cause = node.powered ? "" : "power loss";
   world_.tracer.Note(static_cast<Event::Kind>(event_kind), &node, "",
-                     event_kind == Event::START ? Concat("life ", node.life) : "", {});
+                     event_kind == Event::START ? Concat("life ", node.life) : cause, {});
 }
 
 void Cluster::Start(NodeState& node) {
   if (node.up) return;
   node.up = true;
+  node.powered = true;
   node.restart_owed = false;
   ++node.life;
   NoteChange(node, Event::START);
@@ -75,17 +77,36 @@ void Cluster::Start(NodeState& node) {
   world_.scheduler.Start(node, {path, RoleOf(node.name), "main"}, run_main, node.added_at);
 }
 
-void Cluster::Crash(NodeState& node) {
-  if (!node.up) return;
+void Cluster::Kill(NodeState& node) {
   node.up = false;
   node.paused = false;
   NoteChange(node, Event::CRASH);
   SetAwaited(node, false);
   world_.scheduler.Abandon(&node);
   world_.sockets.CloseAll(&node);
+  if (node.disk != nullptr) node.disk->process.CloseAll();
+}
+
+void Cluster::AnnounceCrash(NodeState& node) {
   for (const auto& observer : world_.observers.crashes) observer(node.name);
   const TaskState* const current = world_.scheduler.current();
   if (current != nullptr && current->node == &node) world_.scheduler.LeaveForGood();
+}
+
+void Cluster::Crash(NodeState& node) {
+  if (!node.up) return;
+  Kill(node);
+  if (node.streams != nullptr) node.streams->OnKill();
+  AnnounceCrash(node);
+}
+
+void Cluster::PowerOff(NodeState& node, Unsynced unsynced) {
+  if (!std::exchange(node.powered, false)) return;
+  const bool was_up = node.up;
+  Kill(node);
+  if (node.streams != nullptr) node.streams->OnPowerLoss();
+  if (node.disk != nullptr) node.disk->OnPowerLoss(unsynced);
+  if (was_up) AnnounceCrash(node);
 }
 
 void Cluster::Pause(NodeState& node) {

@@ -11,6 +11,8 @@
 #include "cluster/clock.h"
 #include "cluster/sim_env.h"
 #include "detsim/node.h"
+#include "disk/sim_disk.h"
+#include "network/streams.h"
 #include "tasks/task_state.h"
 
 namespace detsim::internal {
@@ -22,6 +24,7 @@ struct NodeState {
 
   bool up = false;
   bool paused = false;
+  bool powered = true;
   bool awaited = false;       // A client whose main function is at work.
   bool restart_owed = false;  // An injected crash keeps it down.
   KindSet step_faults = 0;    // What may strike its tasks now.
@@ -42,6 +45,12 @@ struct NodeState {
   NodeMain main;
   Location added_at;
   SimEnv env;
+
+  // Both null until they are used.
+  std::unique_ptr<Streams> streams;
+  std::unique_ptr<NodeDisk> disk;
+  // Woken whenever the Readiness of one of its sockets, streams or listeners may have changed.
+  WaitList pollers;
 };
 
 // "reaper-1/runner".
@@ -66,7 +75,8 @@ class Cluster {
 
   // Each does nothing if the node is in that state already.
   void Start(NodeState& node);
-  void Crash(NodeState& node);  // Does not return to a task of that node.
+  void Crash(NodeState& node);                        // Does not return to a task of that node.
+  void PowerOff(NodeState& node, Unsynced unsynced);  // Nor does this.
   void Pause(NodeState& node);
   void Resume(NodeState& node);
 
@@ -77,6 +87,8 @@ class Cluster {
   static constexpr std::size_t kMostNodes = 100'000;
 
   void SetAwaited(NodeState& node, bool awaited);
+  void Kill(NodeState& node);
+  void AnnounceCrash(NodeState& node);
   void NoteChange(NodeState& node, int event_kind);
 
   World& world_;

@@ -40,6 +40,11 @@ Faults Delays(std::string_view nodes) { return FaultOf(Kind::kDelay, nodes); }
 Faults Partitions(std::string_view nodes) { return FaultOf(Kind::kPartition, nodes); }
 Faults OneWayPartitions(std::string_view nodes) { return FaultOf(Kind::kOneWayPartition, nodes); }
 Faults Crashes(std::string_view nodes) { return FaultOf(Kind::kCrash, nodes); }
+Faults PowerLosses(std::string_view nodes) { return FaultOf(Kind::kPowerLoss, nodes); }
+Faults DiskErrors(std::string_view nodes) { return FaultOf(Kind::kIoError, nodes); }
+Faults SyncFailures(std::string_view nodes) { return FaultOf(Kind::kFailedSync, nodes); }
+Faults FullDisks(std::string_view nodes) { return FaultOf(Kind::kDiskFull, nodes); }
+Faults DiskCorruption(std::string_view nodes) { return FaultOf(Kind::kCorruption, nodes); }
 Faults Pauses(std::string_view nodes) { return FaultOf(Kind::kPause, nodes); }
 Faults Stalls(std::string_view nodes) { return FaultOf(Kind::kStall, nodes); }
 Faults ClockOffsets(std::string_view nodes) { return FaultOf(Kind::kClockOffset, nodes); }
@@ -55,8 +60,12 @@ Faults ClockDrift(std::string_view nodes, int parts_per_million) {
 
 const char* internal::KindName(Kind kind) {
   static constexpr PerKind<const char*> kNames = {
-      {"plain", "reorder", "choice", "drop", "duplicate", "delay", "partition", "one-way-partition",
-       "stall", "crash", "pause", "clock-offset", "clock-jump", "clock-drift"}};
+      {"plain",      "reorder",     "choice",      "drop",
+       "duplicate",  "delay",       "partition",   "one-way-partition",
+       "stall",      "crash",       "pause",       "clock-offset",
+       "clock-jump", "clock-drift", "power-loss",  "lost-change",
+       "torn-write", "io-error",    "failed-sync", "disk-full",
+       "corruption", "split"}};
   return kNames[kind];
 }
 

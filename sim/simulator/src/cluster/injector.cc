@@ -8,7 +8,8 @@
 namespace detsim::internal {
 namespace {
 
-constexpr KindSet kStepKinds = SetOf(Kind::kStall, Kind::kCrash, Kind::kPause, Kind::kClockJump);
+constexpr KindSet kFatalKinds = SetOf(Kind::kCrash, Kind::kPowerLoss);
+constexpr KindSet kStepKinds = kFatalKinds | SetOf(Kind::kStall, Kind::kPause, Kind::kClockJump);
 constexpr KindSet kLinkKinds =
     SetOf(Kind::kDrop, Kind::kDuplicate, Kind::kDelay, Kind::kPartition, Kind::kOneWayPartition);
 
@@ -44,7 +45,7 @@ void Injector::AssignProfile(NodeState& node) {
   Profile profile;
   for (const FaultRule& rule : rules_) {
     if (!MatchesPattern(rule.nodes, node.name)) continue;
-    if (rule.kind == Kind::kCrash && node.kind != NodeKind::kServer) continue;
+    if ((SetOf(rule.kind) & kFatalKinds) != 0 && node.kind != NodeKind::kServer) continue;
     profile.kinds |= SetOf(rule.kind);
     profile.limit[rule.kind] = std::max(profile.limit[rule.kind], rule.limit);
   }
@@ -61,7 +62,7 @@ void Injector::RebuildLinks() {
   for (const Profile& from : profiles_) {
     for (const Profile& to : profiles_) {
       Profile& link = links_.emplace_back(from);
-      link.kinds = ((from.kinds | to.kinds) & kLinkKinds) | (from.kinds & SetOf(Kind::kCrash));
+      link.kinds = ((from.kinds | to.kinds) & kLinkKinds) | (from.kinds & kFatalKinds);
       for (std::size_t i = 0; i < kKindCount; ++i) {
         const auto kind = static_cast<Kind>(i);
         if ((SetOf(kind) & kLinkKinds) == 0) continue;
@@ -137,7 +138,10 @@ Outcome Injector::DecideSend(const Outgoing& message) {
   NodeState& from = message.from;
   const NodeState& to = message.to != nullptr ? *message.to : from;
   const Profile& link = links_[from.profile * profiles_.size() + to.profile];
-  const KindSet allowed = &to == &from ? link.kinds & ~kLinkKinds : link.kinds;
+  KindSet allowed = &to == &from ? link.kinds & ~kLinkKinds : link.kinds;
+  if (message.segment != nullptr) [[unlikely]] {
+    allowed &= ~(SetOf(Kind::kDuplicate) | (message.segment->from_machine ? kFatalKinds : 0));
+  }
   if (allowed == 0) return {};
   const Outcome outcome = Ask(message.visit, allowed, link.limit);
   if (outcome.kind == Kind::kPlain) [[likely]]
@@ -145,7 +149,7 @@ Outcome Injector::DecideSend(const Outgoing& message) {
   if (tracer_.recording()) {
     tracer_.RecordDeviation(message.visit, from, outcome, WordAtSend(world_, message, outcome));
   }
-  if (outcome.kind != Kind::kCrash) return outcome;
+  if ((SetOf(outcome.kind) & kFatalKinds) == 0) return outcome;
   Strike(from, outcome);
   return {};
 }
@@ -158,7 +162,7 @@ void Injector::Strike(NodeState& node, const Outcome& outcome) {
     });
     return;
   }
-  const bool crash = outcome.kind == Kind::kCrash;
+  const bool crash = outcome.kind != Kind::kPause;
   if (!crash && node.paused) return;
   scheduler.At(Later(scheduler.now(), outcome.amount), [this, &node, struck = node.changes + 1] {
     if (node.changes != struck) return;
@@ -166,11 +170,26 @@ void Injector::Strike(NodeState& node, const Outcome& outcome) {
     world_.cluster.Resume(node);
   });
   node.restart_owed = crash;
-  if (crash) {
+  if (outcome.kind == Kind::kPowerLoss) {
+    world_.cluster.PowerOff(node, Unsynced::kUpToTheSearch);
+  } else if (crash) {
     world_.cluster.Crash(node);
   } else {
     world_.cluster.Pause(node);
   }
+}
+
+Outcome Injector::DecideIo(const Visit& visit, const NodeState& node, KindSet allowed,
+                           Outcome largest, absl::FunctionRef<std::string(const Outcome&)> word) {
+  if (!deciding()) return {};
+  PerKind<std::int64_t> limit;
+  if (!links_.empty()) limit = profiles_[node.profile].limit;
+  limit[largest.kind] = largest.amount;
+  const Outcome outcome = Ask(visit, allowed, limit);
+  if (outcome.kind != Kind::kPlain && tracer_.recording()) {
+    tracer_.RecordDeviation(visit, node, outcome, word(outcome));
+  }
+  return outcome;
 }
 
 std::uint32_t Injector::Choose(NodeState& node, const Label& label, std::uint32_t count,

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "cluster/cluster.h"
 #include "detsim/faults.h"
 #include "detsim/internal/controls.h"
@@ -55,6 +57,18 @@ class Injector {
   }
 
   std::uint32_t Choose(NodeState& node, const Label& label, std::uint32_t count, Location where);
+
+  // Whether any decision can still deviate.
+  bool deciding() const { return decider_ != nullptr && !healed_; }
+  // The faults that may strike the node now.
+  KindSet FaultsOn(const NodeState& node) const {
+    return links_.empty() ? 0 : profiles_[node.profile].kinds;
+  }
+
+  // A decision of a stream or a disk, which the caller carries out. `largest` bounds the amount of
+  // the one kind whose bound is not in the rules. `word` describes a deviation.
+  Outcome DecideIo(const Visit& visit, const NodeState& node, KindSet allowed, Outcome largest,
+                   absl::FunctionRef<std::string(const Outcome&)> word);
 
   void NotePick(const TaskState& first, const TaskState& picked) {
     counts_[Kind::kReorder] += &first != &picked ? 1 : 0;

@@ -17,6 +17,22 @@ void Node::Crash() {
   world_->cluster.Crash(*state_);
 }
 
+void Node::PowerOff(Unsynced unsynced) {
+  state_->restart_owed = false;
+  world_->cluster.PowerOff(*state_, unsynced);
+}
+
+Disk Node::disk() const { return Disk(internal::NodeDisk::Of(*state_).test); }
+
+void Node::ConfigureDisk(const DiskOptions& options) {
+  for (const Duration latency : {options.latency, options.sync_latency}) {
+    if (latency >= Duration::zero() && latency <= internal::kLongestFault) continue;
+    throw std::logic_error(
+        Concat("a disk's latency is from 0s to ", internal::kLongestFault, ", not ", latency));
+  }
+  internal::NodeDisk::Of(*state_).files.options = options;
+}
+
 void Node::Restart() {
   const internal::TaskState* const current = world_->scheduler.current();
   if (current != nullptr && current->node == state_) {

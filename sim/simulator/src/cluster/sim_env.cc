@@ -123,6 +123,10 @@ absl::Status SimEnv::ServeDatagrams(SocketId socket, absl::FunctionRef<void(Data
   return world_.sockets.Serve(socket, handler, where);
 }
 
+StreamBackend& SimEnv::stream_backend() { return Streams::Of(node_); }
+
+Disk SimEnv::disk() { return Disk(NodeDisk::Of(node_).process); }
+
 bool SimEnv::LogEnabled(Severity severity) const {
   return world_.tracer.wants_events() || world_.observers.WantsLog(severity);
 }

@@ -14,6 +14,7 @@ class SimEnv final : public Env {
   SimEnv(World& world, NodeState& node) : world_(world), node_(node) {}
 
   World& world() const { return world_; }
+  NodeState& node() const { return node_; }
 
   std::string_view node_name() const override;
   void Yield(const Label& label, Location where) override;
@@ -24,6 +25,7 @@ class SimEnv final : public Env {
   std::uint64_t Random(const Label& label) override;
   std::uint32_t Choose(const Label& label, std::uint32_t count, Location where) override;
   absl::StatusOr<Address> Resolve(std::string_view host, std::uint16_t port) override;
+  Disk disk() override;
   bool LogEnabled(Severity severity) const override;
   void Sometimes(const Label& name, bool reached) override;
   void SetGauge(const Label& name, std::int64_t value) override;
@@ -49,6 +51,7 @@ class SimEnv final : public Env {
                                Location where) override;
   absl::Status ServeDatagrams(SocketId socket, absl::FunctionRef<void(Datagram&)> handler,
                               Location where) override;
+  StreamBackend& stream_backend() override;
   void WriteLog(Severity severity, std::string_view line, Location where) override;
 
   World& world_;

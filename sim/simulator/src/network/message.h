@@ -5,10 +5,46 @@
 #include <string>
 #include <string_view>
 
+#include "detsim/internal/descriptor.h"
 #include "detsim/socket.h"
 #include "tasks/task_state.h"
 
 namespace detsim::internal {
+
+// A visit that follows from a message, such as its reply.
+inline Visit VisitAfter(const Cause& cause, Verb verb, const Label& label,
+                        std::uint32_t occurrence) {
+  Visit visit = VisitUnder(cause.key, cause.label.hash(), verb, label, occurrence);
+  visit.object = cause.object;
+  visit.writes = cause.writes;
+  return visit;
+}
+
+// What poll would say of a socket, a stream or a listener.
+struct Readiness {
+  bool readable = false;  // A receive, read or accept would not block.
+  bool writable = false;
+  bool connected = false;
+  bool peer_finished = false;
+  bool hung_up = false;
+  int error = 0;              // An errno.
+  std::size_t bytes = 0;      // Unread, or in the next datagram.
+  std::uint64_t changes = 0;  // Grows with each event, for edge triggering.
+};
+
+// The header of a message that belongs to a stream.
+struct Segment {
+  enum class Type : std::uint8_t { kNone, kConnect, kAccept, kData, kFinish, kReset, kProbe };
+
+  Type type = Type::kNone;
+  bool from_machine = false;  // No task sent it.
+  std::uint32_t retries = 0;
+  std::uint32_t boot = 0;  // Of the sender.
+  IoId from_end = 0;
+  IoId to_end = 0;
+  std::uint64_t number = 0;     // Its place in the stream.
+  std::uint64_t first_key = 0;  // Of its first transmission.
+};
 
 // A message as it is being sent.
 struct Outgoing {
@@ -20,6 +56,7 @@ struct Outgoing {
   std::uint16_t to_port;
   std::string_view payload;
   Meaning meaning;
+  const Segment* segment = nullptr;  // Null for a datagram.
 };
 
 // A message on its way, or in a socket's queue.
@@ -34,6 +71,7 @@ struct Message : Scheduled {
   bool cut_off = false;  // A partition has caught it.
   Message* next = nullptr;
   Datagram datagram;
+  Segment segment;
   std::string text;  // Only when tracing.
 };
 

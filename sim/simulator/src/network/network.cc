@@ -1,28 +1,11 @@
 #include "network/network.h"
 
-#include <cstring>
 #include <stdexcept>
 
 #include "record/wording.h"
 #include "run/world.h"
 
 namespace detsim::internal {
-namespace {
-
-std::uint64_t HashPayload(std::string_view bytes) {
-  std::uint64_t hash = bytes.size();
-  std::uint64_t words[2];
-  for (; bytes.size() >= sizeof words; bytes.remove_prefix(sizeof words)) {
-    std::memcpy(words, bytes.data(), sizeof words);
-    hash = Mix(words[0] ^ hash, words[1]);
-  }
-  if (bytes.empty()) return hash;
-  words[0] = words[1] = 0;
-  std::memcpy(words, bytes.data(), bytes.size());
-  return Mix(words[0] ^ hash, words[1]);
-}
-
-}  // namespace
 
 Network::Network(World& world, const Noise& noise)
     : world_(world), noisy_(noise.latency), noise_(Scramble(noise.seed ^ HashName("latency"))) {}
@@ -35,10 +18,12 @@ void Network::SetLatency(Duration least, Duration most) {
   latency_spread_ = static_cast<std::uint64_t>((most - least).count());
 }
 
+Time Network::Jitter(std::uint64_t key, std::uint64_t most) const {
+  return static_cast<Time>(noisy_ ? ScaleBelow(Mix(noise_, key), most + 1) : most / 2);
+}
+
 Time Network::LatencyOf(std::uint64_t key) const {
-  const std::uint64_t jitter =
-      noisy_ ? ScaleBelow(Mix(noise_, key), latency_spread_ + 1) : latency_spread_ / 2;
-  return least_latency_ + static_cast<Time>(jitter);
+  return least_latency_ + Jitter(key, latency_spread_);
 }
 
 Message& Network::Compose(const Outgoing& outgoing) {
@@ -48,6 +33,8 @@ Message& Network::Compose(const Outgoing& outgoing) {
   message.to = outgoing.to;
   message.to_port = outgoing.to_port;
   message.cut_off = false;
+  message.segment.type = Segment::Type::kNone;
+  if (outgoing.segment != nullptr) message.segment = *outgoing.segment;
   Datagram& datagram = message.datagram;
   datagram.from = {outgoing.from.ip, outgoing.from_port};
   if (datagram.payload.size() != outgoing.payload.size()) {
@@ -122,11 +109,14 @@ void Network::Duplicate(const Message& message, Time arrival) {
 
 void Network::Deliver(Message& message) {
   if (message.cut_off) return Drop(message, "partition");
+  if (message.segment.type != Segment::Type::kNone)
+    return Streams::Of(*message.to).Receive(message);
   world_.sockets.Accept(message);
 }
 
 void Network::Drop(Message& message, std::string_view reason) {
   if (world_.tracer.wants_events()) world_.tracer.NoteMessage(Event::DROP, message, reason, {});
+  if (message.segment.type != Segment::Type::kNone) Streams::Of(*message.from).Retransmit(message);
   Recycle(message);
 }
 

@@ -20,6 +20,9 @@ class Network {
   void SetLatency(Duration least, Duration most);
   std::uint64_t sent() const { return sent_; }
 
+  // The latency noise for a key: from 0 to `most`, or the middle while that noise is off.
+  Time Jitter(std::uint64_t key, std::uint64_t most) const;
+
   void Send(const Outgoing& outgoing);
   // The message's time has come.
   void Deliver(Message& message);

@@ -86,18 +86,8 @@ absl::Status Sockets::Reply(SocketId id, Datagram& request, std::string_view pay
   const State* const socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
   Cause& cause = request.cause;
-  const std::uint64_t site = SiteOf(Verb::kReply, cause.label.hash());
-  ++cause.replies;
-  const Visit visit{{.key = KeyOf(cause.key, site, cause.replies),
-                     .task = cause.key,
-                     .role = cause.label.hash(),
-                     .site = site,
-                     .object = cause.object,
-                     .writes = cause.writes},
-                    Verb::kReply,
-                    cause.replies,
-                    cause.label.text(),
-                    where};
+  Visit visit = VisitAfter(cause, Verb::kReply, cause.label, ++cause.replies);
+  visit.where = where;
   world_.network.Send({visit, cause.label, *socket->node, world_.cluster.At(request.from.ip),
                        socket->port, request.from.port, payload, meaning});
   return absl::OkStatus();
@@ -186,6 +176,20 @@ void Sockets::StartHandler(Service& service, Message& request) {
   ++service.running;
 }
 
+Readiness Sockets::Poll(SocketId id) const {
+  const State* const socket = sockets_.Find(id);
+  if (socket == nullptr) return {.error = EBADF};
+  return {.readable = socket->first != nullptr,
+          .writable = true,
+          .bytes = socket->first != nullptr ? socket->first->datagram.payload.size() : 0,
+          .changes = socket->arrivals};
+}
+
+const Datagram* Sockets::Peek(SocketId id) const {
+  const State* const socket = sockets_.Find(id);
+  return socket != nullptr && socket->first != nullptr ? &socket->first->datagram : nullptr;
+}
+
 void Sockets::Accept(Message& message) {
   State* const socket = Find(*message.to, message.to_port);
   if (socket == nullptr) {
@@ -200,6 +204,8 @@ void Sockets::Accept(Message& message) {
   (socket->first != nullptr ? socket->last->next : socket->first) = &message;
   socket->last = &message;
   ++socket->queued;
+  ++socket->arrivals;
+  world_.scheduler.WakeAll(message.to->pollers);
   if (TaskState* const receiver = socket->receivers.first()) world_.scheduler.Wake(*receiver);
 }
 

@@ -32,6 +32,10 @@ class Sockets {
                        Location where);
   absl::Status Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler, Location where);
 
+  // Neither takes a step. NodeState::pollers are woken when a datagram arrives.
+  Readiness Poll(SocketId id) const;
+  const Datagram* Peek(SocketId id) const;  // The next one, or null.
+
   // Takes a message that has reached its node.
   void Accept(Message& message);
 
@@ -55,6 +59,7 @@ class Sockets {
     Message* first = nullptr;
     Message* last = nullptr;
     std::uint32_t queued = 0;
+    std::uint32_t arrivals = 0;
     WaitList receivers;
     Service* service = nullptr;
     // Of the last message sent, which is what a wait for its reply is about.

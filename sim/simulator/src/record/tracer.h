@@ -2,6 +2,7 @@
 #define DETSIM_RECORD_TRACER_H_
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,20 @@ namespace detsim::internal {
 
 class World;
 using proto::Event;
+
+// For the trace hash.
+inline std::uint64_t HashPayload(std::string_view bytes) {
+  std::uint64_t hash = bytes.size();
+  std::uint64_t words[2];
+  for (; bytes.size() >= sizeof words; bytes.remove_prefix(sizeof words)) {
+    std::memcpy(words, bytes.data(), sizeof words);
+    hash = Mix(words[0] ^ hash, words[1]);
+  }
+  if (bytes.empty()) return hash;
+  words[0] = words[1] = 0;
+  std::memcpy(words, bytes.data(), bytes.size());
+  return Mix(words[0] ^ hash, words[1]);
+}
 
 // Keeps the trace hash and, if there is a Recorder, puts the run into words for it.
 class Tracer {

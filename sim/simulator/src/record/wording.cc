@@ -36,13 +36,12 @@ std::string WordSite(const Visit& visit) {
 
 // `when` is such as "before sending X".
 std::string WordOutage(const NodeState& node, const Outcome& outcome, std::string_view when) {
-  return Concat(outcome.kind == Kind::kCrash ? "crashed  " : "paused  ", node.name, " for ",
+  const char* const verb = outcome.kind == Kind::kCrash ? "crashed  " : "paused  ";
+  return Concat(outcome.kind == Kind::kPowerLoss ? "powered off  " : verb, node.name, " for ",
                 Duration(outcome.amount), ", ", when);
 }
 
-}  // namespace
-
-std::string WordPayload(const Outgoing& message) {
+std::string WordContents(const Outgoing& message) {
   constexpr std::size_t kLongestText = 4096;
   constexpr std::size_t kMostBytes = 256;
   if (message.meaning.body != nullptr) {
@@ -54,6 +53,18 @@ std::string WordPayload(const Outgoing& message) {
   const std::string_view shown = message.payload.substr(0, kMostBytes);
   return Concat("\"", absl::CHexEscape(Printable(shown)), "\"",
                 shown == message.payload ? "" : Concat("... (", message.payload.size(), " bytes)"));
+}
+
+}  // namespace
+
+std::string WordPayload(const Outgoing& message) {
+  if (message.segment == nullptr) return WordContents(message);
+  // By Segment::Type.
+  constexpr const char* kNames[] = {"", "SYN", "SYN-ACK", "", "FIN", "RST", "window probe"};
+  const Segment& segment = *message.segment;
+  return Concat(segment.retries == 0 ? "" : "retransmitted ",
+                segment.type == Segment::Type::kData ? WordContents(message)
+                                                     : kNames[static_cast<int>(segment.type)]);
 }
 
 std::string WordAtSend(const World& world, const Outgoing& message, const Outcome& outcome) {
@@ -72,6 +83,7 @@ std::string WordAtSend(const World& world, const Outgoing& message, const Outcom
     case Kind::kDelay:
       return Concat("delayed  ", route, "  by ", length, "  ", what);
     case Kind::kCrash:
+    case Kind::kPowerLoss:
       return WordOutage(message.from, outcome,
                         outcome.detail == 0
                             ? Concat("before sending ", what)

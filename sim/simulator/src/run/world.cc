@@ -20,6 +20,9 @@ void World::TearDown() {
   for (const auto& node : cluster.nodes()) node->up = false;
   scheduler.Abandon(nullptr);
   sockets.CloseAll(nullptr);
+  for (const auto& node : cluster.nodes()) {
+    if (node->streams != nullptr) node->streams->Clear();
+  }
   observers = {};
   traps.Clear();
   checks.Clear();

@@ -26,6 +26,16 @@ struct Visit : Action {
   Location where;
 };
 
+// A visit that no task makes, known by the earlier visit whose key is `parent`.
+inline Visit VisitUnder(std::uint64_t parent, std::uint64_t role, Verb verb, const Label& label,
+                        std::uint32_t occurrence) {
+  const std::uint64_t site = SiteOf(verb, label.hash());
+  return {{.key = KeyOf(parent, site, occurrence), .task = parent, .role = role, .site = site},
+          verb,
+          occurrence,
+          label.text()};
+}
+
 // Blocked tasks, oldest first.
 class WaitList {
  public:

@@ -31,8 +31,16 @@ enum class Kind : std::uint8_t {
   kClockOffset,
   kClockJump,
   kClockDrift,
+  kPowerLoss,
+  kLostChange,
+  kTornWrite,
+  kIoError,
+  kFailedSync,
+  kDiskFull,
+  kCorruption,
+  kSplit,
 };
-inline constexpr std::size_t kKindCount = 14;
+inline constexpr std::size_t kKindCount = 22;
 
 // Bounds on an Outcome's amount and delay, which keep all arithmetic on time from overflowing.
 inline constexpr Duration kLongestFault = std::chrono::hours(24 * 3650);

@@ -1,0 +1,241 @@
+// The part of a node's TCP that works between its process's calls.
+
+#include <algorithm>
+
+#include "network/streams.h"
+#include "run/world.h"
+
+namespace detsim::internal {
+namespace {
+
+// Linux's defaults: a connect gives up after 127 seconds, and the rest after about 15 minutes.
+struct RetryPolicy {
+  Time first_wait;
+  std::uint32_t retries;
+};
+constexpr RetryPolicy kConnectRetries = {1'000'000'000, 6};
+constexpr RetryPolicy kSegmentRetries = {200'000'000, 15};
+constexpr Time kLongestRetryWait = 120'000'000'000;
+
+// The same for a segment and all its retransmissions.
+Cause CauseOf(const Message& message) {
+  Cause cause = message.datagram.cause;
+  cause.key = message.segment.first_key;
+  return cause;
+}
+
+}  // namespace
+
+void Streams::Notify(End& end) {
+  ++end.changes;
+  world_.scheduler.WakeAll(end.waiters);
+  world_.scheduler.WakeAll(node_.pollers);
+}
+
+void Streams::Erase(End& end) {
+  Notify(end);
+  ends_.erase(IoId{end.id});
+}
+
+void Streams::Finish(End& end) {
+  if (std::exchange(end.finished, true)) return;
+  SendControl(end, Segment::Type::kFinish, "close", end.origin);
+  ++end.sent;
+  ++end.unacknowledged;
+  Notify(end);
+}
+
+void Streams::Abort(End& end) {
+  if (end.peer_id != 0 && end.error == 0) {
+    SendControl(end, Segment::Type::kReset, "abort", end.origin);
+  }
+  Erase(end);
+}
+
+void Streams::Break(End& end, int error) {
+  if (end.error == 0) end.error = error;
+  end.closed ? Erase(end) : Notify(end);
+}
+
+// A peer that waits for room sends nothing by which it could learn that this end is gone.
+void Streams::ProbeFromPeer(const End& end) {
+  End* const peer = PeerOf(end);
+  if (peer == nullptr || peer->room > 0 || peer->error != 0) return;
+  Of(*end.peer_node).SendControl(*peer, Segment::Type::kProbe, "probe", peer->origin);
+}
+
+void Streams::SendControl(End& end, Segment::Type type, const Label& label, const Cause& parent) {
+  SendLater(0, {.segment = {.type = type,
+                            .boot = boot_,
+                            .from_end = end.id,
+                            .to_end = end.peer_id,
+                            .number = end.sent},
+                .to = end.peer_node,
+                .from_port = end.port,
+                .to_port = end.peer.port,
+                .parent = parent,
+                .label = label});
+}
+
+// Sends between tasks, since observers may not run in the middle of a delivery or a crash.
+void Streams::SendLater(Time delay, Followup followup) {
+  const Time time = Later(world_.scheduler.now(), delay);
+  if (delay > 0) world_.injector.Outlast(time);
+  world_.scheduler.At(time, [this, it = std::move(followup)]() mutable {
+    Segment& segment = it.segment;
+    if (segment.boot != boot_) return;
+    if (segment.retries > 0 && segment.type != Segment::Type::kReset) {
+      const End* const end = Find(segment.from_end);
+      if (end == nullptr || end->error != 0) return;
+    }
+    const Visit visit = VisitAfter(it.parent, it.verb, it.label, std::max(1U, segment.retries));
+    if (segment.retries == 0) segment.first_key = visit.key;
+    segment.from_machine = true;
+    world_.network.Send(
+        {visit, it.label, node_, it.to, it.from_port, it.to_port, it.payload, {}, &segment});
+  });
+}
+
+void Streams::Retransmit(const Message& message) {
+  Segment segment = message.segment;
+  const RetryPolicy& policy =
+      segment.type == Segment::Type::kConnect ? kConnectRetries : kSegmentRetries;
+  const Time wait = std::min(policy.first_wait << segment.retries, kLongestRetryWait);
+  if (segment.retries++ == policy.retries) {
+    if (segment.type == Segment::Type::kReset) return;
+    world_.scheduler.At(Later(world_.scheduler.now(), wait), [this, id = segment.from_end] {
+      End* const end = Find(id);
+      if (end == nullptr || end->error != 0) return;
+      ProbeFromPeer(*end);
+      Break(*end, ETIMEDOUT);
+    });
+    return;
+  }
+  SendLater(wait, {.segment = segment,
+                   .to = message.to,
+                   .from_port = message.datagram.from.port,
+                   .to_port = message.to_port,
+                   .parent = CauseOf(message),
+                   .verb = Verb::kSend,
+                   .label = message.datagram.cause.label,
+                   .payload = message.datagram.payload});
+}
+
+void Streams::Refuse(const Message& message) {
+  SendLater(0, {.segment = {.type = Segment::Type::kReset,
+                            .boot = boot_,
+                            .to_end = message.segment.from_end},
+                .to = message.from,
+                .from_port = message.to_port,
+                .to_port = message.datagram.from.port,
+                .parent = message.datagram.cause,
+                .label = "reset"});
+}
+
+void Streams::Admit(const Message& message, End& listener) {
+  End& end = NewEnd(listener.port);
+  end.peer_node = message.from;
+  end.peer = message.datagram.from;
+  end.peer_id = message.segment.from_end;
+  end.origin = end.last_read = CauseOf(message);
+  SendControl(end, Segment::Type::kAccept, end.origin.label, end.origin);
+  end.origin.key = world_.tracer.NamePath(end.origin.key, Verb::kReply, end.origin.label.text(),
+                                          end.origin.label.hash(), 1);
+  listener.backlog.push_back(end.id);
+  Notify(listener);
+}
+
+void Streams::TakePiece(End& end, Message& message) {
+  const auto append = [&end](std::string_view bytes, const Cause& cause) {
+    ++end.received;
+    end.peer_finished = bytes.empty();
+    end.inbox += bytes;
+    if (!bytes.empty()) end.last_arrived = cause;
+  };
+  const std::uint64_t number = message.segment.number;
+  if (number > end.received) {
+    end.early.try_emplace(number, Piece{message.datagram.payload, CauseOf(message)});
+  }
+  if (number != end.received) return;
+  append(message.datagram.payload, CauseOf(message));
+  while (const auto next = end.early.extract(end.received)) {
+    append(next.mapped().bytes, next.mapped().cause);
+  }
+  Notify(end);
+}
+
+void Streams::Acknowledge(const Message& message) {
+  Streams& sender = Of(*message.from);
+  if (world_.partitions.Separates(node_, *message.from)) return sender.Retransmit(message);
+  End* const end = sender.Find(message.segment.from_end);
+  if (end != nullptr && --end->unacknowledged == 0 && end->closed) sender.Erase(*end);
+}
+
+void Streams::Receive(Message& message) {
+  using Type = Segment::Type;
+  const Segment& segment = message.segment;
+  if (!node_.powered) return world_.network.Drop(message, "power is off");
+  End* end = Find(segment.to_end);
+  if (segment.type == Type::kConnect) {
+    const auto listener = listeners_.find(message.to_port);
+    end = listener != listeners_.end() ? Find(listener->second) : nullptr;
+    if (end != nullptr && end->backlog.size() == kLongestBacklog) {
+      return world_.network.Drop(message, "backlog is full");
+    }
+  }
+  if (world_.tracer.wants_events()) {
+    world_.tracer.NoteMessage(Event::DELIVER, message, message.datagram.cause.label.text(), {});
+  }
+  if (segment.type == Type::kReset) {
+    const bool refused = end != nullptr && end->peer_id == 0;
+    if (end != nullptr) Break(*end, refused ? ECONNREFUSED : ECONNRESET);
+  } else if (end == nullptr || end->error != 0) {
+    Refuse(message);
+  } else if (segment.type == Type::kConnect) {
+    Admit(message, *end);
+  } else if (end->closed && segment.type == Type::kData && segment.number >= end->received) {
+    Abort(*end);
+  } else {
+    // Whatever the peer sends shows that it has accepted.
+    if (std::exchange(end->peer_id, segment.from_end) == 0) Notify(*end);
+    if (segment.type == Type::kData || segment.type == Type::kFinish) {
+      TakePiece(*end, message);
+      Acknowledge(message);
+    }
+  }
+  world_.network.Recycle(message);
+}
+
+// Linux closes a killed process's idle connections in the ordinary way, which its peers cannot
+// tell from a deliberate end.
+bool Streams::EndsCleanly(const End& end) {
+  if (end.peer_id == 0 || end.error != 0 || end.unread() > 0) return false;
+  const auto word = [&](const Outcome&) {
+    return Concat("closed  the killed ", node_.name, "'s connection with ", end.peer_node->name,
+                  " without a reset");
+  };
+  const Visit visit = VisitAfter(end.origin, Verb::kChoose, "clean close", 1);
+  return world_.injector.DecideIo(visit, node_, SetOf(Kind::kChoice), {Kind::kChoice, 1}, word)
+             .kind != Kind::kPlain;
+}
+
+void Streams::OnKill() {
+  while (!listeners_.empty()) Close(listeners_.begin()->second);
+  for (auto next = ends_.begin(); next != ends_.end();) {
+    End& end = (next++)->second;
+    if (!end.closed) EndsCleanly(end) ? Close(end.id) : Abort(end);
+  }
+}
+
+void Streams::OnPowerLoss() {
+  for (const auto& [id, end] : ends_) ProbeFromPeer(end);
+  Clear();
+}
+
+void Streams::Clear() {
+  ++boot_;
+  ends_.clear();
+  listeners_.clear();
+}
+
+}  // namespace detsim::internal

@@ -1,0 +1,238 @@
+// The part of a node's TCP that its process calls.
+
+#include "network/streams.h"
+
+#include <algorithm>
+
+#include "run/world.h"
+
+namespace detsim::internal {
+
+Streams& Streams::Of(NodeState& node) {
+  if (node.streams == nullptr) node.streams = std::make_unique<Streams>(node.env.world(), node);
+  return *node.streams;
+}
+
+Streams::End& Streams::NewEnd(std::uint16_t port) {
+  End& end = ends_[++last_id_];
+  end.id = last_id_;
+  end.port = port;
+  return end;
+}
+
+Streams::End* Streams::Find(IoId id) {
+  const auto found = ends_.find(id);
+  return found != ends_.end() ? &found->second : nullptr;
+}
+
+Streams::End* Streams::FindOpen(IoId id) {
+  End* const end = Find(id);
+  return end != nullptr && !end->closed ? end : nullptr;
+}
+
+Streams::End* Streams::PeerOf(const End& end) {
+  return end.peer_id != 0 ? Of(*end.peer_node).Find(end.peer_id) : nullptr;
+}
+
+std::uint16_t Streams::FreePort() {
+  constexpr std::uint16_t kFirstFree = 32768;
+  for (int tries = 0; tries < kFirstFree; ++tries) {
+    const auto port = static_cast<std::uint16_t>(last_free_port_++ | kFirstFree);
+    if (!listeners_.contains(port)) return port;
+  }
+  return 0;
+}
+
+// Takes at least one step, after which another task may have used or closed the end.
+template <class Ready>
+IoResult Streams::Await(IoId id, const char* kind, const IoCall& call, End*& end, Ready ready) {
+  Scheduler& scheduler = world_.scheduler;
+  for (bool stepped = false;; stepped = true) {
+    end = FindOpen(id);
+    if (end == nullptr) return -EBADF;
+    if (ready(*end)) {
+      if (stepped) return 0;
+      if (scheduler.InterruptionOf(scheduler.actor()) == Wakeup::kSignalled) {
+        scheduler.Pass(Verb::kWait, call.label, end->origin.object, call.where);
+        continue;
+      }
+    }
+    const Wakeup wakeup = scheduler.Block({.kind = kind,
+                                           .label = call.label,
+                                           .where = call.where,
+                                           .list = &end->waiters,
+                                           .deadline = node_.clock.TrueTimeOf(call.deadline),
+                                           .object = end->origin.object});
+    if (wakeup != Wakeup::kSignalled) return wakeup == Wakeup::kCancelled ? -ECANCELED : -EAGAIN;
+  }
+}
+
+// How many of `count` bytes a read or a write moves.
+std::size_t Streams::Split(const char* action, std::size_t count, const IoCall& call) {
+  if (count < 2 || !world_.injector.deciding()) return count;
+  TaskState& task = world_.scheduler.actor();
+  const Visit visit = task.PassBy(Verb::kChoose, call.label, call.where);
+  const Outcome outcome = world_.injector.DecideIo(
+      visit, node_, SetOf(Kind::kSplit), {Kind::kSplit, static_cast<std::int64_t>(count) - 1},
+      [&](const Outcome& split) {
+        return Concat("split  ", FullNameOf(task), "'s ", action, " of ", count, " bytes after ",
+                      split.amount, "  (", call.label.text(), ")");
+      });
+  return outcome.amount > 0 ? outcome.amount : count;
+}
+
+// An observer may do anything meanwhile, so `end` must be found again afterwards.
+void Streams::SendFromTask(const End& end, Segment::Type type, const Visit& visit,
+                           const SendOptions& options, std::string_view payload) {
+  const Segment segment{.type = type,
+                        .boot = boot_,
+                        .from_end = end.id,
+                        .to_end = end.peer_id,
+                        .number = end.sent,
+                        .first_key = visit.key};
+  world_.network.Send({visit, options.label, node_, end.peer_node, end.port, end.peer.port, payload,
+                       options.meaning, &segment});
+}
+
+IoResult Streams::Listen(std::uint16_t port, Address& bound) {
+  if (!node_.up) return -ENETDOWN;
+  if (port == 0) port = FreePort();
+  if (port == 0 || listeners_.contains(port)) return -EADDRINUSE;
+  End& listener = NewEnd(port);
+  listener.listens = true;
+  listener.origin.object = node_.name_hash + port;
+  listeners_[port] = listener.id;
+  bound = {node_.ip, port};
+  return listener.id;
+}
+
+IoResult Streams::StartConnect(Address to, Address& bound, const IoCall& call) {
+  if (!node_.up) return -ENETDOWN;
+  End& end = NewEnd(FreePort());
+  end.peer = to;
+  end.peer_node = world_.cluster.At(to.ip);
+  bound = {node_.ip, end.port};
+  Visit visit = world_.scheduler.actor().PassBy(Verb::kSend, call.label, call.where);
+  visit.object = end.peer_node != nullptr ? end.peer_node->name_hash + to.port : 0;
+  end.origin = end.last_read = {.key = visit.key, .label = call.label, .object = visit.object};
+  const IoId id = end.id;
+  SendFromTask(end, Segment::Type::kConnect, visit, {.label = call.label}, "");
+  return id;
+}
+
+IoResult Streams::AwaitConnected(IoId stream, const IoCall& call) {
+  End* end = nullptr;
+  const IoResult result = Await(stream, "a connection, at", call, end,
+                                [](const End& it) { return it.peer_id != 0 || it.error != 0; });
+  if (result < 0) return result;
+  return end->peer_id != 0 ? 0 : -end->error;
+}
+
+IoResult Streams::Accept(IoId listener, Address& bound, Address& peer, const IoCall& call) {
+  End* end = nullptr;
+  const IoResult result = Await(listener, "a connection, at", call, end,
+                                [](const End& it) { return !it.backlog.empty() || !it.listens; });
+  if (result < 0) return result;
+  if (!end->listens) return -EINVAL;
+  const End& accepted = *Find(end->backlog.front());
+  end->backlog.pop_front();
+  bound = {node_.ip, accepted.port};
+  peer = accepted.peer;
+  return accepted.id;
+}
+
+IoResult Streams::Read(IoId stream, std::span<char> buffer, ReadMode mode, const IoCall& call) {
+  End* end = nullptr;
+  const IoResult result = Await(stream, "bytes to read, at", call, end,
+                                [](const End& it) { return it.CanRead() || it.listens; });
+  if (result < 0) return result;
+  if (end->listens) return -ENOTCONN;
+  if (end->unread() == 0) return end->peer_finished ? 0 : -end->error;
+  std::size_t count = std::min(buffer.size(), end->unread());
+  if (mode == ReadMode::kSome) count = Split("read", count, call);
+  end->inbox.copy(buffer.data(), count, end->inbox_start);
+  if (mode == ReadMode::kPeek) return static_cast<IoResult>(count);
+
+  end->last_read = end->last_arrived;
+  end->inbox_start += count;
+  if (end->inbox_start >= end->unread()) end->inbox.erase(0, std::exchange(end->inbox_start, 0));
+  if (End* const writer = PeerOf(*end)) {
+    const bool was_full = writer->room == 0;
+    writer->room += count;
+    if (was_full) Of(*end->peer_node).Notify(*writer);
+  }
+  return static_cast<IoResult>(count);
+}
+
+IoResult Streams::Write(IoId stream, std::string_view bytes, const SendOptions& options,
+                        const IoCall& call) {
+  End* end = nullptr;
+  const IoResult result = Await(stream, "room to write, at", call, end, [&](const End& it) {
+    return it.CanWrite() || it.listens || bytes.empty();
+  });
+  if (result < 0) return result;
+  if (end->error != 0) return -end->error;
+  if (end->finished || end->listens) return -EPIPE;
+  if (bytes.empty()) return 0;
+  const std::size_t count = Split("write", std::min(bytes.size(), end->room), call);
+  Visit visit = world_.scheduler.actor().PassBy(options.is_reply ? Verb::kReply : Verb::kSend,
+                                                options.label, call.where);
+  visit.object = options.object != 0 ? options.object : end->origin.object;
+  visit.writes = options.writes;
+  SendFromTask(*end, Segment::Type::kData, visit, options, bytes.substr(0, count));
+  if ((end = Find(stream)) != nullptr) {
+    ++end->sent;
+    ++end->unacknowledged;
+    end->room -= count;
+  }
+  return static_cast<IoResult>(count);
+}
+
+IoResult Streams::CloseWrite(IoId stream) {
+  End* const end = FindOpen(stream);
+  if (end == nullptr) return -EBADF;
+  if (end->peer_id == 0 || end->error != 0) return -ENOTCONN;
+  Finish(*end);
+  return 0;
+}
+
+void Streams::Close(IoId id) {
+  End* const end = FindOpen(id);
+  if (end == nullptr) return;
+  if (end->listens) {
+    listeners_.erase(end->port);
+    for (const IoId waiting : end->backlog) Abort(*Find(waiting));
+  }
+  if (end->peer_id == 0 || end->error != 0 || end->unread() > 0) return Abort(*end);
+  end->closed = true;
+  Finish(*end);
+  Notify(*end);
+  if (end->unacknowledged == 0) Erase(*end);
+}
+
+Cause Streams::Adopt(IoId stream) {
+  constexpr Label kHandler = "handler";
+  const End* const end = FindOpen(stream);
+  if (end == nullptr) return {};
+  TaskState& task = world_.scheduler.blocker();
+  task.task =
+      world_.tracer.NamePath(end->last_read.key, Verb::kSpawn, kHandler.text(), kHandler.hash(), 1);
+  task.sites.Clear();
+  return end->last_read;
+}
+
+Readiness Streams::Poll(IoId id) {
+  const End* const end = FindOpen(id);
+  if (end == nullptr) return {.error = EBADF};
+  if (end->listens) return {.readable = !end->backlog.empty(), .changes = end->changes};
+  return {.readable = end->CanRead(),
+          .writable = end->CanWrite(),
+          .connected = end->peer_id != 0,
+          .peer_finished = end->peer_finished,
+          .hung_up = end->error != 0 || (end->finished && end->peer_finished),
+          .error = end->error,
+          .bytes = end->unread(),
+          .changes = end->changes};
+}
+
+}  // namespace detsim::internal
