@@ -36,8 +36,8 @@ detsim_library(sim
 set_target_properties(detsim_sim PROPERTIES UNITY_BUILD ON)
 
 detsim_test(sim_test
-  SOURCES tests/allocation_test.cc tests/failures_test.cc tests/network_test.cc
-          tests/nodes_test.cc tests/tasks_test.cc
+  SOURCES tests/allocation_test.cc tests/disk_test.cc tests/failures_test.cc tests/network_test.cc
+          tests/nodes_test.cc tests/streams_test.cc tests/tasks_test.cc
   LINK detsim::sim)
 if(DETSIM_BUILD_TESTS)
   target_compile_definitions(sim_test PRIVATE $<$<BOOL:${DETSIM_SANITIZE}>:DETSIM_SANITIZE>)

@@ -64,20 +64,20 @@ absl::StatusOr<std::size_t> Stream::ReadSome(std::span<char> buffer, Duration ti
 
 absl::Status Stream::ReadExactly(std::string& out, std::size_t size, Duration timeout,
                                  const Label& label, Location where) {
-  // `size` often comes from the peer, so memory is taken only as bytes arrive.
-  constexpr std::size_t kLargestPiece = 65536;
+  // `size` often comes from the peer, so `out` grows only as bytes arrive.
+  char piece[8192];
   const IoCall call{label, where, DeadlineOf(env_, timeout)};
   while (out.size() < size) {
     const std::size_t had = out.size();
-    out.resize(had + std::min(size - had, kLargestPiece));
-    const IoResult count = CallOn(descriptor_, &StreamBackend::Read, std::span(out).subspan(had),
+    const IoResult count = CallOn(descriptor_, &StreamBackend::Read,
+                                  std::span(piece, std::min(size - had, sizeof piece)),
                                   ReadMode::kAllThatArrived, call);
-    out.resize(had + std::max<IoResult>(count, 0));
     if (count < 0) return IoError(count, Concat("read from ", peer_.ToString()));
     if (count == 0) {
       return absl::OutOfRangeError(Concat("the stream from ", peer_.ToString(), " ended after ",
                                           had, " of ", size, " bytes"));
     }
+    out.append(piece, count);
   }
   return absl::OkStatus();
 }
