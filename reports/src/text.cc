@@ -4,6 +4,7 @@
 #include <chrono>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "detsim/internal/reports/summary.h"
 #include "detsim/internal/reports/trace_text.h"
@@ -64,6 +65,15 @@ std::string FailureLines(const proto::Finding& finding, const Style& style) {
 std::string OutputLines(const std::string& output) {
   std::vector<std::string> lines = Lines(output);
   if (lines.empty()) return "";
+  // A sanitizer's report is shown whole, but for its map of shadow memory.
+  const auto report = std::ranges::find_if(lines, [](const std::string& line) {
+    return absl::StrContains(line, "ERROR: AddressSanitizer");
+  });
+  if (report != lines.end()) {
+    const auto summary = std::find_if(
+        report, lines.end(), [](const std::string& line) { return line.starts_with("SUMMARY: "); });
+    return "  The sanitizer says:\n" + IndentedList({report, summary}, 0);
+  }
   if (lines.size() <= kOutputLinesShown) return "  Output:\n" + IndentedList(lines, 0);
   lines.erase(lines.begin(), lines.end() - kOutputLinesShown);
   return "  End of the output:\n" + IndentedList(lines, 0);

@@ -49,7 +49,8 @@ std::string RawEventWords(const Event& event) {
     case Event::DELIVER:
       return JoinWords({"<- " + event.peer(), MessageWords(event)});
     case Event::DROP:
-      return JoinWords({"-x " + event.peer(), Concat("lost (", label, ")"), text});
+      return JoinWords(
+          {"-x " + event.peer(), label == "lost" ? label : Concat("lost (", label, ")"), text});
     case Event::LOG:
       return Concat(absl::AsciiStrToLower(label), ": ", text);
     case Event::POINT:
@@ -132,10 +133,10 @@ void TracePrinter::PrintHeld() {
   for (const Event& event : std::exchange(held_, {})) Print(event);
 }
 
-bool TracePrinter::WasJustSent(const Event& delivery) const {
+bool TracePrinter::WasJustSent(const Event& event) const {
   const auto sent = std::ranges::find_if(
-      recent_sends_, [&](const auto& send) { return send.first == delivery.message_id(); });
-  return sent != recent_sends_.end() && delivery.time_ns() - sent->second < kPromptNs;
+      recent_sends_, [&](const auto& send) { return send.first == event.message_id(); });
+  return sent != recent_sends_.end() && event.time_ns() - sent->second < kPromptNs;
 }
 
 void TracePrinter::Print(Event event) {
@@ -143,7 +144,8 @@ void TracePrinter::Print(Event event) {
       last_printed_.task_id() == event.task_id() && last_printed_.step() == event.step()) {
     return;
   }
-  if (event.kind() == Event::DELIVER && WasJustSent(event)) event.clear_text();
+  const bool ends_a_trip = event.kind() == Event::DELIVER || event.kind() == Event::DROP;
+  if (ends_a_trip && WasJustSent(event)) event.clear_text();
   if (event.kind() == Event::SEND) {
     if (recent_sends_.size() == kRecentSends) recent_sends_.pop_front();
     recent_sends_.emplace_back(event.message_id(), event.time_ns());

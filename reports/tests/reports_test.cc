@@ -77,6 +77,15 @@ TEST(Text, AFindingIsAFewLinesThatEndInItsCommand) {
             "  Replay:  detsim replay 'my out/demo.replay' --trace\n");
 }
 
+TEST(Text, ASanitizersReportIsShownFromItsStart) {
+  const proto::Sweep sweep = OneFailure().sweeps(0);
+  proto::Finding finding = sweep.findings(0);
+  finding.set_output("==1==ERROR: AddressSanitizer: heap-use-after-free" + std::string(100, '\n') +
+                     "SUMMARY: AddressSanitizer\nShadow bytes\n");
+  EXPECT_THAT(FindingText(sweep, finding, Style()),
+              AllOf(HasSubstr("heap-use-after-free"), Not(HasSubstr("Shadow bytes"))));
+}
+
 TEST(Text, TheTraceLeavesOutWhatWasJustSeen) {
   std::ostringstream out;
   TracePrinter printer(out, Style());

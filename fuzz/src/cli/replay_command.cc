@@ -36,6 +36,7 @@ class ReplayCommand : public Command {
                   {"--break-at", "STEP", "Under a debugger, stop in the task at this step",
                    &break_at_},
                   {"--out", "DIR", "Where a failing nearby schedule goes (default: out)", &out_},
+                  JobsFlag(jobs_),
                   JsonFlag(json_),
                   limits_.HangFlag(),
                   limits_.MemoryFlag()},
@@ -50,6 +51,7 @@ class ReplayCommand : public Command {
     DETSIM_ASSIGN_OR_RETURN(const reports::TraceFilter filter, ParseFilter());
     ReplayOptions options;
     DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse());
+    DETSIM_ASSIGN_OR_RETURN(options.jobs, ParseJobs(jobs_));
     DETSIM_ASSIGN_OR_RETURN(options.out, ParseOut(out_));
     options.on_passing_output = [&](const std::string& output) {
       for (const std::string& line : reports::Lines(output)) console.Note(line);
@@ -130,6 +132,7 @@ class ReplayCommand : public Command {
   Argument variant_;
   Argument break_at_;
   Argument out_;
+  Argument jobs_;
   bool json_ = false;
   LimitFlags limits_;
 };

@@ -88,6 +88,14 @@ void OnFatalSignal(int signal, siginfo_t* info, void* /*context*/) {
   _exit(EXIT_FAILURE);
 }
 
+// From outside, these reach the whole process group, and it is for the parent to act on them.
+void OnInterruptInChild(int signal, siginfo_t* info, void* /*context*/) {
+  if (info->si_pid != getpid()) return;
+  deathwatch.words->signal = signal;
+  WriteLastWords(Cause::kSignal, __builtin_return_address(0));
+  _exit(EXIT_FAILURE);
+}
+
 int CpuTickSignal() { return SIGRTMAX - 3; }
 int WallTickSignal() { return SIGRTMAX - 4; }
 
@@ -161,6 +169,7 @@ void LeaveLastWordsIn(LastWords& words, const Limits& limits) {
   for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGPIPE}) {
     HandleOnOwnStack(signal, OnFatalSignal);
   }
+  for (const int signal : {SIGINT, SIGTERM}) HandleOnOwnStack(signal, OnInterruptInChild);
   StartTicks(CLOCK_PROCESS_CPUTIME_ID, CpuTickSignal(), cpu_tick);
   StartTicks(CLOCK_MONOTONIC, WallTickSignal(), limits.hang);
   on_exit(OnExitCall, nullptr);

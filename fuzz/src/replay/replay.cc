@@ -73,15 +73,17 @@ proto::Finding& AddReplayFinding(const Replay& replay, proto::Sweep& sweep) {
 
 absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& options,
                                 proto::Sweep& sweep) {
-  const PoolOptions pool = {.work = {.run =
-                                         [&](const Trial& nearby) {
-                                           return internal::ExecutePlan(replay.subject, replay.plan,
-                                                                        {}, nearby.seed)
-                                               .verdict;
-                                         },
-                                     .seeds = {.first = 1, .count = options.nearby},
-                                     .limits = options.limits},
-                            .recheck = Recheck::kNothing};
+  const PoolOptions pool = {
+      .work = {.run =
+                   [&](const Trial& nearby) {
+                     return internal::ExecutePlan(replay.subject, replay.plan, {}, nearby.seed)
+                         .verdict;
+                   },
+               .seeds = {.first = 1, .count = options.nearby},
+               .limits = options.limits},
+      .jobs = options.jobs,
+      .isolate = true,  // The file does not say whether its code keeps state in statics.
+      .recheck = Recheck::kNothing};
   proto::ReplayFit& fit = *sweep.mutable_replay();
   std::optional<proto::RunOutcome> failed;
   DETSIM_RETURN_IF_ERROR(RunPool(pool, [&](const Stretch& stretch) {

@@ -24,6 +24,7 @@ struct ReplayOptions {
   std::function<void(const std::string&)> on_passing_output;
   // How many schedules to try after a pass on another build or variant.
   std::uint64_t nearby = 200;
+  int jobs = 1;
   std::string out = "out";  // Where one of them that fails is written.
 };
 

@@ -70,6 +70,7 @@ const std::map<std::string, Mishap, std::less<>>& Mishaps() {
          SpinForever();
        }},
       {"killed", [](Sim&, Env&) { std::raise(SIGKILL); }},
+      {"terminated", [](Sim&, Env&) { std::raise(SIGTERM); }},
       {"exit", [](Sim&, Env&) { std::exit(0); }},
       {"throws", [](Sim&, Env&) { throw std::runtime_error("out of ideas"); }},
       {"busy",

@@ -6,6 +6,7 @@
 #include "absl/base/config.h"
 #include "detsim/text.h"
 #include "files/files.h"
+#include "process/autopsy.h"
 #include "program.h"
 
 namespace detsim::runner {
@@ -55,10 +56,11 @@ constexpr Death kDeaths[] = {
     {"segfault", "segfault", "", "WriteToProtectedPage"},
     {"abort", "abort", "", "abort"},
     {"overflow", "stack-overflow", "", "RecurseDeeply"},
-    {"loop", "hang", "--hang-after 200ms", "SpinForever"},
-    {"blocked", "hang", "--hang-after 100ms", "BlockForever"},
+    {"loop", "hang", "--hang-after 100ms", "SpinForever"},
+    {"blocked", "hang", "--hang-after 50ms", "BlockForever"},
     {"hog", "out-of-memory", "--memory 32"},
     {"killed", "killed"},
+    {"terminated", "fatal-signal"},
     {"exit", "exit"},
     {"throws", "uncaught-exception"},
     {"busy", "step-limit"},
@@ -72,6 +74,26 @@ INSTANTIATE_TEST_SUITE_P(Kinds, DeathInARun, ::testing::ValuesIn(kDeaths));
 
 TEST_F(DeathInARun, ShowsWhatTheRunPrintedLast) {
   EXPECT_THAT(Detsim("run mishap --variant abort").out, HasSubstr("Output:\n    about to abort\n"));
+}
+
+TEST_F(DeathInARun, HasSourceLinesInItsBacktrace) {
+  if (Shell("addr2line --version && readelf -S detsim | grep debug_line").status != 0) {
+    GTEST_SKIP() << "needs binutils and debug information";
+  }
+  EXPECT_THAT(Detsim("run mishap --variant segfault --no-shrink").out,
+              ContainsRegex("WriteToProtectedPage..  mishap_scenario.cc:[0-9]+"));
+}
+
+TEST(Autopsy, ASanitizersReportGivesTheCauseAndThePlace) {
+  const auto diagnose = [](const char* output) {
+    const Ending death = Autopsy({.cause = LastWords::Cause::kSanitizer}, 0, output, Limits());
+    return death.outcome.failure().message() + " at " + death.outcome.failure().place();
+  };
+  EXPECT_EQ(diagnose("...\nSUMMARY: AddressSanitizer: heap-use-after-free a.cc:3:7 in F()\n..."),
+            "AddressSanitizer: heap-use-after-free at a.cc:3");
+  EXPECT_EQ(diagnose("a.cc:4:1: runtime error: division by zero\n"
+                     "SUMMARY: UndefinedBehaviorSanitizer: undefined-behavior a.cc:4:1\n"),
+            "runtime error: division by zero at a.cc:4");
 }
 
 class NothingLostTest : public ProgramTest {

@@ -124,14 +124,16 @@ TEST_F(ReplayTest, BadFilesExitWith2) {
 }
 
 TEST_F(ReplayTest, BreakAtStopsGdbInsideTheTask) {
-  const std::int64_t step = Find("mishap --variant talkative")["step"].integer();
-  const std::string replay = Concat("./detsim replay found.replay --break-at ", step);
+  Write("pinned.replay", PinnedReplay());
+  const std::int64_t step = Detsim("replay pinned.replay --json").failure()["step"].integer();
+  const std::string replay = Concat("./detsim replay pinned.replay --break-at ", step);
   EXPECT_THAT(Shell(replay).err, HasSubstr("needs a debugger: gdb -ex run --args " + replay));
 
   if (Shell("gdb -nx -batch -ex run /bin/true").status != 0) GTEST_SKIP() << "gdb cannot run here";
   const Finished debugged = Shell(
       "gdb -nx -batch -iex 'set debuginfod enabled off' -ex run -ex backtrace --args " + replay);
-  EXPECT_THAT(debugged.out, AllOf(HasSubstr("SIGTRAP"), Not(HasSubstr(" in ?? ()"))));
+  EXPECT_THAT(debugged.out,
+              AllOf(HasSubstr("SIGTRAP"), HasSubstr("ServeCounter"), Not(HasSubstr(" in ?? ()"))));
   EXPECT_THAT(debugged.out + debugged.err, Not(HasSubstr("corrupt stack")));
 }
 

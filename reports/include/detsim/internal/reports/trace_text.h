@@ -29,7 +29,7 @@ struct TraceFilter {
 };
 
 // Prints events as they come, holding back only the first few thousand to size its columns. It
-// leaves out what a reader has just seen: the body of a message that arrives promptly, and the
+// leaves out what a reader has just seen: the body of a message that was just sent, and the
 // return of a task whose last act was to send. An empty line marks a second or more of quiet.
 class TracePrinter {
  public:
@@ -43,7 +43,7 @@ class TracePrinter {
   void PrintHeld();
   void Print(proto::Event event);
   void PrintLine(const proto::Event& event);
-  bool WasJustSent(const proto::Event& delivery) const;
+  bool WasJustSent(const proto::Event& event) const;
   std::string Columns(const std::string& time, const std::string& step, const std::string& node,
                       const std::string& task) const;
 
