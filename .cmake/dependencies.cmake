@@ -1,13 +1,24 @@
-# Finds the libraries that detsim is built on. All of them are Debian packages.
+# Finds the libraries that detsim is built on. All of them are Debian packages. A parent project
+# that has its own copy of one shares it with us.
 
-# Static, because a call through the procedure linkage table slows every task switch.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.74 REQUIRED COMPONENTS context)
-find_package(absl REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(rapidcheck REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(GTest REQUIRED)
+macro(detsim_need target)
+  if(NOT TARGET ${target})
+    find_package(${ARGN})
+  endif()
+endmacro()
+
+detsim_need(Threads::Threads Threads REQUIRED)
+detsim_need(absl::status absl REQUIRED)
+detsim_need(protobuf::libprotobuf Protobuf REQUIRED)
+
+if(DETSIM_BUILD_SIMULATOR)
+  # Static, because a call through the procedure linkage table slows every task switch.
+  set(Boost_USE_STATIC_LIBS ON)
+  detsim_need(Boost::context Boost 1.74 REQUIRED COMPONENTS context)
+  detsim_need(rapidcheck rapidcheck REQUIRED)
+  detsim_need(CLI11::CLI11 CLI11 REQUIRED)
+  detsim_need(GTest::gtest GTest REQUIRED)
+endif()
 
 if(DETSIM_BUILD_TESTS)
   enable_testing()

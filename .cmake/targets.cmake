@@ -60,10 +60,10 @@ function(detsim_add_protos target protos libraries)
   endif()
 endfunction()
 
-# detsim_library(NAME SOURCES ... [PROTOS ...] [PUBLIC libraries...] [PRIVATE libraries...])
-# Defines detsim::NAME.
+# detsim_library(NAME [INSTALL] SOURCES ... [PROTOS ...] [PUBLIC libs...] [PRIVATE libs...])
+# Defines detsim::NAME. INSTALL makes it part of the package, as all that it links must be.
 function(detsim_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PROTOS;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg INSTALL "" "SOURCES;PROTOS;PUBLIC;PRIVATE")
   set(target detsim_${name})
   add_library(${target} STATIC ${arg_SOURCES})
   add_library(detsim::${name} ALIAS ${target})
@@ -75,6 +75,13 @@ function(detsim_library name)
   detsim_add_protos(${target} "${arg_PROTOS}" "${arg_PUBLIC}")
   detsim_set_build_options(${target})
   add_dependencies(detsim_products ${target})
+  if(arg_INSTALL)
+    set_property(GLOBAL APPEND PROPERTY DETSIM_INSTALLED_LIBRARIES ${target})
+  endif()
+  # A parent project builds only what it links.
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT DETSIM_INSTALL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endfunction()
 
 # detsim_program(NAME SOURCES ... LINK libraries...)
@@ -94,18 +101,19 @@ function(detsim_add_if_product program)
   endif()
 endfunction()
 
-# detsim_test(NAME SOURCES ... LINK libraries...)
-# A GoogleTest program, which also sees the current folder's src/.
+# detsim_test(NAME [FILTER pattern] SOURCES ... LINK libraries...)
+# A GoogleTest program, which also sees the current folder's src/. CTest runs what FILTER selects.
 function(detsim_test name)
   if(NOT DETSIM_BUILD_TESTS)
     return()
   endif()
-  detsim_program(${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FILTER "")
+  detsim_program(${name} ${arg_UNPARSED_ARGUMENTS})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
   # Optimizing test bodies takes far longer than running them.
   target_compile_options(${name} PRIVATE -O0)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER ${arg_FILTER}
                        PROPERTIES TIMEOUT 600 LABELS ${name})
 endfunction()

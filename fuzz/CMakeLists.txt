@@ -1,5 +1,5 @@
 # Scenarios, strategies and running one seed in the calling process.
-detsim_library(search
+detsim_library(search INSTALL
   SOURCES
     src/guided/corpus.cc
     src/guided/coverage.cc
@@ -37,7 +37,7 @@ if(DETSIM_BUILD_TESTS)
 endif()
 
 # Worker processes, sweeps, replay files and the commands.
-detsim_library(runner
+detsim_library(runner INSTALL
   SOURCES
     src/cli/arguments.cc
     src/cli/campaign.cc
@@ -76,7 +76,7 @@ detsim_library(runner
     src/sweep/sweep.cc
   PROTOS detsim/internal/replay.proto
   PUBLIC detsim::search detsim::reports
-  PRIVATE CLI11::CLI11 absl::cleanup absl::symbolize absl::time ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> absl::cleanup absl::symbolize absl::time ${CMAKE_DL_LIBS})
 set_target_properties(detsim_runner PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(detsim_runner PRIVATE DETSIM_VERSION="${PROJECT_VERSION}")
 # CLI11 takes far longer to optimize than to run.
@@ -84,7 +84,17 @@ set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_
                                                                COMPILE_OPTIONS -O0)
 
 # main(), for a program that registers scenarios.
-detsim_library(main SOURCES src/cli/main.cc PUBLIC detsim::runner)
+detsim_library(main INSTALL SOURCES src/cli/main.cc PUBLIC detsim::runner)
+
+# DETSIM_TEST. The user chooses a main().
+detsim_library(gtest INSTALL
+  SOURCES src/gtest/sim_test.cc src/gtest/test_scenario.cc src/gtest/test_settings.cc
+  PUBLIC detsim::search GTest::gtest
+  PRIVATE detsim::runner absl::cleanup)
+set_target_properties(detsim_gtest PROPERTIES UNITY_BUILD ON)
+
+# Its other suites fail on purpose, and runner_test runs them.
+detsim_test(gtest_subject FILTER Sound* SOURCES tests/gtest/subject.cc LINK detsim::gtest)
 
 detsim_test(runner_test
   SOURCES
@@ -105,7 +115,10 @@ detsim_test(runner_test
 if(DETSIM_BUILD_TESTS)
   set_target_properties(runner_test PROPERTIES UNITY_BUILD ON)
   target_compile_definitions(runner_test PRIVATE
-    DETSIM_PINNED_REPLAY="${CMAKE_CURRENT_SOURCE_DIR}/tests/runner/replays/version-1.replay")
+    DETSIM_PINNED_REPLAY="${CMAKE_CURRENT_SOURCE_DIR}/tests/runner/replays/version-1.replay"
+    DETSIM_GTEST_SUBJECT="$<TARGET_FILE:gtest_subject>"
+    DETSIM_GTEST_SUBJECT_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/tests/gtest/subject.cc")
+  add_dependencies(runner_test gtest_subject)
 endif()
 
 option(DETSIM_BUILD_FUZZERS "Build the libFuzzer targets, which need clang" OFF)

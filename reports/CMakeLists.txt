@@ -1,4 +1,4 @@
-detsim_library(reports
+detsim_library(reports INSTALL
   SOURCES src/json.cc src/json_writer.cc src/junit.cc src/progress.cc src/summary.cc src/text.cc
           src/trace_text.cc src/wording.cc
   PUBLIC detsim::results

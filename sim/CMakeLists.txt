@@ -1,3 +1,5 @@
 add_subdirectory(env)
-add_subdirectory(simulator)
-add_subdirectory(results)
+if(DETSIM_BUILD_SIMULATOR)
+  add_subdirectory(simulator)
+  add_subdirectory(results)
+endif()

@@ -45,6 +45,7 @@ bool SameIdentity(const proto::Failure& a, const proto::Failure& b) {
 }
 
 std::string SweepName(const proto::SweepSettings& settings) {
+  if (settings.variant().empty()) return settings.scenario();
   return settings.scenario() + "/" + settings.variant();
 }
 

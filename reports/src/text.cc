@@ -109,14 +109,14 @@ std::string NextStepLines(const proto::Sweep& sweep, const proto::Finding& findi
     if (sweep.has_replay()) return "";
     return Concat("  Rerun:   ", SeedCommand(sweep.settings(), finding.seed(), style), "\n");
   }
-  const std::string program = ShellWord(style.program);
-  const std::string file = ShellWord(finding.replay_file());
   const bool overridden = sweep.replay().other_variant() && sweep.replay().nearby_runs() == 0;
-  std::string text =
-      Concat("  Replay:  ", program, " replay ", file,
-             overridden ? " --variant " + ShellWord(sweep.settings().variant()) : "", " --trace\n");
+  std::string text = Concat(
+      "  Replay:  ",
+      style.TraceCommand(finding.replay_file(), overridden ? sweep.settings().variant() : ""),
+      "\n");
   if (finding.shrinking() == proto::Finding::PARTLY_SHRUNK) {
-    text += Concat("  Shrink further:  ", program, " shrink ", file, "\n");
+    text += Concat("  Shrink further:  ", ShellWord(style.program), " shrink ",
+                   ShellWord(finding.replay_file()), "\n");
   }
   if (!finding.report_file().empty()) {
     text += Concat("  Report:  ", OneLine(finding.report_file()), "\n");
@@ -262,6 +262,10 @@ std::string SweepText(const proto::Sweep& sweep, const Style& style) {
 
 std::string SeedCommand(const proto::SweepSettings& settings, std::uint64_t seed,
                         const Style& style) {
+  if (!style.test.empty()) {
+    return Concat("DETSIM_SEEDS=", seed, " DETSIM_STRATEGY=", ShellWord(settings.strategy()), " ",
+                  style.TestCommand());
+  }
   std::string command = Concat(ShellWord(style.program), " run ", ShellWord(settings.scenario()),
                                " --variant ", ShellWord(settings.variant()), " --seed ", seed);
   if (!settings.strategy().empty()) command += " --strategy " + ShellWord(settings.strategy());

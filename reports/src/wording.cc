@@ -59,6 +59,12 @@ std::string EscapeBytes(std::string_view text, bool controls_too) {
   return escaped;
 }
 
+std::string ReplayCommand(std::string_view program, std::string_view file,
+                          std::string_view variant) {
+  return Concat(ShellWord(program), " replay ", ShellWord(file),
+                variant.empty() ? "" : " --variant " + ShellWord(variant));
+}
+
 }  // namespace
 
 std::string ValidUtf8(std::string_view text) { return EscapeBytes(text, /*controls_too=*/false); }
@@ -137,6 +143,23 @@ std::string Style::Paint(Ink ink, std::string_view text) const {
   static constexpr const char* kCodes[] = {"0", "1", "2", "1;31", "1;32", "1;33"};
   if (!color || ink == Ink::kPlain || text.empty()) return std::string(text);
   return Concat("\x1b[", kCodes[static_cast<int>(ink)], "m", text, "\x1b[0m");
+}
+
+std::string Style::TraceCommand(std::string_view file, std::string_view variant) const {
+  if (test.empty()) return Concat(ReplayCommand(program, file, variant), " --trace");
+  return Concat("DETSIM_REPLAY=", ShellWord(file), " DETSIM_TRACE=1 ", TestCommand());
+}
+
+std::string Style::DebugCommand(std::string_view file, std::string_view step,
+                                std::string_view variant) const {
+  const char* gdb = "gdb -ex run --args ";
+  if (test.empty()) return Concat(gdb, ReplayCommand(program, file, variant), " --break-at ", step);
+  return Concat("DETSIM_REPLAY=", ShellWord(file), " DETSIM_BREAK_AT=", step, " ", gdb,
+                TestCommand());
+}
+
+std::string Style::TestCommand() const {
+  return Concat(ShellWord(program), " --gtest_filter=", ShellWord(test));
 }
 
 }  // namespace detsim::reports

@@ -1,4 +1,4 @@
-detsim_library(env
+detsim_library(env INSTALL
   SOURCES src/disk.cc src/io.cc src/label.cc src/mutex.cc src/rpc.cc src/socket.cc src/stream.cc
           src/task.cc src/time.cc
   PUBLIC absl::any_invocable absl::function_ref absl::status absl::statusor absl::strings

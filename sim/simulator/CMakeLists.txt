@@ -1,4 +1,4 @@
-detsim_library(sim
+detsim_library(sim INSTALL
   SOURCES
     src/cluster/cluster.cc
     src/cluster/faults.cc
@@ -22,6 +22,7 @@ detsim_library(sim
     src/run/checks.cc
     src/run/phases.cc
     src/run/sim.cc
+    src/run/sim_access.cc
     src/run/traps.cc
     src/run/world.cc
     src/tasks/deadlock.cc

@@ -17,7 +17,6 @@
 namespace detsim::runner {
 namespace {
 
-constexpr int kMostJobs = 1024;
 constexpr Duration kLongestTime = std::chrono::hours(24 * 365 * 10);
 
 absl::Status BadValue(std::string_view flag, std::string_view wanted, std::string_view text) {

@@ -17,6 +17,8 @@
 
 namespace detsim::runner {
 
+inline constexpr int kMostJobs = 1024;
+
 using Argument = std::optional<std::string>;
 
 struct SeedRange {

@@ -1,25 +1,18 @@
 #include <iostream>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "detsim/internal/reports/text.h"
 #include "detsim/internal/reports/trace_text.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
-#include "files/files.h"
 #include "process/interrupt.h"
 #include "replay/replay.h"
 #include "sweep/results_file.h"
 
 namespace detsim::runner {
 namespace {
-
-bool UnderDebugger() {
-  const absl::StatusOr<std::string> status = ReadTextFile("/proc/self/status");
-  return status.ok() && !absl::StrContains(*status, "TracerPid:\t0\n");
-}
 
 class ReplayCommand : public Command {
  public:
@@ -77,13 +70,7 @@ class ReplayCommand : public Command {
   absl::StatusOr<std::vector<Replay>> ReadAll() const {
     std::vector<Replay> replays;
     for (const std::string& path : paths_) {
-      std::vector<std::string> files = {path};
-      if (IsFolder(path)) {
-        DETSIM_ASSIGN_OR_RETURN(files, ListFolder(path, "", kReplayExtension));
-      }
-      if (files.empty()) {
-        return absl::InvalidArgumentError(Concat(path, " holds no ", kReplayExtension, " files"));
-      }
+      DETSIM_ASSIGN_OR_RETURN(const std::vector<std::string> files, ReplayFilesIn(path));
       for (const std::string& file : files) {
         DETSIM_ASSIGN_OR_RETURN(replays.emplace_back(), ReadReplay(file, {variant_.value_or("")}));
       }
@@ -112,10 +99,9 @@ class ReplayCommand : public Command {
     }
     const Replay& replay = replays.front();
     if (!UnderDebugger()) {
-      return absl::InvalidArgumentError(Concat(
-          "--break-at needs a debugger: gdb -ex run --args ",
-          reports::ShellWord(console.style().program), " replay ", reports::ShellWord(replay.path),
-          variant_ ? " --variant " + reports::ShellWord(*variant_) : "", " --break-at ", step));
+      return absl::InvalidArgumentError(
+          Concat("--break-at needs a debugger: ",
+                 console.style().DebugCommand(replay.path, Concat(step), variant_.value_or(""))));
     }
     const Verdict verdict =
         internal::ExecutePlan(replay.subject, replay.plan, {.break_at = step}).verdict;

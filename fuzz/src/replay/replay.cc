@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "absl/strings/match.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "files/files.h"
@@ -143,6 +144,11 @@ proto::Sweep RunReplay(const Replay& replay, const ReplayOptions& options) {
   NoteError(status, sweep);
   sweep.set_searched(status.ok());
   return sweep;
+}
+
+bool UnderDebugger() {
+  const absl::StatusOr<std::string> status = ReadTextFile("/proc/self/status");
+  return status.ok() && !absl::StrContains(*status, "TracerPid:\t0\n");
 }
 
 absl::StatusOr<proto::Sweep> TraceReplayFile(const std::string& path, const EventSink& on_event,

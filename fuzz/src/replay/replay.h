@@ -31,6 +31,9 @@ struct ReplayOptions {
 // Runs it in a fresh process, and judges the result as docs/replay-files.md says.
 proto::Sweep RunReplay(const Replay& replay, const ReplayOptions& options);
 
+// Whether a breakpoint in this process would be caught.
+bool UnderDebugger();
+
 // From a file to its events, and then the result of that one run.
 absl::StatusOr<proto::Sweep> TraceReplayFile(const std::string& path, const EventSink& on_event,
                                              const Limits& limits = {});

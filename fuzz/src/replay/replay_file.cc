@@ -185,6 +185,22 @@ absl::StatusOr<Replay> ParseReplay(const std::string& path, std::string_view tex
   return ReplayReader(path, text).Read(target);
 }
 
+absl::StatusOr<std::vector<std::string>> ReplayFilesIn(const std::string& path) {
+  if (!IsFolder(path)) return std::vector{path};
+  DETSIM_ASSIGN_OR_RETURN(std::vector<std::string> files, ListFolder(path, "", kReplayExtension));
+  if (!files.empty()) return files;
+  return absl::InvalidArgumentError(Concat(path, " holds no ", kReplayExtension, " files"));
+}
+
+absl::StatusOr<std::string> ScenarioNameIn(const std::string& path) {
+  DETSIM_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  proto::ReplayFile file;
+  const absl::Status parsed = ParseTextFile(kReplayFormat, path, text, file);
+  // A workload of types that this program lacks does not parse, but the name comes before it.
+  if (file.scenario().empty()) DETSIM_RETURN_IF_ERROR(parsed);
+  return file.scenario();
+}
+
 absl::Status WriteReplay(const std::string& path, const internal::Subject& subject,
                          const Recording& recording) {
   const std::string text = "# A failing run. See it with: detsim replay FILE --trace\n" +
@@ -197,7 +213,8 @@ absl::Status WriteReplay(const std::string& path, const internal::Subject& subje
 }
 
 std::string ReplayFileName(const internal::Subject& subject, std::uint64_t seed) {
-  return Concat(subject.scenario->name, "-", subject.variant, "-", seed, kReplayExtension);
+  return Concat(subject.scenario->name, subject.variant.empty() ? "" : "-", subject.variant, "-",
+                seed, kReplayExtension);
 }
 
 std::string TaggedReplayPath(std::string path, std::string_view tag) {

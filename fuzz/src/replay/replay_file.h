@@ -43,6 +43,11 @@ absl::StatusOr<Replay> ReadReplay(const std::string& path, const ReplayTarget& t
 absl::StatusOr<Replay> ParseReplay(const std::string& path, std::string_view text,
                                    const ReplayTarget& target = {});
 
+// `path` itself, or the replay files in it if it is a folder. A folder without any is an error.
+absl::StatusOr<std::vector<std::string>> ReplayFilesIn(const std::string& path);
+// The scenario that a file was recorded from, whether or not this program has it.
+absl::StatusOr<std::string> ScenarioNameIn(const std::string& path);
+
 // The file's seed is that of the recording's outcome.
 absl::Status WriteReplay(const std::string& path, const internal::Subject& subject,
                          const Recording& recording);

@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "detsim/internal/sim_access.h"
 #include "scenario/registry.h"
 #include "search/nearby.h"
 #include "search/rapidcheck_failure.h"
@@ -24,7 +25,7 @@ Verdict BuildAndRun(absl::FunctionRef<void(Sim&)> build, const Noise& noise, Dec
                    .break_at = watch.break_at,
                    .explain_exception = &ExplainRapidcheckFailure});
   build(sim);
-  return sim.Run();
+  return SimAccess::Finish(sim);
 }
 
 }  // namespace

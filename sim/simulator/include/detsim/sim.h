@@ -22,6 +22,7 @@
 namespace detsim {
 
 namespace internal {
+class SimAccess;
 struct Controls;
 }  // namespace internal
 
@@ -143,6 +144,8 @@ class Sim {
   void Reconnect();
 
  private:
+  friend class internal::SimAccess;
+
   void Own(std::shared_ptr<void> object);
 
   std::unique_ptr<internal::World> world_;

@@ -20,6 +20,7 @@ class Phases {
   // Stays in the first phase, and tests `done` after every step if `watch`.
   void RunUntil(Time limit, bool watch, absl::FunctionRef<bool()> done);
 
+  bool ended() const { return ended_; }
   const Verdict& CurrentVerdict();
 
  private:

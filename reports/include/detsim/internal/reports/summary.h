@@ -24,7 +24,7 @@ void AddSimulatedTime(std::uint64_t seconds, std::uint64_t nanos, proto::Tally& 
 // Whether they are the same bug.
 bool SameIdentity(const proto::Failure& a, const proto::Failure& b);
 
-// "scenario/variant"
+// "scenario/variant". A GoogleTest test has no variant.
 std::string SweepName(const proto::SweepSettings& settings);
 
 // Sorted.

@@ -39,8 +39,17 @@ enum class Ink { kPlain, kBold, kFaint, kRed, kGreen, kYellow };
 struct Style {
   bool color = false;
   std::string program = "detsim";  // As printed commands should name it.
+  std::string test = {};           // If set, `program` is GoogleTest's, and this is the test.
 
   std::string Paint(Ink ink, std::string_view text) const;
+
+  // The commands that trace a replay file, and that stop a debugger at one of its steps. An empty
+  // `variant` is the file's own.
+  std::string TraceCommand(std::string_view file, std::string_view variant = "") const;
+  std::string DebugCommand(std::string_view file, std::string_view step,
+                           std::string_view variant = "") const;
+  // The program and the flag that selects `test`.
+  std::string TestCommand() const;
 };
 
 }  // namespace detsim::reports

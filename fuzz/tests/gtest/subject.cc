@@ -1,0 +1,144 @@
+// A user's test program. The suites named Faulty* fail on purpose, for bridge_test.cc to watch.
+
+#include <gmock/gmock.h>
+#include <google/protobuf/wrappers.pb.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <set>
+#include <stdexcept>
+#include <string>
+
+#include "detsim/generator.h"
+#include "detsim/gtest.h"
+
+namespace {
+
+using detsim::Env;
+using google::protobuf::UInt32Value;
+
+constexpr std::uint16_t kPort = 7000;
+
+// A request is "read", or the id of an increment. The answer is the request, "=" and the count.
+void ServeCounter(Env& env, bool deduplicates) {
+  detsim::Socket socket = *env.Bind(kPort);
+  std::set<std::string> seen;
+  int count = 0;
+  for (detsim::Datagram request; socket.Receive(request).ok();) {
+    if (request.payload != "read" && (seen.insert(request.payload).second || !deduplicates))
+      ++count;
+    socket.Reply(request, detsim::Concat(request.payload, "=", count)).IgnoreError();
+  }
+}
+
+int AskUntilAnswered(Env& env, const std::string& request) {
+  detsim::Socket socket = *env.Bind();
+  detsim::Datagram reply;
+  do {
+    socket.Send(*env.Resolve("server", kPort), request).IgnoreError();
+  } while (!socket.Receive(reply, std::chrono::seconds(1)).ok());
+  return std::stoi(reply.payload.substr(request.size() + 1));
+}
+
+void DescribeCounter(detsim::Sim& sim, bool deduplicates) {
+  sim.AddNode("server", [=](Env& env) { ServeCounter(env, deduplicates); });
+  sim.AddClient("client", [](Env& env) {
+    AskUntilAnswered(env, "add-1");
+    EXPECT_EQ(AskUntilAnswered(env, "read"), 1);  // @counted-twice
+  });
+  sim.Allow(detsim::MessageLoss());
+}
+
+detsim::WorkloadSource Amounts() {
+  return detsim::WorkloadGenerator<detsim::NoSetup, UInt32Value>()
+      .Add(1, rc::gen::map(rc::gen::inRange(0U, 1000U),
+                           [](std::uint32_t amount) {
+                             UInt32Value operation;
+                             operation.set_value(amount);
+                             return operation;
+                           }))
+      .Length(10, 20)
+      .Build();
+}
+
+DETSIM_TEST(Sound, RetriesDoNotDoubleCount) { DescribeCounter(sim, /*deduplicates=*/true); }
+
+DETSIM_TEST(Sound, ABodyMayRunTheSimAndThenCheck) {
+  int woken = 0;
+  sim.AddClient("client", [&](Env& env) { woken += env.Sleep(std::chrono::hours(1)).ok(); });
+  sim.Run();
+  EXPECT_EQ(woken, 1);
+}
+
+class SoundFixture : public testing::Test {
+ protected:
+  static void SetUpTestSuite() { suite_is_set_up = true; }
+  void SetUp() override { steps_ += "set up, "; }
+  void TearDown() override { EXPECT_EQ(steps_, "set up, body, run"); }
+
+  static inline bool suite_is_set_up = false;
+  std::string steps_;
+};
+
+DETSIM_TEST_F(SoundFixture, IsFreshForEachRunAndTornDownAfterIt) {
+  EXPECT_TRUE(suite_is_set_up);
+  sim.AddClient("client", [this](Env&) { steps_ += "run"; });
+  steps_ += "body, ";
+}
+
+DETSIM_PROPERTY_F(SoundFixture, TakesAWorkload, Amounts()) {
+  EXPECT_GE(workload.operations.size(), 10U);
+  steps_ += "body, run";
+}
+
+TEST_F(SoundFixture, IsSharedWithOrdinaryTests) { steps_ += "body, run"; }
+
+DETSIM_TEST(Skipping, InTheBody) { GTEST_SKIP() << "no such device"; }
+
+DETSIM_TEST(Faulty, Counter) { DescribeCounter(sim, /*deduplicates=*/false); }
+
+DETSIM_TEST(Faulty, AssertionStopsItsFunction) {
+  sim.AddClient("client", [](Env& env) {
+    [&] { ASSERT_FALSE(env.Buggify("rare")) << "the rare path"; }();  // @asserted
+    if (HasFatalFailure()) std::puts("the caller saw it");
+    EXPECT_FALSE(HasFailure()) << "a second failure";
+  });
+}
+
+DETSIM_TEST(Faulty, Invariant) {
+  sim.Always("never", [] { return absl::InternalError("it does not hold"); });  // @invariant
+  sim.AddClient("client", [](Env&) {});
+}
+
+DETSIM_TEST(Faulty, Abort) {  // @aborts
+  sim.AddClient("client", [](Env& env) {
+    if (env.Buggify("rare")) std::abort();
+  });
+}
+
+DETSIM_TEST(Faulty, Misuse) { sim.Allow(detsim::Crashes("nobody")); }
+
+DETSIM_TEST(Faulty, ThrowAfterTheRun) {
+  sim.AddClient("client", [](Env&) {});
+  sim.Run();
+  throw std::runtime_error("no result");
+}
+
+DETSIM_PROPERTY(Faulty, Property, Amounts()) {
+  sim.AddClient("client", [&](Env&) {
+    for (const detsim::Operation& operation : workload.operations) {
+      EXPECT_LT(operation.As<UInt32Value>().value(), 900U);
+    }
+  });
+}
+
+class FaultyFixture : public testing::Test {
+ protected:
+  testing::MockFunction<void()> mock_;
+};
+
+DETSIM_TEST_F(FaultyFixture, MockIsNeverCalled) {
+  EXPECT_CALL(mock_, Call());  // @never-called
+}
+
+}  // namespace
