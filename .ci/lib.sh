@@ -42,6 +42,24 @@ need_test_packages() { need_packages gdb jq libxml2-utils; }
 
 need_clang_packages() { need_packages clang-19 libclang-rt-19-dev; }
 
+# need_conda_program NAME [PACKAGE]: puts conda-forge's NAME first on the PATH, installing it under build/.
+# Fails if that takes micromamba and there is none.
+need_conda_program() {
+  local prefix=$root/build/tools/$1
+  if [[ ! -x $prefix/bin/$1 ]]; then
+    command -v micromamba >/dev/null || return 1
+    say "Installing $1 from conda-forge"
+    micromamba create -y -q -p "$prefix" -c conda-forge "${2:-$1}" >&2 || return 1
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+# testing/synctest came with Go 1.25.
+need_go() {
+  export CGO_ENABLED=0 GOTOOLCHAIN=local
+  go list testing/synctest &>/dev/null || need_conda_program go 'go-nocgo>=1.25'
+}
+
 # configure FOLDER [CMAKE_OPTION...]: sets up a build folder, or applies the options to one that
 # exists. A unity build parses the libraries' large headers once for each target.
 configure() {

@@ -6,3 +6,14 @@ list(REMOVE_ITEM scenarios detsim::main)
 detsim_program(detsim-bug-bench SOURCES bugs.cc ../src/register.cc LINK ${scenarios} CLI11::CLI11)
 target_include_directories(detsim-bug-bench PRIVATE ${PROJECT_SOURCE_DIR}/fuzz/src)
 target_compile_options(detsim-bug-bench PRIVATE -O0)
+
+# The references that speed.sh compares against. Only it builds them.
+detsim_program(peer-floor SOURCES peers/floor.cc LINK Boost::context)
+set(peers peer-floor)
+find_library(SIMGRID_LIBRARY simgrid)
+if(SIMGRID_LIBRARY)
+  detsim_program(peer-simgrid SOURCES peers/simgrid.cc LINK ${SIMGRID_LIBRARY})
+  list(APPEND peers peer-simgrid)
+endif()
+set_target_properties(${peers} PROPERTIES EXCLUDE_FROM_ALL ON
+                                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/peers)

@@ -1,5 +1,5 @@
-// detsim-bench WORKLOAD N: the engine's speed, through the API that the models use and with the
-// trace hash on. It prints "workload count cpu_seconds", as the programs in peers/ do.
+// detsim-bench WORKLOAD N [TIMES]: the engine's speed, through the API that the models use and with
+// the trace hash on. It prints "workload count cpu_seconds", as the programs in peers/ do.
 //
 //   yield         16 tasks each yield N times                count = 16N steps
 //   ring-rpc      5 clients each make N round trips of       count = 10N messages
@@ -7,6 +7,8 @@
 //   short-runs    N fresh ring-rpc runs of 10 round trips    count = N runs
 //   scale         N tasks asleep at once                     count = N tasks
 //   protobuf-rpc  5 clients each make N typed calls          count = 5N calls
+//
+// TIMES multiplies the 16 tasks or the 5 clients.
 
 #include <google/protobuf/wrappers.pb.h>
 
@@ -29,7 +31,13 @@ using std::chrono::seconds;
 
 constexpr int kNodes = 5;
 constexpr std::uint16_t kPort = 7;
-constexpr std::array<std::string_view, kNodes> kNames = {"a", "b", "c", "d", "e"};
+
+struct Size {
+  std::int64_t n = 0;
+  int times = 1;
+};
+
+std::string NodeName(int node) { return Concat("node-", node); }
 
 void Require(bool holds, std::string_view what) {
   if (holds) return;
@@ -53,12 +61,12 @@ void SpawnAndJoin(Env& env, std::int64_t tasks, absl::FunctionRef<void(std::int6
   Require(group.Join().ok(), "tasks joined");
 }
 
-std::int64_t YieldSteps(std::int64_t n) {
+std::int64_t YieldSteps(Size size) {
   std::int64_t steps = 0;
   RunToEnd(1, [&](Sim& sim) {
     sim.AddClient("node", [&](Env& env) {
-      SpawnAndJoin(env, 16, [&](std::int64_t) {
-        for (std::int64_t i = 0; i < n; ++i, ++steps) env.Yield();
+      SpawnAndJoin(env, std::int64_t{16} * size.times, [&](std::int64_t) {
+        for (std::int64_t i = 0; i < size.n; ++i, ++steps) env.Yield();
       });
     });
   });
@@ -87,30 +95,31 @@ void RingMember(Env& env, std::string_view next, std::int64_t n, std::int64_t& d
   Require(server.Join().ok(), "server joined");
 }
 
-std::int64_t RingRpc(std::int64_t n, std::uint64_t seed) {
+std::int64_t RingRpc(Size size, std::uint64_t seed) {
+  const int nodes = kNodes * size.times;
   std::int64_t delivered = 0;
   RunToEnd(seed, [&](Sim& sim) {
-    for (int node = 0; node < kNodes; ++node) {
-      sim.AddClient(kNames[node], [&, node](Env& env) {
-        RingMember(env, kNames[(node + 1) % kNodes], n, delivered);
+    for (int node = 0; node < nodes; ++node) {
+      sim.AddClient(NodeName(node), [&, node](Env& env) {
+        RingMember(env, NodeName((node + 1) % nodes), size.n, delivered);
       });
     }
   });
   return delivered;
 }
 
-std::int64_t ShortRuns(std::int64_t n) {
-  for (std::int64_t seed = 0; seed < n; ++seed) {
-    Require(RingRpc(10, seed) == 100, "100 messages per run");
+std::int64_t ShortRuns(Size size) {
+  for (std::int64_t seed = 0; seed < size.n; ++seed) {
+    Require(RingRpc({10, size.times}, seed) == std::int64_t{100} * size.times, "all messages");
   }
-  return n;
+  return size.n;
 }
 
-std::int64_t Scale(std::int64_t n) {
+std::int64_t Scale(Size size) {
   std::int64_t woken = 0;
   RunToEnd(1, [&](Sim& sim) {
     sim.AddClient("node", [&](Env& env) {
-      SpawnAndJoin(env, n, [&](std::int64_t i) {
+      SpawnAndJoin(env, size.n, [&](std::int64_t i) {
         if (env.Sleep(seconds(1) + milliseconds(i % 1000)).ok()) ++woken;
       });
     });
@@ -118,7 +127,7 @@ std::int64_t Scale(std::int64_t n) {
   return woken;
 }
 
-std::int64_t ProtobufRpc(std::int64_t n) {
+std::int64_t ProtobufRpc(Size size) {
   using google::protobuf::BytesValue;
   static constexpr Method<BytesValue, BytesValue> kEcho{"Echo"};
   std::int64_t calls = 0;
@@ -131,12 +140,12 @@ std::int64_t ProtobufRpc(std::int64_t n) {
       });
       server.Run().IgnoreError();
     });
-    for (const std::string_view name : kNames) {
-      sim.AddClient(name, [&](Env& env) {
+    for (int node = 0; node < kNodes * size.times; ++node) {
+      sim.AddClient(NodeName(node), [&](Env& env) {
         const RpcClient client(env, "server", kPort);
         BytesValue request;
         request.set_value(std::string(64, 'x'));
-        for (std::int64_t i = 0; i < n; ++i, ++calls) {
+        for (std::int64_t i = 0; i < size.n; ++i, ++calls) {
           Require(client.Call(kEcho, request).ok(), "reply in time");
         }
       });
@@ -145,8 +154,8 @@ std::int64_t ProtobufRpc(std::int64_t n) {
   return calls;
 }
 
-constexpr std::pair<std::string_view, std::int64_t (*)(std::int64_t)> kWorkloads[] = {
-    {"yield", YieldSteps},         {"ring-rpc", [](std::int64_t n) { return RingRpc(n, 1); }},
+constexpr std::pair<std::string_view, std::int64_t (*)(Size)> kWorkloads[] = {
+    {"yield", YieldSteps},         {"ring-rpc", [](Size size) { return RingRpc(size, 1); }},
     {"short-runs", ShortRuns},     {"scale", Scale},
     {"protobuf-rpc", ProtobufRpc},
 };
@@ -155,16 +164,21 @@ constexpr std::pair<std::string_view, std::int64_t (*)(std::int64_t)> kWorkloads
 }  // namespace detsim
 
 int main(int argc, char** argv) {
-  std::int64_t n = 0;
+  detsim::Size size;
+  const bool sized = (argc == 3 || (argc == 4 && absl::SimpleAtoi(argv[3], &size.times))) &&
+                     absl::SimpleAtoi(argv[2], &size.n) && size.n > 0 && size.times > 0 &&
+                     size.times <= 1000;
   for (const auto& [name, workload] : detsim::kWorkloads) {
-    if (argc != 3 || name != argv[1] || !absl::SimpleAtoi(argv[2], &n) || n <= 0) continue;
+    if (!sized || name != argv[1]) continue;
     const std::clock_t start = std::clock();
-    const long long count = workload(n);
+    const long long count = workload(size);
     std::printf("%s %lld %.6f\n", argv[1], count,
                 static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
     return 0;
   }
-  std::fputs("usage: detsim-bench yield|ring-rpc|short-runs|scale|protobuf-rpc N, with N from 1\n",
-             stderr);
+  std::fputs(
+      "usage: detsim-bench yield|ring-rpc|short-runs|scale|protobuf-rpc N [TIMES]\n"
+      "N is at least 1, and TIMES from 1 to 1000.\n",
+      stderr);
   return 2;
 }
