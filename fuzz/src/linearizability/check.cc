@@ -87,7 +87,8 @@ Linearizability CheckCalls(const std::vector<std::vector<CallSpan>>& by_key,
   std::vector<const std::vector<CallSpan>*> keys;
   keys.reserve(by_key.size());
   for (const auto& calls : by_key) keys.push_back(&calls);
-  std::ranges::stable_sort(keys, {}, &std::vector<CallSpan>::size);
+  std::ranges::sort(keys, {},
+                    [](const auto* calls) { return std::pair(calls->size(), calls->front().id); });
   std::uint64_t left = budget;
   for (const std::vector<CallSpan>* calls : keys) {
     const auto answer = SearchForOrder(ConstraintsAt(*calls, ~std::uint64_t{0}), model, left);

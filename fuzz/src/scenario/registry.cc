@@ -32,7 +32,7 @@ namespace internal {
 std::vector<const Scenario*> RegisteredScenarios() {
   std::vector<const Scenario*> sorted;
   for (const Scenario& scenario : ScenarioStore()) sorted.push_back(&scenario);
-  std::ranges::stable_sort(sorted, {}, &Scenario::name);
+  std::ranges::sort(sorted, {}, &Scenario::name);
   return sorted;
 }
 

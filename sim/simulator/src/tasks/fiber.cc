@@ -35,6 +35,31 @@ bool HasLightGuards() {
 
 }  // namespace
 
+#if defined(__x86_64__)
+// jump_fcontext is called, but leaves by a jump. That puts the processor's stack of return
+// addresses out of step, and every later return is mispredicted. Entering by a jump evens it out.
+asm(R"(
+  .pushsection .text
+  .globl detsim_jump_to_context
+  .hidden detsim_jump_to_context
+  .type detsim_jump_to_context, @function
+  .p2align 4
+detsim_jump_to_context:
+  lea 1f(%rip), %rax
+  push %rax
+  jmp jump_fcontext@PLT
+1:
+  ret
+  .size detsim_jump_to_context, . - detsim_jump_to_context
+  .popsection
+)");
+#else
+boost::context::detail::transfer_t JumpToContext(boost::context::detail::fcontext_t to,
+                                                 void* data) {
+  return boost::context::detail::jump_fcontext(to, data);
+}
+#endif
+
 ThreadState ThreadState::OfThisThread() { return {abi::__cxa_get_globals(), &errno}; }
 
 std::size_t Fiber::Limit() { return HasLightGuards() ? 250'000 : 30'000; }

@@ -19,6 +19,10 @@ extern "C" {
 
 namespace detsim::internal {
 
+// jump_fcontext, called so that the processor still predicts the returns that follow.
+boost::context::detail::transfer_t JumpToContext(boost::context::detail::fcontext_t to,
+                                                 void* data) asm("detsim_jump_to_context");
+
 inline bool UnderAddressSanitizer() { return &__sanitizer_start_switch_fiber != nullptr; }
 
 // The per-thread state of the C and C++ runtimes that each fiber needs a copy of.
@@ -62,7 +66,7 @@ class Fiber {
       __sanitizer_start_switch_fiber(&fake_stack_, next.bottom_, next.size_);
     }
     next.came_from_ = this;
-    Arrive(boost::context::detail::jump_fcontext(next.context_, &next).fctx);
+    Arrive(JumpToContext(next.context_, &next).fctx);
   }
 
   bool GuardContains(const void* address) const;

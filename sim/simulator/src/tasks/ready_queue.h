@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -32,7 +33,16 @@ class ReadyQueue {
   TaskState& Take(std::size_t index) {
     TaskState& task = (*this)[index];
     const Action** const line = &slots_[first_++];
-    if (index > 0) std::copy_backward(line, line + index, line + index + 1);
+    if (index > kSlack) {
+      std::copy_backward(line, line + index, line + index + 1);
+    } else if (index > 0) {
+      // A move of fixed size has no branch to mispredict. The excess lands in free slots.
+      const Action* moved[kSlack];
+      std::memcpy(static_cast<void*>(moved), static_cast<const void*>(line + index - kSlack),
+                  sizeof moved);
+      std::memcpy(static_cast<void*>(line + index + 1 - kSlack), static_cast<const void*>(moved),
+                  sizeof moved);
+    }
     return task;
   }
 
@@ -45,21 +55,25 @@ class ReadyQueue {
   }
 
  private:
+  // Free slots ahead of the line.
+  static constexpr std::size_t kSlack = 16;
+
   static TaskState& TaskOf(const Action* action) {
     return *static_cast<TaskState*>(const_cast<Action*>(action));
   }
 
   [[gnu::noinline]] void MakeRoom() {
     const std::size_t count = size();
-    if (first_ > 1) std::copy(slots_.data() + first_, slots_.data() + end_, slots_.data() + 1);
-    first_ = 1;
-    end_ = 1 + count;
+    if (first_ > kSlack + 1)
+      std::copy(slots_.data() + first_, slots_.data() + end_, slots_.data() + kSlack + 1);
+    first_ = std::min(first_, kSlack + 1);
+    end_ = first_ + count;
     if (4 * end_ > slots_.size()) slots_.resize(4 * end_);
   }
 
   std::vector<const Action*> slots_ = std::vector<const Action*>(120);
-  std::size_t first_ = 1;
-  std::size_t end_ = 1;
+  std::size_t first_ = kSlack;
+  std::size_t end_ = kSlack;
 };
 
 }  // namespace detsim::internal
