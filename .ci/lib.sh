@@ -61,13 +61,13 @@ need_go() {
 }
 
 # configure FOLDER [CMAKE_OPTION...]: sets up a build folder, or applies the options to one that
-# exists. A unity build parses the libraries' large headers once for each target.
+# exists.
 configure() {
   local folder=$root/$1
   shift
   if [[ ! -f $folder/cmake_install.cmake ]]; then
     [[ -f $folder/CMakeCache.txt ]] || ! command -v ninja >/dev/null || set -- -G Ninja "$@"
-    set -- -DCMAKE_UNITY_BUILD=ON "$@"
+    set -- -DDETSIM_UNITY_BUILD=ON "$@"
   fi
   (($# == 0)) || cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >&2
 }

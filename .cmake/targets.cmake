@@ -5,7 +5,8 @@
 add_custom_target(detsim_products)
 
 function(detsim_set_build_options target)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF UNITY_BUILD ${DETSIM_UNITY_BUILD}
+                                             UNITY_BUILD_BATCH_SIZE 0)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Failures name their place relative to the project, so that it is the same in every checkout.
   # The second form is what a compiler cache passes to the compiler.
@@ -67,7 +68,7 @@ function(detsim_library name)
   set(target detsim_${name})
   add_library(${target} STATIC ${arg_SOURCES})
   add_library(detsim::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
@@ -88,7 +89,6 @@ endfunction()
 function(detsim_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   add_executable(${name} ${arg_SOURCES})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${arg_LINK})
   detsim_set_build_options(${name})
   cmake_language(EVAL CODE "cmake_language(DEFER CALL detsim_add_if_product ${name})")
