@@ -1,5 +1,7 @@
 add_subdirectory(env)
+add_subdirectory(real)
 if(DETSIM_BUILD_SIMULATOR)
   add_subdirectory(simulator)
   add_subdirectory(results)
+  add_subdirectory(conformance)
 endif()

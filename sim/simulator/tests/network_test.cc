@@ -10,7 +10,6 @@ namespace {
 using google::protobuf::Int64Value;
 
 constexpr Method<Int64Value, Int64Value> kAdd{"Counter.Add"};
-constexpr OneWay<Int64Value> kSet{"Counter.Set"};
 
 Int64Value NumberOf(std::int64_t value) {
   Int64Value number;
@@ -18,15 +17,13 @@ Int64Value NumberOf(std::int64_t value) {
   return number;
 }
 
-NodeMain CounterServer(std::int64_t& total) {
-  return [&total](Env& env) {
-    RpcServer server(env, kPort);
+NodeMain CounterServer(std::int64_t& total, Transport transport = Transport::kDatagrams) {
+  return [&total, transport](Env& env) {
+    RpcServer server(env, kPort, transport);
     server.Handle(kAdd, [&](const Int64Value& request, Int64Value& reply) {
-      if (request.value() < 0) return absl::InvalidArgumentError("negative");
       reply.set_value(total += request.value());
       return absl::OkStatus();
     });
-    server.Handle(kSet, [&](const Int64Value& body) { total = body.value(); });
     server.Run().IgnoreError();
   };
 }
@@ -77,36 +74,6 @@ TEST(Network, APartitionCatchesMessagesInFlightEvenIfItEndsFirst) {
   }
 }
 
-TEST(Socket, RefusesATakenPortAnUnknownHostAndAHugeDatagram) {
-  EXPECT_TRUE(Passes(RunClient([](Env& env) {
-    Socket socket = *env.Bind(kPort);
-    EXPECT_TRUE(absl::IsAlreadyExists(env.Bind(kPort).status()));
-    EXPECT_TRUE(absl::IsNotFound(env.Resolve("nobody", kPort).status()));
-    EXPECT_TRUE(absl::IsInvalidArgument(
-        socket.Send(socket.address(), std::string(kMaxDatagramBytes + 1, 'x'))));
-    const Task closer = env.Spawn("closer", [&] { socket.Close(); });
-    Datagram datagram;
-    EXPECT_TRUE(absl::IsFailedPrecondition(socket.Receive(datagram)));
-    EXPECT_TRUE(env.Bind(kPort).ok());
-  })));
-}
-
-TEST(Rpc, CarriesRepliesErrorsAndOneWayMessages) {
-  Sim sim;
-  std::int64_t total = 0;
-  sim.AddNode("server", CounterServer(total));
-  sim.AddClient("client", [](Env& env) {
-    const RpcClient client(env, "server", kPort);
-    EXPECT_TRUE(client.Send(kSet, NumberOf(40)).ok());
-    EXPECT_EQ(client.Call(kAdd, NumberOf(2))->value(), 42);
-    EXPECT_EQ(client.Call(kAdd, NumberOf(-1)).status(), absl::InvalidArgumentError("negative"));
-    constexpr Method<Int64Value, Int64Value> kMissing{"Counter.Missing"};
-    EXPECT_TRUE(absl::IsUnimplemented(client.Call(kMissing, NumberOf(1)).status()));
-    EXPECT_TRUE(absl::IsNotFound(RpcClient(env, "nobody", kPort).Call(kAdd, NumberOf(1)).status()));
-  });
-  EXPECT_TRUE(Passes(sim.Run()));
-}
-
 TEST(Rpc, ATimedOutCallCanTakeEffectLater) {
   Sim sim;
   std::int64_t total = 0;
@@ -126,15 +93,21 @@ TEST(Rpc, ATimedOutCallCanTakeEffectLater) {
   EXPECT_EQ(total, 5);
 }
 
-TEST(Rpc, AStoppedServerCancelsItsHandlersAndWaitsForThem) {
-  bool cancelled = false;
-  EXPECT_TRUE(Passes(RunClient([&](Env& env) {
-    RpcServer server(env, kPort);
-    server.Handle(kSet, [&](const Int64Value&) { cancelled = absl::IsCancelled(env.Sleep(1h)); });
-    EXPECT_TRUE(RpcClient(env, server.address()).Send(kSet, NumberOf(1)).ok());
-    EXPECT_TRUE(absl::IsDeadlineExceeded(env.WithTimeout(1s, [&] { return server.Run(); })));
-    EXPECT_TRUE(cancelled);
-  })));
+TEST(Rpc, OverStreamsOutlastsALostReplyAndReusesItsConnection) {
+  OneFault fault({Kind::kDrop}, 6);
+  Sim sim(fault.controls());
+  std::int64_t total = 0;
+  sim.AddNode("server", CounterServer(total, Transport::kStreams));
+  sim.AddClient("client", [](Env& env) {
+    const RpcClient client(env, "server", kPort, Transport::kStreams);
+    EXPECT_EQ(client.Call(kAdd, NumberOf(1))->value(), 1);
+    EXPECT_EQ(client.Call(kAdd, NumberOf(2))->value(), 3);
+  });
+  sim.Allow(MessageLoss());
+  EXPECT_TRUE(Passes(sim.Run()));
+  EXPECT_EQ(fault.deviation.task(), "client/send:Counter.Add#2/handler");
+  EXPECT_EQ(fault.deviation.description(),
+            "dropped  server -> client  Int64Value{value: 3}  (reply to Counter.Add)");
 }
 
 TEST(Keys, AReplyIsKnownByItsRequestWhateverElseTheTaskDoes) {

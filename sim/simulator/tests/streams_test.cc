@@ -10,15 +10,13 @@ namespace {
 struct Received {
   std::string bytes;
   absl::Status end = absl::UnknownError("still reading");
-  Duration ended_at{};
 };
 
-NodeMain StreamSink(Sim& sim, Received& received) {
+NodeMain StreamSink(Received& received) {
   return [&](Env& env) {
     Listener listener = *env.Listen(kPort);
     Stream stream = *listener.Accept();
     received.end = stream.ReadExactly(received.bytes, SIZE_MAX);
-    received.ended_at = sim.Now();
   };
 }
 
@@ -48,7 +46,7 @@ TEST(Streams, StayWholeAndInOrderWhicheverSegmentIsLostLateOrCutOff) {
       OneFault fault({kind, kind == Kind::kDrop ? 0 : Nanoseconds(5s)}, nth);
       Sim sim(fault.controls());
       Received received;
-      sim.AddNode("server", StreamSink(sim, received));
+      sim.AddNode("server", StreamSink(received));
       sim.AddNode("client", WriteThreePieces);
       sim.Allow(MessageLoss() | Delays() | Partitions() | OneWayPartitions());
       EXPECT_TRUE(Passes(sim.Run()));
@@ -63,7 +61,7 @@ TEST(Streams, FailAfterAPrefixInALongPartition) {
   Sim sim;
   Received received;
   absl::Status status;
-  sim.AddNode("server", StreamSink(sim, received));
+  sim.AddNode("server", StreamSink(received));
   sim.AddClient("client", [&](Env& env) {
     Stream stream = *env.Connect("server", kPort);
     EXPECT_TRUE(stream.Write("before").ok());
@@ -85,7 +83,7 @@ TEST(Streams, AreResetByACrash) {
   Sim sim;
   Received received;
   absl::Status status;
-  Node server = sim.AddNode("server", StreamSink(sim, received));
+  Node server = sim.AddNode("server", StreamSink(received));
   sim.AddClient("client", Caller(status));
   sim.RunFor(1s);
   server.Crash();
@@ -98,7 +96,7 @@ TEST(Streams, OfAKilledProcessCanAlsoEndCleanly) {
   Sim sim(fault.controls());
   Received received;
   absl::Status status;
-  Node server = sim.AddNode("server", StreamSink(sim, received));
+  Node server = sim.AddNode("server", StreamSink(received));
   sim.AddClient("client", Caller(status));
   sim.RunFor(1s);
   server.Crash();
@@ -110,7 +108,7 @@ TEST(Streams, OfAKilledProcessCanAlsoEndCleanly) {
 TEST(Streams, AreHalfOpenAfterAPowerLossUntilSomethingIsWritten) {
   Sim sim;
   Received received;
-  Node server = sim.AddNode("server", StreamSink(sim, received));
+  Node server = sim.AddNode("server", StreamSink(received));
   sim.AddClient("client", [&](Env& env) {
     Stream stream = *env.Connect("server", kPort);
     server.PowerOff();

@@ -1,8 +1,7 @@
 #include <cerrno>
-#include <mutex>
 #include <stdexcept>
 
-#include "detsim/channel.h"
+#include "detsim/mutex.h"
 #include "support.h"
 
 namespace detsim {
@@ -32,6 +31,17 @@ TEST(Time, MovesOnForATaskThatSpinsOnASleepingOne) {
   })));
 }
 
+TEST(Time, ATimeoutEndsAWaitExactly) {
+  const Verdict verdict = RunClient([](Env& env) {
+    Mutex mutex(env);
+    CondVar never(env);
+    const MutexLock lock(mutex);
+    EXPECT_TRUE(absl::IsDeadlineExceeded(never.Wait(mutex, 1s)));
+    EXPECT_TRUE(absl::IsDeadlineExceeded(env.WithTimeout(2s, [&] { return env.Sleep(1h); })));
+  });
+  EXPECT_EQ(verdict.simulated, 3s);
+}
+
 TEST(Tasks, RunFirstInFirstOutWhenPlain) {
   std::string order;
   RunClient([&](Env& env) {
@@ -46,47 +56,6 @@ TEST(Tasks, RunFirstInFirstOutWhenPlain) {
     EXPECT_TRUE(group.Join().ok());
   });
   EXPECT_EQ(order, "abcabc");
-}
-
-TEST(Tasks, AreCancelledAndJoinedByTheirHandle) {
-  absl::Status first;
-  absl::Status later;
-  const Verdict verdict = RunClient([&](Env& env) {
-    const Task task = env.Spawn("sleeper", [&] {
-      first = env.Sleep(1h);
-      later = env.Sleep(1h);
-      EXPECT_TRUE(env.Uninterrupted([&] { return env.Sleep(2s); }).ok());
-    });
-    Nap(env, 1s);
-  });
-  EXPECT_TRUE(absl::IsCancelled(first));
-  EXPECT_TRUE(absl::IsCancelled(later));
-  EXPECT_EQ(verdict.simulated, 3s);
-}
-
-TEST(Tasks, InAGroupAreAllCancelledBeforeAnyIsJoined) {
-  const Verdict verdict = RunClient([](Env& env) {
-    TaskGroup group(env);
-    for (int i = 0; i < 100; ++i) {
-      group.Spawn("worker", [&] {
-        env.Sleep(kForever).IgnoreError();
-        env.Uninterrupted([&] { Nap(env, 1s); });
-      });
-    }
-  });
-  EXPECT_EQ(verdict.simulated, 1s);
-}
-
-TEST(Tasks, ObeyTheEarliestOfNestedTimeouts) {
-  const Verdict verdict = RunClient([](Env& env) {
-    env.WithTimeout(2s, [&] {
-      EXPECT_TRUE(env.WithTimeout(1h, [&] { return env.Sleep(1s); }).ok());
-      EXPECT_TRUE(absl::IsDeadlineExceeded(env.WithTimeout(1h, [&] { return env.Sleep(1min); })));
-      EXPECT_TRUE(absl::IsDeadlineExceeded(env.Interruption()));
-    });
-    EXPECT_TRUE(env.Interruption().ok());
-  });
-  EXPECT_EQ(verdict.simulated, 2s);
 }
 
 TEST(Tasks, ThatBlockInsideCatchKeepTheirOwnExceptions) {
@@ -128,64 +97,6 @@ TEST(Tasks, DoNotSeeEachOthersUnwindingOrErrno) {
     EXPECT_EQ(errno, ENOENT);
     EXPECT_TRUE(thrower.Join().ok());
   })));
-}
-
-TEST(Mutex, ExcludesAcrossBlockingCalls) {
-  const Verdict verdict = RunClient([](Env& env) {
-    Mutex mutex(env);
-    TaskGroup group(env);
-    for (int i = 0; i < 50; ++i) {
-      group.Spawn("holder", [&] {
-        const std::lock_guard lock(mutex);
-        Nap(env, 1s);
-      });
-    }
-    Nap(env, 1ms);
-    EXPECT_FALSE(mutex.try_lock());
-    EXPECT_THROW(mutex.unlock(), std::logic_error);
-    EXPECT_TRUE(group.Join().ok());
-  });
-  EXPECT_EQ(verdict.simulated, 50s);
-}
-
-TEST(CondVar, WakesOnNotifyAndOtherwiseTimesOut) {
-  const Verdict verdict = RunClient([](Env& env) {
-    Mutex mutex(env);
-    CondVar changed(env);
-    bool ready = false;
-    const Task setter = env.Spawn("setter", [&] {
-      Nap(env, 5s);
-      const MutexLock lock(mutex);
-      ready = true;
-      changed.NotifyAll();
-    });
-    const MutexLock lock(mutex);
-    EXPECT_TRUE(absl::IsDeadlineExceeded(changed.Await(mutex, [&] { return ready; }, 1s)));
-    EXPECT_TRUE(changed.Await(mutex, [&] { return ready; }).ok());
-  });
-  EXPECT_EQ(verdict.simulated, 5s);
-}
-
-TEST(Channel, KeepsOrderPushesBackAndDrainsAfterClosing) {
-  std::vector<int> received;
-  EXPECT_TRUE(Passes(RunClient([&](Env& env) {
-    Channel<std::unique_ptr<int>> channel(env, 5);
-    EXPECT_TRUE(absl::IsDeadlineExceeded(channel.Receive(1s).status()));
-    int sent = 0;
-    const Task sender = env.Spawn("sender", [&] {
-      for (; sent < 8; ++sent) EXPECT_TRUE(channel.Send(std::make_unique<int>(sent)).ok());
-      channel.Close();
-    });
-    Nap(env, 1s);
-    EXPECT_EQ(sent, 5);
-    EXPECT_FALSE(channel.TrySend(nullptr));
-    for (auto value = channel.Receive(); value.ok(); value = channel.Receive()) {
-      received.push_back(**value);
-    }
-    EXPECT_TRUE(absl::IsOutOfRange(channel.Receive().status()));
-    EXPECT_TRUE(absl::IsFailedPrecondition(channel.Send(nullptr)));
-  })));
-  EXPECT_THAT(received, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
 }
 
 TEST(Random, FollowsTheSeedAndIgnoresDrawsUnderOtherLabels) {

@@ -1,0 +1,63 @@
+#ifndef DETSIM_REAL_SOCKETS_H_
+#define DETSIM_REAL_SOCKETS_H_
+
+#include <atomic>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "system.h"
+
+namespace detsim::internal {
+
+// Datagrams on UDP. The methods that take an id have the contracts of Socket's.
+//
+// One that fits in a UDP packet is sent as it is. A larger one would overflow the receiver's
+// buffer if its pieces went at once, so a task sends them from a socket of its own, each when the
+// one before has been acknowledged.
+class RealSockets {
+ public:
+  RealSockets(Env& env, std::uint32_t ip) : env_(env), ip_(ip) {}
+
+  absl::StatusOr<SocketId> Open(std::uint16_t port, Address& bound);
+  void Close(SocketId id) { open_.Close(static_cast<IoId>(id)); }
+  absl::Status Send(SocketId id, Address to, std::string_view payload);
+  absl::Status Receive(SocketId id, Datagram& out, Duration timeout);
+  absl::Status Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler);
+
+ private:
+  // Past these, datagrams are lost.
+  static constexpr std::size_t kMostTransfers = 32;  // Out of an Env, or into a socket.
+  static constexpr std::size_t kMostHandlers = 1024;
+
+  // The start of a datagram that is still arriving.
+  struct Partial {
+    Address sender;
+    std::uint64_t transfer;
+    std::string bytes;
+  };
+
+  struct Port : SharedFd {
+    using SharedFd::SharedFd;
+    std::atomic<bool> served = false;
+    std::mutex mutex;
+    std::list<Partial> partials;  // Oldest first.
+  };
+
+  void StartTransfer(std::uint16_t from_port, Address to, std::string_view payload);
+  // Both fill `out` and give 0 if a datagram is complete, and otherwise give -EAGAIN.
+  static IoResult ReceivePacket(Port& port, int fd, Datagram& out);
+  static IoResult TakePiece(Port& port, int fd, Address sender, std::string_view packet,
+                            Datagram& out);
+
+  Env& env_;
+  const std::uint32_t ip_;
+  FdTable<Port> open_;
+  std::atomic<std::size_t> transfers_ = 0;
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_REAL_SOCKETS_H_
