@@ -95,8 +95,7 @@ TEST(Text, TheTraceLeavesOutWhatWasJustSeen) {
            "kind: EXIT step: 1 node: 'a' task: 'main'",
            "kind: DELIVER step: 1 time_ns: 5000000 node: 'b' peer: 'a' label: 'put' text: 'Put{}'",
            "kind: DEVIATION step: 2 time_ns: 5000000 node: 'b' text: 'paused  b' place: 'b.cc:1'",
-           "kind: DELIVER step: 2 time_ns: 12000000000 node: 'b' peer: 'a' label: 'put' "
-           "text: 'Put{}'",
+           "kind: DELIVER step: 2 time_ns: 12000000000 node: 'b' peer: 'a' text: 'Put{}'",
        }) {
     printer.Add(Parsed<proto::Event>(event));
   }
@@ -107,7 +106,7 @@ TEST(Text, TheTraceLeavesOutWhatWasJustSeen) {
             "    0.005s     1  b           <- a  put\n"
             ">>  0.005s     2  b           paused  b   (b.cc:1)\n"
             "\n"
-            "   12.000s     2  b           <- a  put: Put{}\n"
+            "   12.000s     2  b           <- a  Put{}\n"
             "\n");
 }
 

@@ -102,7 +102,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildOptions& options,
     if (options.scramble_heap) ScrambleHeap();
     RunChildBody(Uplink(sockets[1], child->memory_->outbox), body);
   }
-  const absl::Status status = child->pid_ < 0 ? CannotStart("fork") : absl::OkStatus();
+  absl::Status status = child->pid_ < 0 ? CannotStart("fork") : absl::OkStatus();
   close(sockets[1]);
   close(pipe_ends[1]);
   if (!status.ok()) return status;

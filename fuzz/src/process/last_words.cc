@@ -76,7 +76,7 @@ void WriteLastWords(Cause cause, void* handler_return, const void* fault_address
     if (position->stack_overflow) words.cause = Cause::kStackOverflow;
   }
   words.handler_return = handler_return;
-  if (handler_return != nullptr) backtrace(words.frames.data(), words.frames.size());
+  if (handler_return != nullptr) backtrace(words.frames.data(), LastWords::kMostFrames);
 }
 
 void OnFatalSignal(int signal, siginfo_t* info, void* /*context*/) {

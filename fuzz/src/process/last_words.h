@@ -12,6 +12,8 @@
 namespace detsim::runner {
 
 struct LastWords {
+  static constexpr int kMostFrames = 40;
+
   enum class Cause : std::uint8_t {
     kNone,
     kSignal,
@@ -34,7 +36,7 @@ struct LastWords {
   std::uint64_t stack_bytes;
   internal::PerKind<std::uint64_t> deviations;
   // Return addresses up to the first null. Those up to `handler_return` are the handler's own.
-  std::array<void*, 40> frames;
+  std::array<void*, kMostFrames> frames;
   void* handler_return;
 };
 

@@ -91,7 +91,7 @@ const std::map<std::string, Mishap, std::less<>>& Mishaps() {
        }},
       {"talkative",
        [](Sim& sim, Env& env) {
-         std::cout << "}]\" to stdout" << std::endl;
+         std::cout << "}]\" to stdout\n" << std::flush;
          std::cerr << "to stderr\n";
          env.Log(Severity::kInfo, "\x1b[2J\xff");
          sim.Fail("odd-text", "</failure> \"quoted\" & \x1b[31m \xff \\ caf\xc3\xa9");
