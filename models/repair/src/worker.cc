@@ -84,6 +84,7 @@ absl::StatusOr<std::optional<Segment>> Worker::Repair() {
 
   // 4. Trigger the repair.
   if (StartsAt(StartTime::kBeforeTrigger)) DETSIM_RETURN_IF_ERROR(StoreCoordinator());
+  env_.Point("before trigger");
   const absl::StatusOr<std::uint32_t> command = connection_->TriggerRepair(id_);
   if (!command.ok()) return std::optional<Segment>();
   env_.Point("triggered");
@@ -125,7 +126,7 @@ absl::StatusOr<Segment> Worker::FinishEmpty() {
 absl::Status Worker::AwaitLatch() {
   const Instant deadline = env_.Now() + process_.config.repair_timeout;
   while (true) {
-    const absl::Status woken =
+    absl::Status woken =
         latch_.Await(monitor_, [this] { return latched_; }, process_.config.wait_slice);
     if (!absl::IsDeadlineExceeded(woken)) return woken;
     DETSIM_ASSIGN_OR_RETURN(const Segment row, Read("poll segment"));

@@ -45,7 +45,7 @@ Endpoint PrintEndpoint(const Features& features, bool versioned, std::string& te
   const auto field = [&](std::string_view key, const char* plain) -> std::optional<std::string> {
     if (features.the_rest && Below(4) == 0) return std::nullopt;
     const bool any = features.the_rest && (key == "DC" || key == "RACK");
-    const std::string value = NameFrom(any ? "aZ12_-.:/,\"" : plain);
+    std::string value = NameFrom(any ? "aZ12_-.:/,\"" : plain);
     print(key, value);
     return value;
   };

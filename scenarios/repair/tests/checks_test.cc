@@ -35,9 +35,9 @@ TEST(RepairChecks, ChangingAFinishedRowAfterTheUpgradeFails) {
   EXPECT_EQ(story.Broken(), kUpgradeHeals);
 }
 
-// `fixed` hears SUCCESS, and is held just before it reads the row to act on it.
 class SuccessAssumption : public ::testing::Test {
  protected:
+  // Runs `fixed` until SUCCESS arrives, and holds the read with which its listener begins.
   MessageTrap HearSuccess() {
     story_.segment.set_repair_ms(4'000);
     CheckSuccessIsKept(story_.sim, story_.Start("fixed"));
@@ -69,11 +69,14 @@ TEST_F(SuccessAssumption, AStorageOutageLosesAHeardSuccess) {
   ExpectAnExcusedRepeat();
 }
 
-TEST_F(SuccessAssumption, AnExpiredLeaseLosesAHeardSuccess) {
+TEST_F(SuccessAssumption, AWorkerThatOutsleepsItsLeaseRepeatsAnothersSuccess) {
   story_.setup.set_second_reaper(true);
   story_.setup.set_second_reaper_phase_ms(5'000);
-  HearSuccess().Release();
-  story_.sim.node("reaper").Pause();
+  CheckSuccessIsKept(story_.sim, story_.Start("fixed"));
+  TaskTrap sleeper = story_.sim.PauseAt({.point = "before trigger", .node = "reaper"});
+  ASSERT_TRUE(story_.Finishes(1h));
+  sleeper.Resume();
+  story_.sim.RunFor(1s);
   ExpectAnExcusedRepeat();
 }
 

@@ -276,6 +276,22 @@ TEST(RepairStory, ALateReleaseFreesTheNextWorkersLeaseIfLeasesBelongToTheProcess
   EXPECT_EQ(TriggersAfterALateRelease(Behaviour()), 1);
 }
 
+// Without jitter, nothing would break a cycle in which each cancels the other's new repair.
+TEST(RepairStory, TwoRunsThatShareANodeFinishWhateverTheReapersPhase) {
+  for (std::uint32_t phase_ms = 0; phase_ms <= 300; phase_ms += 5) {
+    Story story;
+    story.setup.set_second_run(true);
+    story.setup.set_second_reaper(true);
+    story.setup.set_second_reaper_phase_ms(phase_ms);
+    story.more.emplace_back().mutable_segment()->set_run(1);
+    story.more.back().mutable_segment()->set_repair_ms(25'000);
+    story.more.emplace_back().mutable_backlog()->set_for_ms(phase_ms / 2);
+    const Cluster& cluster = story.Start("fixed");
+    EXPECT_TRUE(story.sim.RunUntil([&] { return cluster.repaired().size() == 2; }, 10min))
+        << phase_ms << " ms";
+  }
+}
+
 TEST(RepairStory, AnotherRunsWorkerCancelsARepairWhoseStartWasLost) {
   Story story;
   story.setup.set_second_run(true);
