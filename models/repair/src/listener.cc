@@ -8,7 +8,13 @@
 namespace detsim::repair {
 
 void Worker::Hear(const jmx::Notification& notification) {
-  process_.Report(subject_, React(notification));
+  absl::Status status = React(notification);
+  while (WillRetry(status)) {
+    env_.Sometimes("a listener waits for storage");
+    status = env_.Sleep(process_.config.back_off, "retry notification");
+    if (status.ok()) status = React(notification);
+  }
+  process_.Report(subject_, status);
   if (jmx::EventOf(notification) == jmx::Event::kSuccess) {
     env_.Log(Severity::kInfo, subject_, ": ", kHeardSuccess, notification.command());
   }
@@ -43,6 +49,7 @@ absl::Status Worker::React(const jmx::Notification& notification) {
     case jmx::Event::kOther:
       break;
   }
+  if (WillRetry(status)) return status;
   latched_ = heard_complete_ && (heard_outcome_ || !behaviour_.wait_for_outcome);
   if (latched_) latch_.NotifyAll();
   return status;
@@ -80,9 +87,15 @@ absl::Status Worker::OnFailure() {
 
 absl::Status Worker::RenewOrFail() {
   absl::Status renewed = store_.Renew(lease_);
-  env_.Sometimes("a listener has lost the lease", absl::IsAborted(renewed));
-  if (!renewed.ok()) failed_ = true;
+  if (absl::IsAborted(renewed)) {
+    env_.Sometimes("a listener has lost the lease");
+    failed_ = true;
+  }
   return renewed;
+}
+
+bool Worker::WillRetry(const absl::Status& status) const {
+  return behaviour_.retry_notifications && IsTransient(status);
 }
 
 }  // namespace detsim::repair

@@ -22,9 +22,7 @@ template <class Statement>
 auto WithRetries(Statement statement) {
   for (int tries = 1;; ++tries) {
     auto result = statement();
-    const bool transient =
-        absl::IsDeadlineExceeded(result.status()) || absl::IsUnavailable(result.status());
-    if (!transient || tries == kTries) return result;
+    if (!IsTransient(result.status()) || tries == kTries) return result;
   }
 }
 

@@ -22,6 +22,11 @@ struct Lease {
   std::string owner;
 };
 
+// Whether a statement that failed like this may succeed when it is tried again.
+inline bool IsTransient(const absl::Status& status) {
+  return absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status);
+}
+
 // Reaper's Cassandra storage. Any number of tasks may share it.
 //
 // Like a driver, it tries a statement three times before it gives up with DEADLINE_EXCEEDED or

@@ -46,6 +46,7 @@ class Worker {
   absl::Status OnSuccess(const Segment& row);
   absl::Status OnFailure();
   absl::Status RenewOrFail();
+  bool WillRetry(const absl::Status& status) const;
 
   // ---- In either.
 

@@ -62,10 +62,11 @@ TEST_F(SuccessAssumption, ACrashLosesAHeardSuccess) {
   ExpectAnExcusedRepeat();
 }
 
-TEST_F(SuccessAssumption, AStorageOutageLosesAHeardSuccess) {
-  MessageTrap reads = HearSuccess();
-  story_.sim.RunFor(40s);
-  reads.Drop();
+TEST_F(SuccessAssumption, ALongStorageOutageLosesAHeardSuccess) {
+  HearSuccess().Drop();
+  story_.sim.Partition("reaper", "storage");
+  story_.sim.RunFor(5min);
+  story_.sim.Reconnect();
   ExpectAnExcusedRepeat();
 }
 

@@ -276,6 +276,20 @@ TEST(RepairStory, ALateReleaseFreesTheNextWorkersLeaseIfLeasesBelongToTheProcess
   EXPECT_EQ(TriggersAfterALateRelease(Behaviour()), 1);
 }
 
+int TriggersAfterAnOutageAtSuccess(const Behaviour& behaviour) {
+  Story story;
+  story.Start(behaviour);
+  story.sim.RunFor(20s);
+  story.sim.Drop({.label = "read on notification", .times = 3});
+  EXPECT_TRUE(story.Finishes(1h));
+  return story.triggers;
+}
+
+TEST(RepairStory, AShortStorageOutageLosesASuccessUnlessTheListenerRetries) {
+  EXPECT_EQ(TriggersAfterAnOutageAtSuccess({.retry_notifications = false}), 2);
+  EXPECT_EQ(TriggersAfterAnOutageAtSuccess(Behaviour()), 1);
+}
+
 // Without jitter, nothing would break a cycle in which each cancels the other's new repair.
 TEST(RepairStory, TwoRunsThatShareANodeFinishWhateverTheReapersPhase) {
   for (std::uint32_t phase_ms = 0; phase_ms <= 300; phase_ms += 5) {

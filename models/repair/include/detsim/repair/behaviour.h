@@ -40,6 +40,8 @@ struct Behaviour {
   bool respect_ended_attempts = true;
   // The listener compares command numbers under the monitor, so after the trigger has returned.
   bool match_under_lock = true;
+  // The listener acts on a notification again for as long as storage does not answer.
+  bool retry_notifications = true;
   // A worker that ends with an error leaves the registry.
   bool deregister_on_error = true;
   // An error ends one step of the sweeper, and not the sweeper.
