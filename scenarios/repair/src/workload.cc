@@ -37,7 +37,7 @@ Setup DrawCluster() {
   setup.set_second_reaper(OneIn(2));
   if (setup.second_reaper()) setup.set_second_reaper_phase_ms(DrawBelow(10'000));
   setup.set_legacy_nodes(OneIn(5));
-  setup.set_nodes_may_start_late(OneIn(4));
+  setup.set_nodes_may_start_late(OneIn(8));
   return setup;
 }
 

@@ -1,10 +1,12 @@
 #include "detsim/jmx/server.h"
 
 #include <chrono>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <string>
 
+#include "detsim/channel.h"
 #include "detsim/mutex.h"
 #include "detsim/status_macros.h"
 #include "methods.h"
@@ -35,11 +37,12 @@ class RepairService {
   RepairService(Env& env, const ServerOptions& options)
       : env_(env),
         options_(options),
+        accepted_(env, kUnbounded, "accepted repairs"),
         mutex_(env, "repair service"),
         cancelled_(env, "repair"),
         // Keeps the connections of this life apart from those of earlier ones.
-        last_connection_(static_cast<std::uint32_t>(env.RandomBelow(1'000'000'000, "connections"))),
-        repairs_(env) {}
+        last_connection_(
+            static_cast<std::uint32_t>(env.RandomBelow(1'000'000'000, "connections"))) {}
 
   absl::Status Run() {
     DETSIM_ASSIGN_OR_RETURN(outlet_, env_.Bind());
@@ -69,10 +72,16 @@ class RepairService {
       cancelled_up_to_ = last_command_;
       cancelled_.NotifyAll();
     });
+    const Task executor = env_.Spawn("executor", [this] { Execute(); });
     return server.Run();
   }
 
  private:
+  struct Job {
+    Repaired repair;
+    Duration time;
+  };
+
   struct Peer {
     std::uint32_t last_call = 0;
     std::string last_reply;
@@ -109,12 +118,21 @@ class RepairService {
       return 0;
     }
     ++repairing_;
-    repairs_.Spawn(Concat("repair-", segment), [this, repair, time] {
-      const MutexLock lock(mutex_);
-      Repair(repair, *time);
-      --repairing_;
-    });
+    accepted_.TrySend({repair, *time});
     return repair.command;
+  }
+
+  // Repairs are tasks of the node, not of the request that triggered them. So a replay knows a
+  // repair's messages by its segment, whoever asked for it.
+  void Execute() {
+    TaskGroup repairs(env_);
+    for (auto job = accepted_.Receive(); job.ok(); job = accepted_.Receive()) {
+      repairs.Spawn(Concat("repair-", job->repair.segment), [this, job = *job] {
+        const MutexLock lock(mutex_);
+        Repair(job.repair, job.time);
+        --repairing_;
+      });
+    }
   }
 
   void Repair(const Repaired& repair, Duration time) {
@@ -176,15 +194,16 @@ class RepairService {
 
   Env& env_;
   const ServerOptions& options_;
+  Channel<Job> accepted_;
   Socket outlet_;  // For notifications.
   Mutex mutex_;    // Guards all of the below.
   CondVar cancelled_;
-  std::map<std::uint32_t, Peer> peers_;
+  // Newest first, so that connections which were never closed do not renumber the others' sends.
+  std::map<std::uint32_t, Peer, std::greater<>> peers_;
   std::uint32_t last_connection_;
   std::uint32_t last_command_ = 0;
   std::uint32_t cancelled_up_to_ = 0;
   int repairing_ = 0;
-  TaskGroup repairs_;
 };
 
 }  // namespace
