@@ -5,5 +5,6 @@ detsim_library(online_index_scenario
   PUBLIC detsim::online_index detsim::search)
 
 detsim_test(online_index_scenario_test
-  SOURCES tests/api_story_test.cc tests/race_story_test.cc tests/search_test.cc
+  SOURCES tests/api_story_test.cc tests/checks_test.cc tests/race_story_test.cc
+          tests/search_test.cc
   LINK detsim::online_index_scenario)

@@ -26,11 +26,11 @@ TEST(OnlineIndexRace, ABuilderResumesFromItsSavedTokenAfterACrash) {
   const TaskTrap fourth_page = story.sim.PauseAt({.point = "before saving progress", .skip = 3});
   ASSERT_TRUE(story.Create().ok());
   ASSERT_TRUE(story.Reach(fourth_page));
-  EXPECT_EQ(story.storage.CountRows(ViewTable(1)), 4 * 128);
+  EXPECT_EQ(story.storage.CountRows(ViewTable(1)), 512);
   const int& partitions_copied = CountRequests(story.sim, "copy rows");
   story.sim.node("node-1").Restart();
   story.sim.RunFor(seconds(20));
-  EXPECT_EQ(2 * partitions_copied, 600 - 3 * 128);
+  EXPECT_EQ(partitions_copied, 108) << "the 216 items after the third page";
   EXPECT_EQ(story.IndexRows(), 600);
 }
 
