@@ -29,7 +29,8 @@ detsim_library(search INSTALL
 set_target_properties(detsim_search PROPERTIES UNITY_BUILD ON)
 
 detsim_test(search_test
-  SOURCES tests/search/linearizability_test.cc tests/search/shrinker_test.cc
+  SOURCES tests/search/io_properties_test.cc
+          tests/search/linearizability_test.cc tests/search/shrinker_test.cc
           tests/search/simulator_properties_test.cc tests/search/strategies_test.cc
   LINK detsim::search)
 if(DETSIM_BUILD_TESTS)

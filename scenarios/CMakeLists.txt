@@ -11,3 +11,4 @@ detsim_program(detsim
     detsim::repair_scenario
 )
 add_subdirectory(bench)
+add_subdirectory(real)

@@ -79,6 +79,18 @@ TEST(Streams, FailAfterAPrefixInALongPartition) {
   EXPECT_EQ(received.bytes, "before");
 }
 
+TEST(Streams, GiveUpConnectingIfTheAcceptanceNeverComes) {
+  Sim sim;
+  Received received;
+  sim.AddNode("server", StreamSink(received));
+  sim.AddClient("client", [&](Env& env) {
+    EXPECT_TRUE(absl::IsUnavailable(env.Connect("server", kPort).status()));
+    EXPECT_EQ(sim.Now(), 127s);
+  });
+  sim.Hold({.from = "server"});
+  EXPECT_TRUE(Passes(sim.Run()));
+}
+
 TEST(Streams, AreResetByACrash) {
   Sim sim;
   Received received;

@@ -14,6 +14,16 @@ FileSystem::FileSystem() : root_(std::make_shared<Inode>()) {
   root_->path = "/";
 }
 
+// After renames, a directory's old and new entries can own each other.
+FileSystem::~FileSystem() {
+  for (const std::weak_ptr<Inode>& weak : directories_) {
+    if (const InodePtr directory = weak.lock()) {
+      directory->entries.clear();
+      directory->durable_entries.clear();
+    }
+  }
+}
+
 IoResult FileSystem::Resolve(std::string_view path, Place& place) const {
   constexpr std::size_t kLongestName = 255;
   constexpr std::size_t kLongestPath = 4095;
@@ -81,6 +91,7 @@ void FileSystem::Create(Place& place, bool directory, const Author& author) {
   place.inode->directory = directory;
   place.inode->path = place.path;
   place.inode->modified = author.time;
+  if (directory) directories_.emplace_back(place.inode);
   ChangeNames({.type = Change::Type::kCreate,
                .author = author,
                .edits = {{{place.directory, std::string(place.name), place.inode}}},

@@ -1,6 +1,7 @@
 #ifndef DETSIM_DISK_FILE_SYSTEM_H_
 #define DETSIM_DISK_FILE_SYSTEM_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -96,6 +97,9 @@ struct Place {
 class FileSystem {
  public:
   FileSystem();
+  FileSystem(const FileSystem&) = delete;
+  FileSystem& operator=(const FileSystem&) = delete;
+  ~FileSystem();
 
   DiskOptions options;
 
@@ -148,6 +152,7 @@ class FileSystem {
   std::uint64_t used_ = 0;
   std::vector<Change> unsynced_names_;
   std::map<std::uint64_t, std::weak_ptr<Inode>> unsynced_files_;
+  std::vector<std::weak_ptr<Inode>> directories_;
 };
 
 }  // namespace detsim::internal

@@ -116,7 +116,7 @@ void Network::Deliver(Message& message) {
 
 void Network::Drop(Message& message, std::string_view reason) {
   if (world_.tracer.wants_events()) world_.tracer.NoteMessage(Event::DROP, message, reason, {});
-  if (message.segment.type != Segment::Type::kNone) Streams::Of(*message.from).Retransmit(message);
+  if (message.segment.type != Segment::Type::kNone) Streams::Of(*message.from).OnLost(message);
   Recycle(message);
 }
 

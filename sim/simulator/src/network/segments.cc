@@ -8,14 +8,12 @@
 namespace detsim::internal {
 namespace {
 
-// Linux's defaults: a connect gives up after 127 seconds, and the rest after about 15 minutes.
-struct RetryPolicy {
-  Time first_wait;
-  std::uint32_t retries;
-};
-constexpr RetryPolicy kConnectRetries = {1'000'000'000, 6};
-constexpr RetryPolicy kSegmentRetries = {200'000'000, 15};
+// Linux's defaults, by which a connection gives up after about 15 minutes.
+constexpr Time kFirstConnectWait = 1'000'000'000;
+constexpr Time kConnectLimit = 127'000'000'000;
+constexpr Time kFirstRetryWait = 200'000'000;
 constexpr Time kLongestRetryWait = 120'000'000'000;
+constexpr std::uint32_t kMostRetries = 15;
 
 // The same for a segment and all its retransmissions.
 Cause CauseOf(const Message& message) {
@@ -48,6 +46,7 @@ void Streams::Finish(End& end) {
 void Streams::Abort(End& end) {
   if (end.peer_id != 0 && end.error == 0) {
     SendControl(end, Segment::Type::kReset, "abort", end.origin);
+    ProbeFromPeer(end);
   }
   Erase(end);
 }
@@ -60,7 +59,7 @@ void Streams::Break(End& end, int error) {
 // A peer that waits for room sends nothing by which it could learn that this end is gone.
 void Streams::ProbeFromPeer(const End& end) {
   End* const peer = PeerOf(end);
-  if (peer == nullptr || peer->room > 0 || peer->error != 0) return;
+  if (end.error != 0 || peer == nullptr || peer->room > 0 || peer->error != 0) return;
   Of(*end.peer_node).SendControl(*peer, Segment::Type::kProbe, "probe", peer->origin);
 }
 
@@ -80,7 +79,6 @@ void Streams::SendControl(End& end, Segment::Type type, const Label& label, cons
 // Sends between tasks, since observers may not run in the middle of a delivery or a crash.
 void Streams::SendLater(Time delay, Followup followup) {
   const Time time = Later(world_.scheduler.now(), delay);
-  if (delay > 0) world_.injector.Outlast(time);
   world_.scheduler.At(time, [this, it = std::move(followup)]() mutable {
     Segment& segment = it.segment;
     if (segment.boot != boot_) return;
@@ -96,20 +94,19 @@ void Streams::SendLater(Time delay, Followup followup) {
   });
 }
 
-void Streams::Retransmit(const Message& message) {
+Time Streams::Retransmit(const Message& message) {
   Segment segment = message.segment;
-  const RetryPolicy& policy =
-      segment.type == Segment::Type::kConnect ? kConnectRetries : kSegmentRetries;
-  const Time wait = std::min(policy.first_wait << segment.retries, kLongestRetryWait);
-  if (segment.retries++ == policy.retries) {
-    if (segment.type == Segment::Type::kReset) return;
+  const Time first = segment.type == Segment::Type::kConnect ? kFirstConnectWait : kFirstRetryWait;
+  const Time wait = std::min(first << segment.retries, kLongestRetryWait);
+  if (segment.retries++ == kMostRetries) {
+    if (segment.type == Segment::Type::kReset) return 0;
     world_.scheduler.At(Later(world_.scheduler.now(), wait), [this, id = segment.from_end] {
       End* const end = Find(id);
       if (end == nullptr || end->error != 0) return;
       ProbeFromPeer(*end);
       Break(*end, ETIMEDOUT);
     });
-    return;
+    return 0;
   }
   SendLater(wait, {.segment = segment,
                    .to = message.to,
@@ -119,9 +116,20 @@ void Streams::Retransmit(const Message& message) {
                    .verb = Verb::kSend,
                    .label = message.datagram.cause.label,
                    .payload = message.datagram.payload});
+  return Later(world_.scheduler.now(), wait);
 }
 
+void Streams::OnLost(const Message& message) { world_.injector.Outlast(Retransmit(message)); }
+
+void Streams::LimitConnect(IoId id) {
+  world_.scheduler.At(Later(world_.scheduler.now(), kConnectLimit), [this, id] {
+    if (End* const end = Find(id); end != nullptr && end->peer_id == 0) Break(*end, ETIMEDOUT);
+  });
+}
+
+// The sender tries again unless the reset reaches it first.
 void Streams::Refuse(const Message& message) {
+  Of(*message.from).Retransmit(message);
   SendLater(0, {.segment = {.type = Segment::Type::kReset,
                             .boot = boot_,
                             .to_end = message.segment.from_end},
@@ -166,7 +174,7 @@ void Streams::TakePiece(End& end, Message& message) {
 
 void Streams::Acknowledge(const Message& message) {
   Streams& sender = Of(*message.from);
-  if (world_.partitions.Separates(node_, *message.from)) return sender.Retransmit(message);
+  if (world_.partitions.Separates(node_, *message.from)) return sender.OnLost(message);
   End* const end = sender.Find(message.segment.from_end);
   if (end != nullptr && --end->unacknowledged == 0 && end->closed) sender.Erase(*end);
 }
@@ -194,7 +202,8 @@ void Streams::Receive(Message& message) {
   } else if (segment.type == Type::kConnect) {
     Admit(message, *end);
   } else if (end->closed && segment.type == Type::kData && segment.number >= end->received) {
-    Abort(*end);
+    Erase(*end);
+    Refuse(message);
   } else {
     // Whatever the peer sends shows that it has accepted.
     if (std::exchange(end->peer_id, segment.from_end) == 0) Notify(*end);

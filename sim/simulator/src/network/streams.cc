@@ -116,6 +116,7 @@ IoResult Streams::StartConnect(Address to, Address& bound, const IoCall& call) {
   visit.object = end.peer_node != nullptr ? end.peer_node->name_hash + to.port : 0;
   end.origin = end.last_read = {.key = visit.key, .label = call.label, .object = visit.object};
   const IoId id = end.id;
+  LimitConnect(id);
   SendFromTask(end, Segment::Type::kConnect, visit, {.label = call.label}, "");
   return id;
 }

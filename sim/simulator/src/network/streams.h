@@ -50,7 +50,7 @@ class Streams final : public StreamBackend {
   // Takes a segment that has reached this node.
   void Receive(Message& message);
   // A segment from this node will not be acknowledged.
-  void Retransmit(const Message& message);
+  void OnLost(const Message& message);
 
   // The node's tasks must be gone already.
   void OnKill();
@@ -134,6 +134,9 @@ class Streams final : public StreamBackend {
   bool EndsCleanly(const End& end);
   void SendControl(End& end, Segment::Type type, const Label& label, const Cause& parent);
   void SendLater(Time delay, Followup followup);
+  // Gives the time of the next try, or 0 if there is none.
+  Time Retransmit(const Message& message);
+  void LimitConnect(IoId id);
   void Refuse(const Message& message);
   void Admit(const Message& message, End& listener);
   void TakePiece(End& end, Message& message);
