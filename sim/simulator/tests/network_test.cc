@@ -1,7 +1,9 @@
 #include <google/protobuf/wrappers.pb.h>
 
+#include <map>
 #include "detsim/internal/keys.h"
 #include "detsim/rpc.h"
+
 #include "support.h"
 
 namespace detsim {
@@ -158,6 +160,31 @@ TEST(TraceHash, CoversPayloadsButNotLogsTracingOrChecks) {
   };
   EXPECT_EQ(hash_of("a", false), hash_of("a", true));
   EXPECT_NE(hash_of("a", false), hash_of("b", false));
+}
+
+TEST(Trace, LeadsFromASpawnOrADeliveryToTheTaskThatGoesOn) {
+  OneFault recorder({Kind::kDrop});
+  Sim sim(recorder.controls());
+  sim.AddNode("server", [](Env& env) {
+    Socket socket = *env.Bind(kPort);
+    socket.Serve([&](Datagram&) { env.Log(Severity::kInfo, "served"); }).IgnoreError();
+  });
+  sim.AddClient("client", [](Env& env) {
+    const Task sender = env.Spawn("sender", [&] {
+      const SendOptions options = {.object = 42, .writes = true};
+      EXPECT_TRUE(env.Bind()->Send(*env.Resolve("server", kPort), "a", options).ok());
+    });
+    Nap(env, 1s);
+  });
+  ASSERT_TRUE(Passes(sim.Run()));
+
+  std::map<proto::Event::Kind, proto::Event> last;
+  for (const proto::Event& event : recorder.events) last[event.kind()] = event;
+  const proto::Event& delivery = last.at(proto::Event::DELIVER);
+  EXPECT_EQ(last.at(proto::Event::SPAWN).next_task_id(), last.at(proto::Event::SEND).task_id());
+  EXPECT_EQ(delivery.next_task_id(), last.at(proto::Event::LOG).task_id());
+  EXPECT_EQ(delivery.object(), 42U);
+  EXPECT_TRUE(delivery.writes());
 }
 
 }  // namespace

@@ -158,7 +158,7 @@ absl::Status Sockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> hand
   return wakeup == Wakeup::kSignalled ? NoSuchSocket() : StatusOf(wakeup);
 }
 
-void Sockets::StartHandler(Service& service, Message& request) {
+TaskState* Sockets::StartHandler(Service& service, Message& request) {
   const Cause& cause = request.datagram.cause;
   // Two captures fit in a TaskBody without an allocation.
   const auto handle = [&service, &request] {
@@ -169,11 +169,12 @@ void Sockets::StartHandler(Service& service, Message& request) {
   };
   TaskState* const task = world_.scheduler.Start(
       *request.to, {cause.key, cause.label.hash(), cause.label.text()}, handle, service.where);
-  if (task == nullptr) return;
+  if (task == nullptr) return nullptr;
   task->group = &service;
   task->object = cause.object;
   task->writes = cause.writes;
   ++service.running;
+  return task;
 }
 
 Readiness Sockets::Poll(SocketId id) const {
@@ -196,17 +197,20 @@ void Sockets::Accept(Message& message) {
     return world_.network.Drop(message, message.to->up ? "nobody listens" : "node is down");
   }
   if (socket->queued == kLongestQueue) return world_.network.Drop(message, "queue is full");
+  TaskState* const receiver = socket->service != nullptr ? StartHandler(*socket->service, message)
+                                                         : socket->receivers.first();
   if (world_.tracer.wants_events()) {
-    world_.tracer.NoteMessage(Event::DELIVER, message, message.datagram.cause.label.text(), {});
+    world_.tracer.NoteMessage(Event::DELIVER, message, message.datagram.cause.label.text(), {},
+                              receiver);
   }
-  if (socket->service != nullptr) return StartHandler(*socket->service, message);
+  if (socket->service != nullptr) return;
   message.next = nullptr;
   (socket->first != nullptr ? socket->last->next : socket->first) = &message;
   socket->last = &message;
   ++socket->queued;
   ++socket->arrivals;
   world_.scheduler.WakeAll(message.to->pollers);
-  if (TaskState* const receiver = socket->receivers.first()) world_.scheduler.Wake(*receiver);
+  if (receiver != nullptr) world_.scheduler.Wake(*receiver);
 }
 
 }  // namespace detsim::internal

@@ -71,7 +71,7 @@ class Sockets {
   State* Find(const NodeState& node, std::uint16_t port);
   void Index(State& socket);
   static Message& Dequeue(State& socket);
-  void StartHandler(Service& service, Message& request);
+  TaskState* StartHandler(Service& service, Message& request);
 
   World& world_;
   Pool<State> sockets_;

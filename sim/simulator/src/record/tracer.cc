@@ -83,7 +83,7 @@ void Tracer::NoteOf(const TaskState& task, Event::Kind kind, std::string_view te
 }
 
 void Tracer::NoteMessage(Event::Kind kind, const Message& message, std::string_view label,
-                         Location where) {
+                         Location where, const TaskState* receiver) {
   if (!wants_events_) return;
   const bool arriving = kind == Event::DELIVER;
   Event event = NewEvent(kind, arriving ? message.to : message.from, world_.scheduler.current(),
@@ -92,6 +92,17 @@ void Tracer::NoteMessage(Event::Kind kind, const Message& message, std::string_v
     event.set_peer(AsUtf8(peer->name));
   }
   event.set_message_id(message.number);
+  event.set_object(message.datagram.cause.object);
+  event.set_writes(message.datagram.cause.writes);
+  if (receiver != nullptr) event.set_next_task_id(Pool<TaskState>::NumberOf(*receiver));
+  recorder_->OnEvent(event);
+}
+
+void Tracer::NoteSpawn(const TaskState& child, Location where) {
+  if (!wants_events_) return;
+  Event event =
+      NewEvent(Event::SPAWN, child.node, world_.scheduler.current(), child.name, "", where);
+  event.set_next_task_id(Pool<TaskState>::NumberOf(child));
   recorder_->OnEvent(event);
 }
 

@@ -65,8 +65,9 @@ class Tracer {
             Location where);
   // An event of `task`, at the site where it stands.
   void NoteOf(const TaskState& task, Event::Kind kind, std::string_view text);
-  void NoteMessage(Event::Kind kind, const Message& message, std::string_view label,
-                   Location where);
+  void NoteMessage(Event::Kind kind, const Message& message, std::string_view label, Location where,
+                   const TaskState* receiver = nullptr);
+  void NoteSpawn(const TaskState& child, Location where);
   void NoteFailure(const Failure& failure, const TaskState* task);
 
  private:

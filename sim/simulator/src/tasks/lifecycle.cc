@@ -49,7 +49,7 @@ TaskState* Scheduler::Spawn(NodeState& node, std::string_view name, TaskBody bod
   TaskState* const task = Start(node, {path, RoleOf(name), name}, std::move(body), where);
   if (task == nullptr) return nullptr;
   task->name = task->name_storage.assign(name);
-  if (world_.tracer.wants_events()) world_.tracer.Note(Event::SPAWN, &node, name, "", where);
+  if (world_.tracer.wants_events()) world_.tracer.NoteSpawn(*task, where);
   return task;
 }
 
