@@ -48,6 +48,7 @@ detsim_library(runner INSTALL
     src/cli/list_command.cc
     src/cli/merge_command.cc
     src/cli/replay_command.cc
+    src/cli/report_command.cc
     src/cli/run_command.cc
     src/cli/shrink_command.cc
     src/cli/sweep_flags.cc
@@ -66,6 +67,7 @@ detsim_library(runner INSTALL
     src/replay/divergence.cc
     src/replay/finding.cc
     src/replay/names.cc
+    src/replay/page.cc
     src/replay/plan_codec.cc
     src/replay/record.cc
     src/replay/reduce.cc

@@ -1,8 +1,10 @@
 detsim_library(reports INSTALL
-  SOURCES src/json.cc src/json_writer.cc src/junit.cc src/progress.cc src/summary.cc src/text.cc
-          src/trace_text.cc src/wording.cc
+  SOURCES src/excerpt.cc src/html.cc src/json.cc src/json_writer.cc src/junit.cc src/page_frame.cc
+          src/perfetto.cc src/progress.cc src/summary.cc src/text.cc src/trace_text.cc
+          src/wording.cc
   PUBLIC detsim::results
   PRIVATE absl::str_format)
 set_target_properties(detsim_reports PROPERTIES UNITY_BUILD ON)
 
 detsim_test(reports_test SOURCES tests/reports_test.cc LINK detsim::reports)
+include(page/embed.cmake)

@@ -56,6 +56,7 @@ void JsonWriter::Nest(char open, char close, absl::FunctionRef<void()> contents)
 }
 
 void JsonWriter::NewLine() {
+  if (!indented_) return;
   text_ += '\n';
   text_.append(2 * static_cast<std::size_t>(depth_), ' ');
 }

@@ -6,6 +6,7 @@
 #include "detsim/internal/reports/text.h"
 #include "detsim/text.h"
 #include "process/interrupt.h"
+#include "replay/page.h"
 #include "sweep/results_file.h"
 
 namespace detsim::runner {
@@ -72,7 +73,9 @@ void RunCampaign(Campaign& campaign, Console& console) {
     };
     options.on_shrinking = std::bind_front(&Console::ShowShrinking, &console);
     options.on_finding = [&] { saver.Save(); };
-    RunSweep(*campaign.scenarios[static_cast<std::size_t>(i)], options, sweep);
+    const Scenario& scenario = *campaign.scenarios[static_cast<std::size_t>(i)];
+    RunSweep(scenario, options, sweep);
+    WriteFindingPages(scenario, options.limits, console.style().program, sweep);
     saver.Save();  // Before printing, which a closed pipe can end.
     console.text() << (i == 0 ? "" : "\n") << reports::SweepText(sweep, console.style())
                    << std::flush;

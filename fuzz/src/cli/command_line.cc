@@ -30,7 +30,7 @@ constexpr char kExitStatusHelp[] =
 std::vector<std::unique_ptr<Command>> AllCommands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make : {MakeListCommand, MakeRunCommand, MakeCheckCommand, MakeReplayCommand,
-                          MakeShrinkCommand, MakeMergeCommand}) {
+                          MakeShrinkCommand, MakeReportCommand, MakeMergeCommand}) {
     commands.push_back(make());
   }
   return commands;

@@ -1,6 +1,8 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <map>
+#include <map>
+
 #include "detsim/internal/keys.h"
 #include "detsim/rpc.h"
 

@@ -15,6 +15,9 @@ namespace detsim::reports {
 //   json.Object([&] { json.Key("runs").Number(3); });
 class JsonWriter {
  public:
+  // Without `indented`, everything is on one line.
+  explicit JsonWriter(bool indented = true) : indented_(indented) {}
+
   void Object(absl::FunctionRef<void()> members);
   void Array(absl::FunctionRef<void()> elements);
   JsonWriter& Key(std::string_view name);
@@ -40,6 +43,7 @@ class JsonWriter {
   void Nest(char open, char close, absl::FunctionRef<void()> contents);
   void NewLine();
 
+  bool indented_;
   std::string text_;
   int depth_ = 0;
   bool empty_ = true;  // Nothing is in the innermost object or array yet.

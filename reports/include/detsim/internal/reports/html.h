@@ -1,0 +1,30 @@
+// Self-contained web pages. The script in reports/page/ draws them from the data written here.
+
+#ifndef DETSIM_INTERNAL_REPORTS_HTML_H_
+#define DETSIM_INTERNAL_REPORTS_HTML_H_
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "detsim/internal/reports/excerpt.h"
+#include "detsim/internal/result.pb.h"
+
+namespace detsim::reports {
+
+inline constexpr ExcerptSize kLargestPage = {.events = 200'000, .bytes = 64 << 20};
+
+// Gives the text of a source file that an event names, or nothing if it cannot.
+using SourceReader = absl::FunctionRef<std::string(const std::string& file)>;
+
+// `replayed` is the result of a replay file, and `excerpt` holds its events. `program` is as in
+// Style.
+std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt,
+                    const std::string& program, SourceReader read_source);
+
+// Its links to the findings' pages lead from `folder`, where it is to be kept.
+std::string ResultsPage(const proto::Results& results, const std::string& program,
+                        const std::string& folder);
+
+}  // namespace detsim::reports
+
+#endif  // DETSIM_INTERNAL_REPORTS_HTML_H_

@@ -1,0 +1,222 @@
+// Draws the rows that are in view: their text, and the lanes, arrows and marks beside it.
+
+/** @import { Row } from "./rows.js" */
+/** @import { Outage, TraceEvent } from "./trace.js" */
+import { html, svg } from "./dom.js";
+import { isFault } from "./rows.js";
+import { compactPayload, counted, roughly, timestamp } from "./words.js";
+
+export const ROW_HEIGHT = 36;
+export const TIME_WIDTH = 84;
+/** From the top of a row to its arrow or mark. */
+export const BASELINE = 22;
+
+/**
+ * @typedef {object} Lanes
+ * @property {Map<string, number>} x The middle of each node's lane.
+ * @property {number} width Of one lane.
+ * @property {number} end Where the rows' text begins.
+ */
+
+/** A message whose two ends have rows of their own. */
+/** @typedef {{send: TraceEvent, end: TraceEvent, first: number, last: number}} Flight */
+
+/** @param {Row} row */
+export function toneOf({ at, deviation }) {
+  if (at.kind === "failure") return "failure";
+  if (deviation) return "deviation";
+  if (isFault(at) || at.kind === "drop" || at.message?.deviation) return "fault";
+  if (at.kind === "log") return `log ${at.label}`;
+  return at.messageId !== 0 ? "message" : "minor";
+}
+
+/** @param {TraceEvent} event */
+export function eventWords({ kind, node, peer, label, text }) {
+  /** @type {Record<string, string | undefined>} */
+  const words = {
+    send: `${node} sends ${label} to ${peer}`,
+    deliver: `${node} receives ${label} from ${peer}`,
+    drop: `lost on the way from ${node} to ${peer} (${label})`,
+    log: `${label}: ${text}`,
+    spawn: `spawns ${label}`,
+    exit: "returns",
+    point: `passes ${label}`,
+    timeout: `timed out at ${label}`,
+    start: `${node} starts, ${text}`,
+    crash: `${node} crashes`,
+    pause: `${node} pauses`,
+    resume: `${node} resumes`,
+    stall: `stalls at ${label} ${text}`,
+    deviation: text,
+    heal: "the cluster heals: no more faults",
+    failure: `${label}: ${text}`,
+  };
+  return words[kind] ?? `${kind} ${text}`;
+}
+
+/**
+ * The sender and the receiver, for an event of a message.
+ * @param {TraceEvent} event
+ */
+function routeOf({ kind, node, peer }) {
+  return kind === "deliver" ? [peer, node] : [node, peer];
+}
+
+/**
+ * @param {Row} row
+ * @returns {(Node | string)[][]} One or two lines.
+ */
+function rowLines({ at, deviation, level, reply }) {
+  if (deviation) return [[html("b", { class: "badge" }, String(deviation.number)), deviation.text]];
+  if (at.messageId === 0) return [[eventWords(at)]];
+  const lines = [compactPayload(at.text)];
+  const sent = at.message?.send;
+  if (at.kind === "drop") lines[0].unshift(html("b", {}, `lost (${at.label})  `));
+  if (at.kind === "deliver" && sent && !level) {
+    lines[0].unshift(html("b", {}, `arrives after ${roughly((at.time - sent.time) / 1e9)}  `));
+  }
+  if (!reply) return lines;
+  const answer = [html("i", {}, "↩ "), ...compactPayload(reply.text)];
+  return reply.text.endsWith("{}") ? [[...lines[0], " ", ...answer]] : [lines[0], answer];
+}
+
+/**
+ * What stands in the lanes: a message's label above its arrow, or else the task's name.
+ * @param {Row} row
+ * @param {Lanes} lanes
+ */
+function rowCaption({ at }, lanes) {
+  const [from, to] = routeOf(at).map((node) => lanes.x.get(node));
+  if (from === undefined) return undefined;
+  if (at.messageId === 0 || to === undefined || to === from) {
+    const text = at.messageId === 0 ? at.task : at.label;
+    return html(
+      "span",
+      { class: "task", style: `left:${from + 9}px;width:${lanes.end - from - 12}px` },
+      text,
+    );
+  }
+  const style = `left:${Math.min(from, to) - 24}px;width:${Math.abs(to - from) + 48}px`;
+  return html("span", { class: "label", style }, html("span", {}, (at.message?.send ?? at).label));
+}
+
+/**
+ * @param {Row} row
+ * @param {Row | undefined} above
+ * @param {Lanes} lanes
+ */
+export function rowElement(row, above, lanes) {
+  const lines = rowLines(row);
+  const leap = !above || row.at.time - above.at.time >= 1e9;
+  const leftOut = row.events.reduce((sum, event) => sum + event.leftOut, 0);
+  return html(
+    "div",
+    { class: `row ${toneOf(row)}${leap ? " leap" : ""}`, role: "option" },
+    html("span", { class: "time" }, timestamp(row.at.time)),
+    row.at.messageId !== 0 && html("span", { class: "spoken" }, routeOf(row.at).join(" to ")),
+    rowCaption(row, lanes),
+    html(
+      "div",
+      { class: `text lines-${lines.length}`, style: `left:${lanes.end}px` },
+      ...lines.map((line) => html("div", {}, ...line)),
+    ),
+    leftOut > 0 && html("span", { class: "gap" }, `${counted(leftOut, "event")} left out`),
+  );
+}
+
+/** @type {(d: string, tone: string) => SVGElement} */
+const path = (d, tone) => svg("path", { d, class: tone });
+
+/** @type {(x: number, y: number, direction: number, tone: string) => SVGElement} */
+const arrowhead = (x, y, direction, tone) =>
+  path(`M${x} ${y}l${-8 * direction} -3.5v7z`, `head ${tone}`);
+
+/** @type {(x: number, y: number, tone: string) => SVGElement} */
+const cross = (x, y, tone) => path(`M${x - 5} ${y - 5}l10 10m0 -10l-10 10`, `cross ${tone}`);
+
+/**
+ * Where a message waits beside the receiver's lane, and the way that it then goes.
+ * @param {TraceEvent} event
+ * @param {Lanes} lanes
+ */
+function approachOf(event, lanes) {
+  const [from = 0, known] = routeOf(event).map((node) => lanes.x.get(node));
+  const to = known ?? from;
+  const direction = to > from ? 1 : -1;
+  return { from, to, direction, bend: to - direction * (18 + (event.messageId % 3) * 5) };
+}
+
+/**
+ * @param {Row} row
+ * @param {number} y
+ * @param {Lanes} lanes
+ */
+function messageShapes(row, y, lanes) {
+  const { at } = row;
+  const tone = toneOf(row);
+  const { from, to, direction, bend } = approachOf(at, lanes);
+  const leaves = row.events.some((event) => event.kind === "send");
+  const shapes = leaves ? [svg("circle", { cx: from, cy: y, r: 2.5, class: `head ${tone}` })] : [];
+  if (leaves)
+    shapes.push(
+      path(from === to ? `M${from} ${y - 7}H${bend}V${y}` : `M${from} ${y}H${bend}`, tone),
+    );
+  if (at.kind === "drop") shapes.push(cross(bend, y, tone));
+  if (at.kind === "deliver")
+    shapes.push(path(`M${bend} ${y}H${to}`, tone), arrowhead(to, y, direction, tone));
+  if (row.reply && from !== to) {
+    shapes.push(
+      path(`M${to} ${y + 7}H${from}`, "reply"),
+      arrowhead(from, y + 7, -direction, "reply"),
+    );
+  }
+  return shapes;
+}
+
+/**
+ * @param {Row} row
+ * @param {number} top
+ * @param {Lanes} lanes
+ * @returns {SVGElement[]}
+ */
+export function rowShapes(row, top, lanes) {
+  if (row.at.messageId !== 0) return messageShapes(row, top + BASELINE, lanes);
+  const tone = toneOf(row);
+  const x = lanes.x.get(row.at.node);
+  const y = top + ROW_HEIGHT / 2;
+  if (x === undefined) return [path(`M${TIME_WIDTH} ${y}H${lanes.end - 12}`, `rule ${tone}`)];
+  if (row.at.kind === "crash") return [cross(x, y, tone)];
+  const r = tone === "failure" ? 7 : tone === "minor" ? 2.5 : 4.5;
+  return [svg("circle", { cx: x, cy: y, r, class: `head ${tone}` })];
+}
+
+/**
+ * @param {Flight} flight
+ * @param {number} top
+ * @param {number} bottom
+ * @param {Lanes} lanes
+ */
+export function flightShape({ send, end }, top, bottom, lanes) {
+  const tone = send.message?.deviation || end.kind === "drop" ? "fault" : "message";
+  return path(`M${approachOf(send, lanes).bend} ${top}V${bottom}`, `flight ${tone}`);
+}
+
+/**
+ * @param {Outage} outage
+ * @param {number} top
+ * @param {number} bottom
+ * @param {Lanes} lanes
+ */
+export function outageShapes({ kind, nodes }, top, bottom, lanes) {
+  return nodes.flatMap((node) => {
+    const x = lanes.x.get(node);
+    if (x === undefined) return [];
+    return svg("rect", {
+      x: x - 7,
+      y: top,
+      width: 14,
+      height: bottom - top,
+      class: `outage ${kind}`,
+    });
+  });
+}

@@ -1,0 +1,9 @@
+// Where the page begins.
+
+import { readData } from "./data.js";
+import { openResultsPage } from "./results_page.js";
+import { RunPage } from "./run_page.js";
+
+const pageData = readData();
+if (pageData.kind === "run") new RunPage(pageData).open();
+else openResultsPage(pageData);

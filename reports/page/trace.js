@@ -1,0 +1,166 @@
+// A run's events, and the links between them.
+
+/** @import { RunData } from "./data.js" */
+
+/**
+ * As detsim.proto.Event, with `kind` in lower case.
+ * @typedef {object} TraceEvent
+ * @property {number} index
+ * @property {string} kind
+ * @property {string} node
+ * @property {string} task
+ * @property {string} peer
+ * @property {string} label
+ * @property {string} text
+ * @property {string} place
+ * @property {number} step
+ * @property {number} time
+ * @property {number} taskId
+ * @property {number} nextTaskId
+ * @property {number} messageId
+ * @property {number} object
+ * @property {boolean} writes
+ * @property {number} leftOut How many events just before it are not in the page.
+ * @property {number} number Counts the deviations from 1. 0 for any other event.
+ * @property {Message | undefined} message
+ * @property {TraceEvent | undefined} previous In its task; for the first, what began the task.
+ */
+
+/**
+ * @typedef {object} Message
+ * @property {TraceEvent} send
+ * @property {TraceEvent[]} ends Its deliveries, or its drop.
+ * @property {TraceEvent} [deviation] The one that befell it as it was sent.
+ * @property {Message} [request] The message that this one answers.
+ * @property {Message} [reply]
+ */
+
+/**
+ * A time for which some nodes were down, paused or partitioned.
+ * @typedef {{kind: string, nodes: string[], first: number, last: number}} Outage
+ */
+
+/** @typedef {{events: TraceEvent[], nodes: string[], outages: Outage[], failure?: TraceEvent}} Trace */
+
+const MESSAGE_DEVIATIONS = new Set([
+  "drop",
+  "delay",
+  "duplicate",
+  "partition",
+  "one-way-partition",
+]);
+
+/**
+ * @param {RunData} data
+ * @returns {TraceEvent[]}
+ */
+function decodeEvents({ events, words }) {
+  let deviations = 0;
+  return events.map((cells, index) => {
+    const [kind, node, task, peer, label, text, place] = cells.slice(0, 7).map((i) => words[i]);
+    const [step, time, taskId, nextTaskId, messageId, object, writes, leftOut] = cells.slice(7);
+    return {
+      index,
+      kind,
+      node,
+      task,
+      peer,
+      label,
+      text,
+      place,
+      step,
+      time,
+      taskId,
+      nextTaskId,
+      messageId,
+      object,
+      leftOut,
+      writes: writes === 1,
+      number: kind === "deviation" ? ++deviations : 0,
+      message: undefined,
+      previous: undefined,
+    };
+  });
+}
+
+/** @param {TraceEvent[]} events */
+function linkTasks(events) {
+  /** @type {Map<number, TraceEvent>} */
+  const latest = new Map();
+  for (const event of events) {
+    for (const task of [event.taskId, event.kind === "deliver" ? event.nextTaskId : 0]) {
+      if (task === 0) continue;
+      event.previous = latest.get(task);
+      latest.set(task, event);
+    }
+    if (event.kind === "spawn") latest.set(event.nextTaskId, event);
+  }
+}
+
+/**
+ * A send answers a delivery if the task that was given it sends the same label back.
+ * @param {TraceEvent[]} events
+ */
+function linkMessages(events) {
+  /** @type {Map<number, Message>} */
+  const messages = new Map();
+  /** @type {Map<string, Message>} */
+  const unanswered = new Map();
+  for (const event of events) {
+    if (event.kind === "send") {
+      const message = (event.message = /** @type {Message} */ ({ send: event, ends: [] }));
+      messages.set(event.messageId, message);
+      const before = events[event.index - 1];
+      if (before?.kind === "deviation" && MESSAGE_DEVIATIONS.has(before.label) && !event.leftOut) {
+        message.deviation = before;
+      }
+      const call = `${event.taskId} ${event.peer} ${event.label}`;
+      message.request = unanswered.get(call);
+      if (message.request) message.request.reply ??= message;
+      unanswered.delete(call);
+    } else if (event.messageId !== 0) {
+      const message = (event.message = messages.get(event.messageId));
+      message?.ends.push(event);
+      if (message && !message.request && event.nextTaskId !== 0) {
+        unanswered.set(`${event.nextTaskId} ${event.peer} ${event.label}`, message);
+      }
+    }
+  }
+}
+
+/** @param {TraceEvent[]} events */
+function findOutages(events) {
+  /** @type {Outage[]} */
+  const outages = [];
+  /** @type {Map<string, Outage[]>} */
+  const open = new Map();
+  for (const { kind, node, text, index } of events) {
+    const key = node === "" ? `sides ${text}` : `node ${node}`;
+    if (kind === "start" || kind === "resume" || kind === "reconnect" || kind === "crash") {
+      const ended = open.get(key)?.shift();
+      if (ended) ended.last = index;
+    }
+    if (kind === "crash" || kind === "pause" || kind === "partition") {
+      const nodes = node === "" ? text.split(/, | \| | -\/-> /) : [node];
+      const outage = { kind, nodes, first: index, last: events.length };
+      outages.push(outage);
+      open.set(key, [...(open.get(key) ?? []), outage]);
+    }
+  }
+  return outages;
+}
+
+/**
+ * @param {RunData} data
+ * @returns {Trace}
+ */
+export function readTrace(data) {
+  const events = decodeEvents(data);
+  linkTasks(events);
+  linkMessages(events);
+  const nodes = new Set(events.map((event) => event.node));
+  for (const event of events) nodes.add(event.peer);
+  nodes.delete("");
+  const failure = events.findLast((event) => event.kind === "failure");
+  return { events, nodes: [...nodes], outages: findOutages(events), failure };
+}

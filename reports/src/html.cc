@@ -1,0 +1,234 @@
+// page/data.js describes the data, and must change with this file.
+
+#include "detsim/internal/reports/html.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "detsim/internal/reports/json_writer.h"
+#include "detsim/internal/reports/summary.h"
+#include "detsim/internal/reports/text.h"
+#include "detsim/text.h"
+#include "page_frame.h"
+
+namespace detsim::reports {
+namespace {
+
+constexpr std::size_t kSourceLinesAround = 3;
+
+// Numbers values in the order of their first use. 0 stands for the empty value.
+template <class Value>
+class Numbering {
+ public:
+  std::size_t operator()(const Value& value) {
+    const auto [entry, is_new] = numbers_.try_emplace(value, values_.size());
+    if (is_new) values_.push_back(value);
+    return entry->second;
+  }
+  const std::vector<Value>& values() const { return values_; }
+
+ private:
+  std::unordered_map<Value, std::size_t> numbers_ = {{Value(), 0}};
+  std::vector<Value> values_ = {Value()};
+};
+
+const char* VerdictWord(Conclusion conclusion) {
+  switch (conclusion) {
+    case Conclusion::kPassed:
+      return "passed";
+    case Conclusion::kFailed:
+      return "failed";
+    case Conclusion::kError:
+      return "error";
+    case Conclusion::kNoVerdict:
+      return "no verdict";
+    case Conclusion::kInterrupted:
+      break;
+  }
+  return "unfinished";
+}
+
+// Empty without a `file`.
+std::string LinkTo(const std::string& file, const std::string& folder) {
+  namespace fs = std::filesystem;
+  if (file.empty()) return "";
+  std::error_code ignored;
+  return fs::proximate(fs::absolute(file), fs::absolute(folder.empty() ? "." : folder), ignored);
+}
+
+void WritePagePlan(const proto::Finding& finding, JsonWriter& json) {
+  json.Key("setup").String(finding.setup());
+  json.Key("noise").Strings(finding.shrinking() == proto::Finding::SHRUNK
+                                ? finding.noise()
+                                : proto::Finding::default_instance().noise());
+  json.Key("operations").Strings(finding.operations());
+  json.Key("operationCount").Number(finding.operation_count());
+  json.Key("originalOperationCount").Number(finding.original_operation_count());
+  json.Key("deviations").Array([&] {
+    for (const proto::Deviation& deviation : finding.deviations()) {
+      json.Object([&] {
+        json.Key("time").Number(deviation.time_ns());
+        json.Key("text").String(deviation.description());
+      });
+    }
+  });
+  json.Key("deviationCount").Number(finding.deviation_count());
+  json.Key("originalDeviationCount").Number(finding.original_deviation_count());
+}
+
+void WritePageFinding(const proto::Sweep& sweep, const proto::Finding& finding, const Style& style,
+                      const std::string& folder, JsonWriter& json) {
+  const proto::Failure& failure = finding.failure();
+  json.Key("seed").String(Concat(finding.seed()));  // JavaScript would round a number.
+  json.Key("count").Number(finding.count());
+  json.Key("known").Bool(finding.known());
+  json.Key("invariant").String(failure.invariant());
+  json.Key("message").String(failure.message());
+  json.Key("place").String(failure.place());
+  json.Key("backtrace").Strings(failure.backtrace());
+  json.Key("output").String(finding.output());
+  json.Key("note").String(finding.note());
+  json.Key("command").String(finding.replay_file().empty()
+                                 ? SeedCommand(sweep.settings(), finding.seed(), style)
+                                 : Concat(ShellWord(style.program), " replay ",
+                                          ShellWord(finding.replay_file()), " --trace"));
+  json.Key("page").String(LinkTo(finding.report_file(), folder));
+  WritePagePlan(finding, json);
+}
+
+void WritePageCounts(const google::protobuf::Map<std::string, std::uint64_t>& counts,
+                     JsonWriter& json) {
+  json.Array([&] {
+    for (const auto& entry : Sorted(counts)) {
+      json.Array([&] {
+        json.String(entry.first);
+        json.Number(entry.second);
+      });
+    }
+  });
+}
+
+void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::string& folder,
+                    JsonWriter& json) {
+  const proto::Tally& tally = sweep.tally();
+  json.Key("name").String(SweepName(sweep.settings()));
+  json.Key("verdict").String(VerdictWord(Conclude(sweep)));
+  json.Key("firstSeed").String(Concat(sweep.settings().first_seed()));
+  json.Key("runs").Number(tally.runs());
+  json.Key("failed").Number(tally.failed());
+  json.Key("simulatedSeconds").Number(tally.simulated_seconds());
+  json.Key("traceHash").String(HashText(tally.trace_hash()));
+  WritePageCounts(tally.faults(), json.Key("faults"));
+  WritePageCounts(tally.sometimes(), json.Key("sometimes"));
+  json.Key("problems").Array([&] {
+    if (sweep.has_divergence()) json.String(DivergenceText(sweep, style));
+    for (const std::string& error : sweep.errors()) json.String(error);
+  });
+  json.Key("findings").Array([&] {
+    for (const proto::Finding& finding : sweep.findings()) {
+      json.Object([&] { WritePageFinding(sweep, finding, style, folder, json); });
+    }
+  });
+}
+
+// Events repeat their words, so each is a row of numbers, and the words are listed once.
+void WritePageEvents(const Excerpt& excerpt, JsonWriter& json) {
+  Numbering<std::string> words;
+  Numbering<std::uint64_t> objects;
+  json.Key("events").Array([&] {
+    excerpt.ForEach([&](const proto::Event& event, std::uint64_t left_out) {
+      json.Array([&] {
+        json.Number(words(absl::AsciiStrToLower(proto::Event::Kind_Name(event.kind()))));
+        for (const std::string* text : {&event.node(), &event.task(), &event.peer(), &event.label(),
+                                        &event.text(), &event.place()}) {
+          json.Number(words(*text));
+        }
+        json.Number(event.step());
+        json.Number(event.time_ns());
+        json.Number(event.task_id());
+        json.Number(event.next_task_id());
+        json.Number(event.message_id());
+        json.Number(objects(event.object()));
+        json.Number(event.writes() ? 1 : 0);
+        json.Number(left_out);
+      });
+    });
+  });
+  json.Key("words").Strings(words.values());
+}
+
+void WritePageSources(const Excerpt& excerpt, SourceReader read_source, JsonWriter& json) {
+  std::set<std::string> places;
+  excerpt.ForEach([&](const proto::Event& event, std::uint64_t) { places.insert(event.place()); });
+  std::map<std::string, std::vector<std::string>> files;
+  for (const std::string& place : places) {
+    const std::size_t colon = place.rfind(':');
+    std::size_t line = 0;
+    if (colon == std::string::npos || !absl::SimpleAtoi(place.substr(colon + 1), &line)) continue;
+    const auto [file, is_new] = files.try_emplace(place.substr(0, colon));
+    if (is_new) file->second = Lines(read_source(file->first));
+    const std::vector<std::string>& lines = file->second;
+    if (line == 0 || line > lines.size()) continue;
+    const std::size_t first = line - std::min(line - 1, kSourceLinesAround);
+    const std::size_t last = std::min(line + kSourceLinesAround, lines.size());
+    json.Object([&] {
+      json.Key("place").String(place);
+      json.Key("line").Number(line);
+      json.Key("first").Number(first);
+      json.Key("lines").Array([&] {
+        for (std::size_t i = first; i <= last; ++i) json.String(lines[i - 1]);
+      });
+    });
+  }
+}
+
+}  // namespace
+
+std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt,
+                    const std::string& program, SourceReader read_source) {
+  JsonWriter json(/*indented=*/false);
+  json.Object([&] {
+    json.Key("kind").String("run");
+    json.Key("sweep").Object([&] { WritePageSweep(replayed, {.program = program}, "", json); });
+    json.Key("breakCommand")
+        .String(Concat("gdb -ex run --args ", ShellWord(program), " replay ",
+                       ShellWord(replayed.replay().file()), " --break-at"));
+    json.Key("leftOut").Number(excerpt.left_out());
+    WritePageEvents(excerpt, json);
+    json.Key("sources").Array([&] { WritePageSources(excerpt, read_source, json); });
+  });
+  return PageAround(std::move(json).Finish());
+}
+
+std::string ResultsPage(const proto::Results& results, const std::string& program,
+                        const std::string& folder) {
+  JsonWriter json(/*indented=*/false);
+  json.Object([&] {
+    json.Key("kind").String("results");
+    json.Key("verdict").String(VerdictWord(Conclude(results)));
+    json.Key("problems").Array([&] {
+      if (results.shard_count() > 1) {
+        json.String(Concat("This is only shard ", results.shard_index(), "/", results.shard_count(),
+                           " of a sweep. `merge` combines the shards."));
+      }
+      for (const std::string& gap : results.gaps()) json.String(gap);
+      for (const std::string& error : results.errors()) json.String(error);
+    });
+    json.Key("sweeps").Array([&] {
+      for (const proto::Sweep& sweep : results.sweeps()) {
+        json.Object([&] { WritePageSweep(sweep, {.program = program}, folder, json); });
+      }
+    });
+  });
+  return PageAround(std::move(json).Finish());
+}
+
+}  // namespace detsim::reports
