@@ -112,6 +112,7 @@ detsim_test(runner_test
     tests/runner/program.cc
     tests/runner/replay_file_test.cc
     tests/runner/replay_test.cc
+    tests/runner/report_test.cc
     tests/runner/shrink_test.cc
     tests/runner/sweep_test.cc
   LINK detsim::runner)
@@ -122,6 +123,12 @@ if(DETSIM_BUILD_TESTS)
     DETSIM_GTEST_SUBJECT="$<TARGET_FILE:gtest_subject>"
     DETSIM_GTEST_SUBJECT_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/tests/gtest/subject.cc")
   add_dependencies(runner_test gtest_subject)
+
+  # .ci/browser builds this.
+  detsim_program(page_subject SOURCES tests/pages/page_scenarios.cc LINK detsim::main)
+  set_target_properties(page_subject PROPERTIES EXCLUDE_FROM_ALL ON
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(page_subject PRIVATE -O0)
 endif()
 
 option(DETSIM_BUILD_FUZZERS "Build the libFuzzer targets, which need clang" OFF)

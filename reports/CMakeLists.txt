@@ -6,5 +6,6 @@ detsim_library(reports INSTALL
   PRIVATE absl::str_format)
 set_target_properties(detsim_reports PROPERTIES UNITY_BUILD ON)
 
-detsim_test(reports_test SOURCES tests/reports_test.cc LINK detsim::reports)
+detsim_test(reports_test SOURCES tests/reports_test.cc tests/trace_export_test.cc
+            LINK detsim::reports)
 include(page/embed.cmake)

@@ -6,10 +6,10 @@
  * An event of the whole cluster, such as a partition, precedes every later one.
  * @param {Trace} trace
  * @param {TraceEvent} root
- * @returns {Uint8Array} 1 at the index of each.
+ * @returns {Uint8Array} 1 at the index of each. It ends with `root`.
  */
 export function causalPast({ events }, root) {
-  const past = new Uint8Array(events.length);
+  const past = new Uint8Array(root.index + 1);
   /** @type {Set<string>} The nodes whose events, from here back, are all in the past. */
   const reached = new Set([""]);
   past[root.index] = 1;

@@ -44,7 +44,7 @@
  * @typedef {object} RunData
  * @property {"run"} kind
  * @property {Sweep} sweep
- * @property {string} breakCommand Lacks only the step.
+ * @property {string} breakCommand Has a line break in place of the step.
  * @property {number} leftOut
  * @property {number[][]} events Decoded by trace.js.
  * @property {string[]} words

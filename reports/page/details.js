@@ -54,7 +54,11 @@ function eventCard(event, data) {
     event.place && html("p", {}, html("code", { class: "place" }, event.place)),
     source && sourceElement(source),
     event.taskId !== 0 &&
-      html("p", {}, html("code", { class: "command" }, `${data.breakCommand} ${event.step}`)),
+      html(
+        "p",
+        {},
+        html("code", { class: "command" }, data.breakCommand.replace("\n", String(event.step))),
+      ),
   );
 }
 

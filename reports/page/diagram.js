@@ -9,7 +9,7 @@ import { BASELINE, ROW_HEIGHT, TIME_WIDTH } from "./drawing.js";
 import { flightShape, outageShapes, rowElement, rowShapes } from "./drawing.js";
 import { rowFrom } from "./rows.js";
 
-const LANE_WIDTH = { least: 84, most: 170 };
+const LANE_WIDTH = { least: 96, most: 170 };
 const LEAST_TEXT_WIDTH = 420;
 /** More lines than this beside the lanes could not be told apart. */
 const MOST_FLIGHTS_DRAWN = 300;
@@ -129,7 +129,7 @@ export class Diagram {
     // Positions are relative to this, since a browser places far-off shapes inexactly.
     const frame = html("div", { class: "frame", style: `top:${first * ROW_HEIGHT}px` });
     for (let i = first; i < end; i++) {
-      const element = rowElement(this.rows[i], i > 0 ? this.rows[i - 1] : undefined, this.#lanes);
+      const element = rowElement(this.rows[i], this.rows[i - 1], this.#lanes, this.#trace.clues);
       element.id = `row-${i}`;
       element.ariaSelected = String(i === this.cursor);
       element.ariaPosInSet = String(i + 1);

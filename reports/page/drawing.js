@@ -2,6 +2,7 @@
 
 /** @import { Row } from "./rows.js" */
 /** @import { Outage, TraceEvent } from "./trace.js" */
+import { withCluesMarked } from "./clues.js";
 import { html, svg } from "./dom.js";
 import { isFault } from "./rows.js";
 import { compactPayload, counted, roughly, timestamp } from "./words.js";
@@ -43,7 +44,8 @@ export function eventWords({ kind, node, peer, label, text }) {
     point: `passes ${label}`,
     timeout: `timed out at ${label}`,
     start: `${node} starts, ${text}`,
-    crash: `${node} crashes`,
+    crash: `${node} crashes${text && `: ${text}`}`,
+    disk: `disk: ${text}`,
     pause: `${node} pauses`,
     resume: `${node} resumes`,
     stall: `stalls at ${label} ${text}`,
@@ -63,11 +65,23 @@ function routeOf({ kind, node, peer }) {
 }
 
 /**
+ * The arrow shows a message's label, so its deviation's words end with the payload.
+ * @param {TraceEvent} deviation
+ * @param {TraceEvent} at
+ */
+function deviationLine({ number, text }, at) {
+  const badge = html("b", { class: "badge" }, String(number));
+  const payloadStart = at.messageId === 0 ? -1 : text.indexOf(at.text.slice(0, 16));
+  if (payloadStart < 0) return [badge, html("b", {}, text)];
+  return [badge, html("b", {}, text.slice(0, payloadStart)), ...compactPayload(at.text)];
+}
+
+/**
  * @param {Row} row
  * @returns {(Node | string)[][]} One or two lines.
  */
 function rowLines({ at, deviation, level, reply }) {
-  if (deviation) return [[html("b", { class: "badge" }, String(deviation.number)), deviation.text]];
+  if (deviation) return [deviationLine(deviation, at)];
   if (at.messageId === 0) return [[eventWords(at)]];
   const lines = [compactPayload(at.text)];
   const sent = at.message?.send;
@@ -92,7 +106,7 @@ function rowCaption({ at }, lanes) {
     const text = at.messageId === 0 ? at.task : at.label;
     return html(
       "span",
-      { class: "task", style: `left:${from + 9}px;width:${lanes.end - from - 12}px` },
+      { class: "task", style: `left:${from + 12}px;width:${lanes.end - from - 16}px` },
       text,
     );
   }
@@ -104,11 +118,12 @@ function rowCaption({ at }, lanes) {
  * @param {Row} row
  * @param {Row | undefined} above
  * @param {Lanes} lanes
+ * @param {RegExp | undefined} clues
  */
-export function rowElement(row, above, lanes) {
-  const lines = rowLines(row);
+export function rowElement(row, above, lanes, clues) {
+  const lines = rowLines(row).map((line) => withCluesMarked(line, clues));
   const leap = !above || row.at.time - above.at.time >= 1e9;
-  const leftOut = row.events.reduce((sum, event) => sum + event.leftOut, 0);
+  const leftOut = row.at.leftOut - (above?.at.leftOut ?? 0);
   return html(
     "div",
     { class: `row ${toneOf(row)}${leap ? " leap" : ""}`, role: "option" },

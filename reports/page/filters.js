@@ -125,7 +125,7 @@ export class Filters {
   #isInPast({ at, deviation }) {
     const past = this.#past;
     if (!past || past[at.index]) return true;
-    return (deviation !== undefined || isFault(at)) && past.includes(1, at.index);
+    return (deviation !== undefined || isFault(at)) && at.index < past.length;
   }
 
   /** @param {Row} row */

@@ -75,10 +75,9 @@ export function planElement(finding, goTo) {
     return html("li", {}, badge, html("span", {}, html("i", {}, `${timestamp(time)}  `), text));
   });
   const operations = finding.operations.map((text) => html("li", {}, text));
-  const noise =
-    finding.noise.length > 0
-      ? `It also needs this seed's noise in: ${finding.noise.join(", ")}`
-      : "";
+  let remark = finding.deviationCount === 0 ? "It fails without any fault or reordering. " : "";
+  if (finding.noise.length > 0)
+    remark += `It needs this seed's noise in: ${finding.noise.join(", ")}.`;
   return html(
     "div",
     { class: "plan" },
@@ -87,7 +86,7 @@ export function planElement(finding, goTo) {
       finding.deviationCount,
       finding.originalDeviationCount,
       deviations,
-      noise,
+      remark,
     ),
     planList(
       "operation",

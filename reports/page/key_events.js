@@ -5,7 +5,7 @@
 import { isFault } from "./rows.js";
 
 /** How many rows of each sort are picked, besides all the faults. */
-const PICKS = { beforeFailure: 4, beforeFault: 1, afterFault: 2, notices: 3, writes: 6, logs: 5 };
+const PICKS = { beforeFailure: 4, beforeFault: 1, afterFault: 2, notices: 3, writes: 4, logs: 4 };
 /** Past this many, deviations are shown without their surroundings. */
 const MOST_FAULTS_EXPLAINED = 8;
 
@@ -53,10 +53,53 @@ function* trailFrom({ at }, events) {
 }
 
 /**
+ * Those of `rows` that share a clue with the failure or touch one of `objects`, those that share
+ * the rarest first.
+ * @param {Row[]} rows
+ * @param {RegExp | undefined} clues
+ * @param {Set<number>} objects
+ */
+function byRelevance(rows, clues, objects) {
+  const shared = rows.map(({ at }) => [
+    ...new Set(clues && at.text.match(clues)),
+    ...(objects.has(at.object) ? [at.object] : []),
+  ]);
+  /** @type {Map<string | number, number>} */
+  const uses = new Map();
+  for (const each of shared.flat()) uses.set(each, (uses.get(each) ?? 0) + 1);
+  return shared
+    .map((list, i) => ({
+      row: rows[i],
+      score: Math.max(0, ...list.map((each) => 1 / (uses.get(each) ?? 1))),
+    }))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .map(({ row }) => row);
+}
+
+/**
+ * Deliveries to a node of the sorts of message that are never answered.
+ * @param {Row[]} rows
+ * @param {string | undefined} node
+ */
+function noticesTo(rows, node) {
+  const answered = new Set(rows.map(({ at }) => at.message?.reply && at.label));
+  return rows.filter(
+    ({ at }) =>
+      at.kind === "deliver" &&
+      at.node === node &&
+      !at.message?.request &&
+      !answered.has(at.label) &&
+      // An answer may merely have been cut off by the failure.
+      at.step < rows[0].at.step - 1,
+  );
+}
+
+/**
  * @param {Trace} trace
  * @param {Row[]} rows Its folded rows.
  */
-export function keyRows({ events, failure }, rows) {
+export function keyRows({ events, failure, clues }, rows) {
   /** @type {(Row | undefined)[]} */
   const rowOf = new Array(events.length);
   for (const row of rows) for (const event of row.events) rowOf[event.index] = row;
@@ -79,24 +122,24 @@ export function keyRows({ events, failure }, rows) {
 
   const latestFirst = rows.toReversed();
   const objects = new Set([...picked].map((row) => row.at.object).filter(Boolean));
+  const tasks = new Set([...picked].flatMap((row) => row.events.map((event) => event.taskId)));
+  const writes = latestFirst.filter(({ at }) => at.writes && !at.message?.request);
+  pick(byRelevance(writes, clues, objects), PICKS.writes);
+  const logs = latestFirst.filter(({ at }) => at.kind === "log" && at.label !== "debug");
   pick(
-    latestFirst.filter(({ at }) => at.writes && objects.has(at.object)),
-    PICKS.writes,
-  );
-  pick(
-    latestFirst.filter(({ at }) => at.kind === "log" && at.label !== "debug"),
+    logs.filter(
+      ({ at }) =>
+        at.label !== "info" || tasks.has(at.taskId) || (clues && at.text.search(clues) >= 0),
+    ),
     PICKS.logs,
   );
-  const isNotice = (/** @type {Row} */ { at }) =>
-    at.kind === "deliver" &&
-    at.node === failure?.node &&
-    !at.message?.request &&
-    !at.message?.reply;
-  pick(latestFirst.filter(isNotice), PICKS.notices);
+  pick(noticesTo(latestFirst, failure?.node), PICKS.notices);
 
   // A message that takes several rows is shown whole.
   for (const { at } of [...picked]) {
-    if (at.message) pick(along([at.message.send, ...at.message.ends]), Infinity);
+    for (const row of along(at.message ? [at.message.send, ...at.message.ends] : [])) {
+      if (row) picked.add(row);
+    }
   }
   return rows.filter((row) => picked.has(row));
 }

@@ -1,6 +1,7 @@
 // A run's events, and the links between them.
 
 /** @import { RunData } from "./data.js" */
+import { cluesIn } from "./clues.js";
 
 /**
  * As detsim.proto.Event, with `kind` in lower case.
@@ -20,7 +21,7 @@
  * @property {number} messageId
  * @property {number} object
  * @property {boolean} writes
- * @property {number} leftOut How many events just before it are not in the page.
+ * @property {number} leftOut How many of all the events before it are not in the page.
  * @property {number} number Counts the deviations from 1. 0 for any other event.
  * @property {Message | undefined} message
  * @property {TraceEvent | undefined} previous In its task; for the first, what began the task.
@@ -40,7 +41,14 @@
  * @typedef {{kind: string, nodes: string[], first: number, last: number}} Outage
  */
 
-/** @typedef {{events: TraceEvent[], nodes: string[], outages: Outage[], failure?: TraceEvent}} Trace */
+/**
+ * @typedef {object} Trace
+ * @property {TraceEvent[]} events
+ * @property {string[]} nodes In the order of their first events.
+ * @property {Outage[]} outages
+ * @property {TraceEvent} [failure]
+ * @property {RegExp} [clues] Those of the failure's message.
+ */
 
 const MESSAGE_DEVIATIONS = new Set([
   "drop",
@@ -56,9 +64,11 @@ const MESSAGE_DEVIATIONS = new Set([
  */
 function decodeEvents({ events, words }) {
   let deviations = 0;
+  let leftOut = 0;
   return events.map((cells, index) => {
     const [kind, node, task, peer, label, text, place] = cells.slice(0, 7).map((i) => words[i]);
-    const [step, time, taskId, nextTaskId, messageId, object, writes, leftOut] = cells.slice(7);
+    const [step, time, taskId, nextTaskId, messageId, object, writes, gap] = cells.slice(7);
+    leftOut += gap;
     return {
       index,
       kind,
@@ -111,7 +121,11 @@ function linkMessages(events) {
       const message = (event.message = /** @type {Message} */ ({ send: event, ends: [] }));
       messages.set(event.messageId, message);
       const before = events[event.index - 1];
-      if (before?.kind === "deviation" && MESSAGE_DEVIATIONS.has(before.label) && !event.leftOut) {
+      if (
+        before?.kind === "deviation" &&
+        MESSAGE_DEVIATIONS.has(before.label) &&
+        before.leftOut === event.leftOut
+      ) {
         message.deviation = before;
       }
       const call = `${event.taskId} ${event.peer} ${event.label}`;
@@ -162,5 +176,11 @@ export function readTrace(data) {
   for (const event of events) nodes.add(event.peer);
   nodes.delete("");
   const failure = events.findLast((event) => event.kind === "failure");
-  return { events, nodes: [...nodes], outages: findOutages(events), failure };
+  return {
+    events,
+    nodes: [...nodes],
+    outages: findOutages(events),
+    failure,
+    clues: failure && cluesIn(failure.text),
+  };
 }

@@ -98,8 +98,7 @@ void WritePageFinding(const proto::Sweep& sweep, const proto::Finding& finding, 
   json.Key("note").String(finding.note());
   json.Key("command").String(finding.replay_file().empty()
                                  ? SeedCommand(sweep.settings(), finding.seed(), style)
-                                 : Concat(ShellWord(style.program), " replay ",
-                                          ShellWord(finding.replay_file()), " --trace"));
+                                 : style.TraceCommand(finding.replay_file()));
   json.Key("page").String(LinkTo(finding.report_file(), folder));
   WritePagePlan(finding, json);
 }
@@ -129,7 +128,7 @@ void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::st
   WritePageCounts(tally.faults(), json.Key("faults"));
   WritePageCounts(tally.sometimes(), json.Key("sometimes"));
   json.Key("problems").Array([&] {
-    if (sweep.has_divergence()) json.String(DivergenceText(sweep, style));
+    if (sweep.has_divergence()) json.String(DivergenceText(sweep, Style()));
     for (const std::string& error : sweep.errors()) json.String(error);
   });
   json.Key("findings").Array([&] {
@@ -192,15 +191,13 @@ void WritePageSources(const Excerpt& excerpt, SourceReader read_source, JsonWrit
 
 }  // namespace
 
-std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt,
-                    const std::string& program, SourceReader read_source) {
+std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt, const Style& style,
+                    SourceReader read_source) {
   JsonWriter json(/*indented=*/false);
   json.Object([&] {
     json.Key("kind").String("run");
-    json.Key("sweep").Object([&] { WritePageSweep(replayed, {.program = program}, "", json); });
-    json.Key("breakCommand")
-        .String(Concat("gdb -ex run --args ", ShellWord(program), " replay ",
-                       ShellWord(replayed.replay().file()), " --break-at"));
+    json.Key("sweep").Object([&] { WritePageSweep(replayed, style, "", json); });
+    json.Key("breakCommand").String(style.DebugCommand(replayed.replay().file(), "\n"));
     json.Key("leftOut").Number(excerpt.left_out());
     WritePageEvents(excerpt, json);
     json.Key("sources").Array([&] { WritePageSources(excerpt, read_source, json); });
@@ -208,7 +205,7 @@ std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt,
   return PageAround(std::move(json).Finish());
 }
 
-std::string ResultsPage(const proto::Results& results, const std::string& program,
+std::string ResultsPage(const proto::Results& results, const Style& style,
                         const std::string& folder) {
   JsonWriter json(/*indented=*/false);
   json.Object([&] {
@@ -224,7 +221,7 @@ std::string ResultsPage(const proto::Results& results, const std::string& progra
     });
     json.Key("sweeps").Array([&] {
       for (const proto::Sweep& sweep : results.sweeps()) {
-        json.Object([&] { WritePageSweep(sweep, {.program = program}, folder, json); });
+        json.Object([&] { WritePageSweep(sweep, style, folder, json); });
       }
     });
   });

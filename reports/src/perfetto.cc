@@ -101,7 +101,11 @@ class TraceEventWriter {
     const auto send = sends_.find(delivery.message_id());
     if (send == sends_.end()) return;
     const std::uint64_t id = ++last_id_;
-    Write("s", "message", delivery.label(), send->second, [&] { json_.Key("id").Number(id); });
+    // In the middle of each slice, since an edge also belongs to the slice beside it.
+    Spot start = send->second;
+    start.time_ns += kSliceNs / 2;
+    end.time_ns += kSliceNs / 2;
+    Write("s", "message", delivery.label(), start, [&] { json_.Key("id").Number(id); });
     Write("f", "message", delivery.label(), end, [&] {
       json_.Key("id").Number(id);
       json_.Key("bp").String("e");  // Ends in the enclosing slice, not the next one.

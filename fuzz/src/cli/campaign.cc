@@ -75,7 +75,7 @@ void RunCampaign(Campaign& campaign, Console& console) {
     options.on_finding = [&] { saver.Save(); };
     const Scenario& scenario = *campaign.scenarios[static_cast<std::size_t>(i)];
     RunSweep(scenario, options, sweep);
-    WriteFindingPages(scenario, options.limits, console.style().program, sweep);
+    WriteFindingPages(scenario, options.limits, console.style(), sweep);
     saver.Save();  // Before printing, which a closed pipe can end.
     console.text() << (i == 0 ? "" : "\n") << reports::SweepText(sweep, console.style())
                    << std::flush;

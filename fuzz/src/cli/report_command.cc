@@ -70,9 +70,9 @@ class ReportCommand : public Command {
                                                               ? ReadResults(files.front())
                                                               : MergeFolders({*path_}));
     const std::string page = html_.value_or(JoinPath(*path_, "index.html"));
-    DETSIM_RETURN_IF_ERROR(
-        WriteFileAtomically(page, reports::ResultsPage(results, console.style().program,
-                                                       std::filesystem::path(page).parent_path())));
+    DETSIM_RETURN_IF_ERROR(WriteFileAtomically(
+        page,
+        reports::ResultsPage(results, console.style(), std::filesystem::path(page).parent_path())));
     console.text() << "Report:  " << reports::OneLine(page) << "\n";
     return reports::Conclusion::kPassed;
   }
@@ -92,7 +92,7 @@ class ReportCommand : public Command {
 
     if (wants_page) {
       const std::string page = html_.value_or(PagePathOf(*path_));
-      DETSIM_RETURN_IF_ERROR(WriteRunPage(page, replayed, for_page, console.style().program));
+      DETSIM_RETURN_IF_ERROR(WriteRunPage(page, replayed, for_page, console.style()));
       Announce("Report:  ", page, for_page, console);
     }
     if (perfetto_) {

@@ -6,6 +6,7 @@
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "replay/finding.h"
+#include "replay/page.h"
 #include "replay/reduce.h"
 #include "replay/replay.h"
 #include "sweep/results_file.h"
@@ -50,6 +51,9 @@ class ShrinkCommand : public Command {
           .original_path = UnusedOriginalPath(replay.path),
           .on_progress = std::bind_front(&Console::ShowShrinking, &console)};
       NoteError(ReduceReplay(replay, options, finding), sweep);
+      if (std::filesystem::exists(PagePathOf(replay.path))) {
+        WriteFindingPages(*replay.subject.scenario, limits, console.style(), sweep);
+      }
       console.text() << reports::FindingText(sweep, finding, console.style())
                      << (finding.original_file().empty()
                              ? "The file is unchanged.\n"

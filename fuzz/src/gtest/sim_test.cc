@@ -16,6 +16,7 @@
 #include "gtest/test_scenario.h"
 #include "gtest/test_settings.h"
 #include "replay/names.h"
+#include "replay/page.h"
 #include "replay/replay.h"
 
 namespace detsim::runner {
@@ -64,6 +65,7 @@ class SimTest : public testing::Test {
     *sweep.mutable_settings() = settings.sweep;
     sweep.mutable_settings()->set_scenario(bridge.scenario().name);
     RunSweep(bridge.scenario(), settings.options, sweep);
+    WriteFindingPages(bridge.scenario(), settings.options.limits, style_, sweep);
     Report(bridge, sweep);
     return absl::OkStatus();
   }

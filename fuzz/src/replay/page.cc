@@ -21,7 +21,7 @@ std::string ReadSourceOrNothing(const std::string& file) {
 }
 
 absl::Status WriteFindingPage(const Scenario& scenario, const Limits& limits,
-                              const std::string& program, proto::Finding& finding) {
+                              const reports::Style& style, proto::Finding& finding) {
   DETSIM_ASSIGN_OR_RETURN(const Replay replay,
                           ReadReplay(finding.replay_file(), {.scenario = &scenario}));
   reports::Excerpt excerpt(reports::kLargestPage);
@@ -31,7 +31,7 @@ absl::Status WriteFindingPage(const Scenario& scenario, const Limits& limits,
   // Only the sweep knows how the failure was found and shrunk.
   if (!replayed.findings().empty()) *replayed.mutable_findings(0) = finding;
   const std::string path = PagePathOf(replay.path);
-  DETSIM_RETURN_IF_ERROR(WriteRunPage(path, replayed, excerpt, program));
+  DETSIM_RETURN_IF_ERROR(WriteRunPage(path, replayed, excerpt, style));
   finding.set_report_file(path);
   return absl::OkStatus();
 }
@@ -43,16 +43,15 @@ std::string PagePathOf(const std::string& replay_path) {
 }
 
 absl::Status WriteRunPage(const std::string& path, const proto::Sweep& replayed,
-                          const reports::Excerpt& excerpt, const std::string& program) {
-  return WriteFileAtomically(path,
-                             reports::RunPage(replayed, excerpt, program, ReadSourceOrNothing));
+                          const reports::Excerpt& excerpt, const reports::Style& style) {
+  return WriteFileAtomically(path, reports::RunPage(replayed, excerpt, style, ReadSourceOrNothing));
 }
 
-void WriteFindingPages(const Scenario& scenario, const Limits& limits, const std::string& program,
+void WriteFindingPages(const Scenario& scenario, const Limits& limits, const reports::Style& style,
                        proto::Sweep& sweep) {
   for (proto::Finding& finding : *sweep.mutable_findings()) {
     if (finding.replay_file().empty() || Interrupted()) continue;
-    NoteError(WriteFindingPage(scenario, limits, program, finding), sweep);
+    NoteError(WriteFindingPage(scenario, limits, style, finding), sweep);
   }
 }
 

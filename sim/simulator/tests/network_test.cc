@@ -1,7 +1,6 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <map>
-#include <map>
 
 #include "detsim/internal/keys.h"
 #include "detsim/rpc.h"

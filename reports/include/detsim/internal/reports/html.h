@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "detsim/internal/reports/excerpt.h"
+#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
 
 namespace detsim::reports {
@@ -16,13 +17,12 @@ inline constexpr ExcerptSize kLargestPage = {.events = 200'000, .bytes = 64 << 2
 // Gives the text of a source file that an event names, or nothing if it cannot.
 using SourceReader = absl::FunctionRef<std::string(const std::string& file)>;
 
-// `replayed` is the result of a replay file, and `excerpt` holds its events. `program` is as in
-// Style.
-std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt,
-                    const std::string& program, SourceReader read_source);
+// `replayed` is the result of a replay file, and `excerpt` holds its events.
+std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt, const Style& style,
+                    SourceReader read_source);
 
 // Its links to the findings' pages lead from `folder`, where it is to be kept.
-std::string ResultsPage(const proto::Results& results, const std::string& program,
+std::string ResultsPage(const proto::Results& results, const Style& style,
                         const std::string& folder);
 
 }  // namespace detsim::reports
