@@ -1,4 +1,5 @@
 add_subdirectory(backfill)
+add_subdirectory(holds)
 add_subdirectory(online_index)
 add_subdirectory(repair)
 
@@ -7,6 +8,7 @@ detsim_program(detsim
   LINK
     detsim::main
     detsim::backfill_scenario
+    detsim::holds_scenario
     detsim::online_index_scenario
     detsim::repair_scenario
 )

@@ -1,0 +1,72 @@
+// The manager's own table, with a row per task: its definition, and the record of its latest run.
+
+#ifndef DETSIM_HOLDS_STORE_H_
+#define DETSIM_HOLDS_STORE_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "detsim/cassandra/client.h"
+#include "detsim/holds/wire.pb.h"
+
+namespace detsim::holds {
+
+inline constexpr std::string_view kTasksTable = "manager.tasks";
+
+enum class Stage {
+  kSnapshot = 1,
+  kIndex,
+  kManifest,
+  kSchema,
+  kDeduplicate,
+  kUpload,
+  kPromote,
+  kHolds,
+  kPurge,
+  kDone,
+};
+std::string_view NameOf(Stage stage);
+
+struct RunRecord {
+  std::string tag;
+  Stage stage = Stage::kSnapshot;  // The one that it entered last.
+  std::vector<std::string> nodes;
+  bool skip_schema = false;
+};
+
+struct TaskRecord {
+  TaskSpec spec;
+  bool deleted = false;  // For good: its name cannot be used again.
+  std::optional<RunRecord> run;
+};
+
+cassandra::Key TaskKey(std::string_view task);
+cassandra::Write EncodeTask(const TaskSpec& spec);
+TaskRecord DecodeTask(const cassandra::Row& row);
+
+// Null if there is no such task, deleted or not.
+const TaskRecord* FindTask(const std::vector<TaskRecord>& tasks, std::string_view name);
+
+class Store {
+ public:
+  Store(Env& env, std::string_view host) : env_(env), client_(env, host) {}
+
+  absl::StatusOr<std::vector<TaskRecord>> ReadTasks() const;
+  absl::Status PutTask(const TaskSpec& spec) const;
+  absl::Status DeleteTask(std::string_view task) const;
+  absl::Status RecordRun(std::string_view task, const RunRecord& run) const;
+
+ private:
+  absl::Status Execute(const Label& label, cassandra::Write write) const;
+
+  Env& env_;
+  cassandra::Client client_;
+};
+
+}  // namespace detsim::holds
+
+#endif  // DETSIM_HOLDS_STORE_H_

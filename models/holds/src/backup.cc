@@ -1,0 +1,263 @@
+#include "backup.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "agent_client.h"
+#include "detsim/bucket/client.h"
+#include "detsim/holds/layout.h"
+#include "detsim/status_macros.h"
+#include "purge.h"
+#include "release.h"
+
+namespace detsim::holds {
+namespace {
+
+class Attempt {
+ public:
+  Attempt(Session& session, const Store& store, const std::vector<TaskRecord>& tasks,
+          const TaskRecord& task)
+      : session_(session),
+        env_(session.env),
+        behaviour_(session.behaviour),
+        store_(store),
+        tasks_(tasks),
+        task_(task) {}
+
+  absl::Status Run(BackupResult& result) {
+    resumed_ = CanResume();
+    DETSIM_RETURN_IF_ERROR(resumed_ ? Resume() : TakeNewTag());
+    DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kSnapshot, &Attempt::TakeSnapshot));
+    DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kIndex, &Attempt::IndexFiles));
+    DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kManifest, &Attempt::PutManifest));
+    DETSIM_RETURN_IF_ERROR(Enter(Stage::kSchema, [this] { return PutSchema(); }));
+    DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kDeduplicate, &Attempt::Deduplicate));
+    indexes_ = {};
+    DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kUpload, &Attempt::Upload));
+    DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kPromote, &Attempt::Promote));
+    DETSIM_RETURN_IF_ERROR(
+        Enter(Stage::kHolds, [&] { return ReleaseOldHolds(session_, Scope()); }));
+    DETSIM_RETURN_IF_ERROR(Enter(Stage::kPurge, [this] { return Purge(session_, tasks_); }));
+    result.set_snapshot(snapshot_);
+    result.set_resumed(resumed_);
+    return Record(Stage::kDone);
+  }
+
+ private:
+  using NodeStep = absl::Status (Attempt::*)(const AgentClient& agent, std::size_t node);
+
+  // ---- Stages and resuming
+
+  absl::Status Record(Stage stage) {
+    run_.stage = stage;
+    DETSIM_RETURN_IF_ERROR(store_.RecordRun(task_.spec.name(), run_));
+    env_.Log(Severity::kInfo, kRunLog, snapshot_, " ", NameOf(stage));
+    return absl::OkStatus();
+  }
+
+  // Records the stage and does its work, unless an earlier attempt got past it.
+  absl::Status Enter(Stage stage, absl::FunctionRef<absl::Status()> work) {
+    if (stage < first_stage_) return absl::OkStatus();
+    DETSIM_RETURN_IF_ERROR(Record(stage));
+    env_.Point("stage recorded");
+    return work();
+  }
+
+  absl::Status OnEachNode(NodeStep step) {
+    return session_.ForEachNode(
+        [&](std::size_t i) { return (this->*step)(AgentClient(session_, *session_.nodes[i]), i); });
+  }
+
+  absl::Status OnEachNode(Stage stage, NodeStep step) {
+    return Enter(stage, [&] { return OnEachNode(step); });
+  }
+
+  bool CanResume() const {
+    if (!task_.run) return false;
+    const RunRecord& run = *task_.run;
+    const auto participates = [this](const std::string& name) {
+      return std::ranges::find(session_.nodes, name, &NodeConfig::name) != session_.nodes.end();
+    };
+    return run.stage != Stage::kSnapshot && run.stage != Stage::kSchema &&
+           run.stage != Stage::kDone && std::ranges::all_of(run.nodes, participates) &&
+           run.tag >= TagAt(env_.WallNow() - session_.config.resume_window);
+  }
+
+  void Adopt(RunRecord run) {
+    run_ = std::move(run);
+    first_stage_ = run_.stage;
+    snapshot_ = SnapshotName(task_.spec.name(), run_.tag);
+    indexes_.resize(session_.nodes.size());
+  }
+
+  absl::Status TakeNewTag() {
+    env_.Sometimes("an unfinished run is given up", task_.run && task_.run->stage != Stage::kDone);
+    // Tags count whole seconds, and attempts take turns, so this makes the tag unique.
+    DETSIM_RETURN_IF_ERROR(env_.Sleep(std::chrono::seconds(1), "next tag"));
+    RunRecord run{.tag = TagAt(env_.WallNow()), .skip_schema = task_.spec.filter().skip_schema()};
+    for (const NodeConfig* node : session_.nodes) run.nodes.push_back(node->name);
+    Adopt(std::move(run));
+    return absl::OkStatus();
+  }
+
+  absl::Status Resume() {
+    std::erase_if(session_.nodes, [this](const NodeConfig* node) {
+      return std::ranges::count(task_.run->nodes, node->name) == 0;
+    });
+    Adopt(*task_.run);
+    env_.Log(Severity::kInfo, kRunLog, snapshot_, " ", kResumes);
+    env_.Sometimes("a run resumes at stage 3", first_stage_ == Stage::kManifest);
+    env_.Sometimes("a run resumes at stage 5", first_stage_ == Stage::kDeduplicate);
+    env_.Sometimes("a run resumes at stage 8", first_stage_ == Stage::kHolds);
+
+    if (first_stage_ >= Stage::kManifest && first_stage_ <= Stage::kUpload) {
+      if (!behaviour_.keep_recorded_stage) DETSIM_RETURN_IF_ERROR(Record(Stage::kIndex));
+      DETSIM_RETURN_IF_ERROR(OnEachNode(&Attempt::IndexFiles));
+    }
+    if (first_stage_ > Stage::kDeduplicate && behaviour_.rehold_on_resume) {
+      return OnEachNode(&Attempt::DeduplicateAsStored);
+    }
+    return absl::OkStatus();
+  }
+
+  // ---- The stages' work
+
+  std::string ManifestOf(std::size_t node) const {
+    return ManifestName(session_.nodes[node]->place(), snapshot_);
+  }
+
+  absl::StatusOr<Manifest> StoredManifest(const AgentClient& agent, std::size_t node) const {
+    return agent.DownloadManifest("download own manifest", TemporaryOf(ManifestOf(node)));
+  }
+
+  absl::Status CreateManifest(const AgentClient& agent, const Label& label,
+                              bucket::WriteRequest write) const {
+    write.set_held(behaviour_.manifests_start_held);
+    return agent.Write(label, std::move(write));
+  }
+
+  absl::Status TakeSnapshot(const AgentClient& agent, std::size_t /*node*/) {
+    SnapshotRequest request;
+    request.set_snapshot(snapshot_);
+    *request.mutable_keyspaces() = task_.spec.filter().keyspaces();
+    return agent.Call(kTakeSnapshot, request).status();
+  }
+
+  absl::Status IndexFiles(const AgentClient& agent, std::size_t node) {
+    SnapshotRequest request;
+    request.set_snapshot(snapshot_);
+    DETSIM_ASSIGN_OR_RETURN(indexes_[node], agent.Call(kIndexFiles, request));
+    indexes_[node].mutable_manifest()->set_nodes(static_cast<std::uint32_t>(run_.nodes.size()));
+    return absl::OkStatus();
+  }
+
+  absl::Status PutManifest(const AgentClient& agent, std::size_t node) {
+    bool stored = false;
+    if (resumed_ && behaviour_.keep_stored_manifest) {
+      const absl::Status status = StoredManifest(agent, node).status();
+      stored = status.ok();
+      if (!stored && !absl::IsNotFound(status)) return status;
+    }
+    if (!stored) {
+      const std::string data = indexes_[node].manifest().SerializeAsString();
+      DETSIM_RETURN_IF_ERROR(
+          CreateManifest(agent, "put manifest", bucket::Put(TemporaryOf(ManifestOf(node)), data)));
+    }
+    return agent.MoveFiles(snapshot_, /*descriptors_only=*/true);
+  }
+
+  absl::Status PutSchema() {
+    if (run_.skip_schema) return absl::OkStatus();
+    const bucket::WriteRequest put = bucket::Put(SchemaName(snapshot_), indexes_.front().schema());
+    for (const std::string& name : session_.UsedBuckets()) {
+      DETSIM_RETURN_IF_ERROR(AgentClient(session_, name).Write("put schema", put));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Deduplicate(const AgentClient& agent, std::size_t node) {
+    if (resumed_ && behaviour_.resume_from_manifest) return DeduplicateAsStored(agent, node);
+    return DeduplicateDirs(agent, indexes_[node].manifest());
+  }
+
+  absl::Status DeduplicateAsStored(const AgentClient& agent, std::size_t node) {
+    DETSIM_ASSIGN_OR_RETURN(const Manifest manifest, StoredManifest(agent, node));
+    return DeduplicateDirs(agent, manifest);
+  }
+
+  absl::Status DeduplicateDirs(const AgentClient& agent, const Manifest& manifest) {
+    for (const Dir& dir : manifest.dirs()) DETSIM_RETURN_IF_ERROR(DeduplicateDir(agent, dir));
+    return absl::OkStatus();
+  }
+
+  absl::Status DeduplicateDir(const AgentClient& agent, const Dir& dir) {
+    std::map<std::string_view, const File*> wanted;
+    for (const File& file : dir.files()) wanted[file.name()] = &file;
+    DiscardRequest duplicates;
+    absl::Status clash;
+    const auto examine = [&](const bucket::Metadata& remote) {
+      const auto found = wanted.find(std::string_view(remote.name()).substr(dir.path().size()));
+      if (found == wanted.end()) return false;
+      const File& local = *found->second;
+      if (IsIntegerNumbered(local.name()) && local.checksum() != remote.checksum()) {
+        clash = absl::AlreadyExistsError(
+            Concat(remote.name(), " differs from the local sstable with the same number"));
+      } else if (local.size() == remote.size() && local.name() != DescriptorName(snapshot_)) {
+        duplicates.add_files(local.name());
+      }
+      env_.Sometimes("stage 5 finds a wanted file unheld", !remote.held());
+      return remote.held() || behaviour_.rehold;
+    };
+    DETSIM_RETURN_IF_ERROR(agent.Reconcile("reconcile dir", dir.path(), examine));
+    DETSIM_RETURN_IF_ERROR(clash);
+    if (duplicates.files().empty()) return absl::OkStatus();
+    duplicates.set_snapshot(snapshot_);
+    duplicates.set_dir(dir.path());
+    return agent.Call(kDiscard, duplicates).status();
+  }
+
+  absl::Status Upload(const AgentClient& agent, std::size_t /*node*/) {
+    return agent.MoveFiles(snapshot_, /*descriptors_only=*/false);
+  }
+
+  // The temporary manifest cannot be deleted yet, and stays behind as a twin.
+  absl::Status Promote(const AgentClient& agent, std::size_t node) {
+    const std::string name = ManifestOf(node);
+    return CreateManifest(agent, "promote manifest", bucket::Copy(TemporaryOf(name), name));
+  }
+
+  ReleaseScope Scope() const {
+    ReleaseScope scope{snapshot_, {task_.spec.name()}, run_.skip_schema};
+    if (!behaviour_.release_deleted_tasks) return scope;
+    for (const TaskRecord& other : tasks_) {
+      if (other.deleted) scope.tasks.push_back(other.spec.name());
+    }
+    env_.Sometimes("a run tidies up after a deleted task", scope.tasks.size() > 1);
+    return scope;
+  }
+
+  Session& session_;
+  Env& env_;
+  const Behaviour& behaviour_;
+  const Store& store_;
+  const std::vector<TaskRecord>& tasks_;
+  const TaskRecord& task_;
+  bool resumed_ = false;
+  RunRecord run_;
+  Stage first_stage_ = Stage::kSnapshot;
+  std::string snapshot_;
+  std::vector<Index> indexes_;  // By node, until stage 5 has ended.
+};
+
+}  // namespace
+
+absl::Status AttemptBackup(Session& session, const Store& store,
+                           const std::vector<TaskRecord>& tasks, const TaskRecord& task,
+                           BackupResult& result) {
+  return Attempt(session, store, tasks, task).Run(result);
+}
+
+}  // namespace detsim::holds

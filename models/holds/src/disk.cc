@@ -1,0 +1,31 @@
+#include "detsim/holds/disk.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "detsim/holds/layout.h"
+
+namespace detsim::holds {
+
+void Disk::TakeSnapshot(const SnapshotRequest& request) {
+  const std::string& name = request.snapshot();
+  const auto [entry, is_new] = snapshots.try_emplace(name);
+  if (!is_new) return;
+  std::erase_if(snapshots, [&](const auto& other) {
+    return TaskOf(other.first) == TaskOf(name) && other.first < name;
+  });
+
+  LocalSnapshot& snapshot = entry->second;
+  const auto& wanted = request.keyspaces();
+  for (const auto& [table, files] : tables) {
+    snapshot.schema += table + ";";
+    const std::string_view keyspace = std::string_view(table).substr(0, table.find('/'));
+    if (!wanted.empty() && std::find(wanted.begin(), wanted.end(), keyspace) == wanted.end()) {
+      continue;
+    }
+    Files& dir = snapshot.dirs[DirPath(place, table)] = files;
+    dir[DescriptorName(name)] = std::to_string(files.size()) + " files";
+  }
+}
+
+}  // namespace detsim::holds

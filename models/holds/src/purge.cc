@@ -1,0 +1,144 @@
+#include "purge.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "agent_client.h"
+#include "detsim/bucket/client.h"
+#include "detsim/bucket/storage.h"
+#include "detsim/holds/layout.h"
+#include "detsim/status_macros.h"
+
+namespace detsim::holds {
+namespace {
+
+constexpr std::uint32_t kUnknownTaskDays = 30;
+
+// Twins count, since an operator may have held one.
+SnapshotSet ProtectedSnapshots(const Catalog& catalog, WallTime now) {
+  SnapshotSet snapshots;
+  for (const ListedManifest& manifest : catalog) {
+    if (manifest.object.held() || bucket::ToWire(now) < manifest.object.retained_until()) {
+      snapshots.insert(manifest.snapshot);
+    }
+  }
+  return snapshots;
+}
+
+// Deletes the files that only doomed manifests name, given all of one node's manifests.
+absl::Status DeleteFilesOfNode(const AgentClient& agent,
+                               const std::vector<const ListedManifest*>& manifests,
+                               const SnapshotSet& doomed) {
+  const auto is_doomed = [&](const ListedManifest* one) { return doomed.contains(one->snapshot); };
+  if (std::ranges::none_of(manifests, is_doomed)) return absl::OkStatus();
+  std::map<std::string, bool> needed;
+  for (const ListedManifest* listed : manifests) {
+    DETSIM_ASSIGN_OR_RETURN(
+        const Manifest manifest,
+        agent.DownloadManifest("download manifest for its files", listed->object.name()));
+    for (const Dir& dir : manifest.dirs()) {
+      for (const File& file : dir.files()) needed[dir.path() + file.name()] |= !is_doomed(listed);
+    }
+  }
+  for (const auto& [name, is_needed] : needed) {
+    if (!is_needed) DETSIM_RETURN_IF_ERROR(agent.WriteIfThere("delete file", bucket::Delete(name)));
+  }
+  return absl::OkStatus();
+}
+
+// Deletes a snapshot's schema, twins and manifests in one bucket, and only logs failures.
+void DeleteMetadata(const Session& session, const std::string& snapshot,
+                    const std::vector<const ListedManifest*>& manifests) {
+  const AgentClient agent(session, manifests.front()->bucket);
+  const auto remove = [&](const Label& label, const std::string& name) {
+    const absl::Status status = agent.WriteIfThere(label, bucket::Delete(name));
+    if (!status.ok()) session.env.Log(Severity::kWarning, "cannot delete ", name, ": ", status);
+    return status.ok();
+  };
+  // Only a manifest brings the next purge back to this schema.
+  if (!remove("delete schema", SchemaName(snapshot)) && session.behaviour.schema_before_manifests) {
+    return;
+  }
+  for (const ListedManifest* manifest : manifests) {
+    const std::string& name = manifest->object.name();
+    if (manifest->kind == ListedManifest::kRegular) remove("delete twin", TemporaryOf(name));
+    remove("delete manifest", name);
+  }
+}
+
+absl::Status Remove(const Session& session, const Catalog& catalog, const SnapshotSet& doomed) {
+  if (doomed.empty()) return absl::OkStatus();
+  using InBucket = std::pair<std::string, std::string>;
+  std::map<InBucket, std::vector<const ListedManifest*>> by_node;
+  std::map<InBucket, std::vector<const ListedManifest*>> by_snapshot;
+  for (const ListedManifest& manifest : catalog) {
+    if (manifest.kind == ListedManifest::kTwin) continue;
+    by_node[{manifest.bucket, manifest.place}].push_back(&manifest);
+    if (doomed.contains(manifest.snapshot)) {
+      by_snapshot[{manifest.bucket, manifest.snapshot}].push_back(&manifest);
+    }
+  }
+  for (const auto& [node, manifests] : by_node) {
+    DETSIM_RETURN_IF_ERROR(DeleteFilesOfNode(AgentClient(session, node.first), manifests, doomed));
+  }
+  session.env.Point("files deleted");
+  for (const auto& [snapshot, manifests] : by_snapshot) {
+    DeleteMetadata(session, snapshot.second, manifests);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+SnapshotSet SnapshotsToPurge(const Catalog& catalog, const std::vector<TaskRecord>& tasks,
+                             WallTime now, const Behaviour& behaviour) {
+  // Each task's snapshots come together, newest first.
+  std::map<std::string_view, bool, std::greater<>> incomplete;
+  for (const ListedManifest& manifest : catalog) {
+    if (manifest.kind == ListedManifest::kTwin && behaviour.purge_ignores_twins) continue;
+    incomplete[manifest.snapshot] |= manifest.kind != ListedManifest::kRegular;
+  }
+
+  const SnapshotSet immune = ProtectedSnapshots(catalog, now);
+  SnapshotSet doomed;
+  std::map<std::string_view, std::uint32_t> seen;
+  for (const auto& [snapshot, is_incomplete] : incomplete) {
+    const TaskRecord* task = FindTask(tasks, TaskOf(snapshot));
+    const bool known = task != nullptr && !task->deleted;
+    const std::uint32_t count = known ? task->spec.keep_count() : 0;
+    const std::uint32_t days = known ? task->spec.keep_days() : kUnknownTaskDays;
+    const bool stale = is_incomplete || (count > 0 && ++seen[TaskOf(snapshot)] > count) ||
+                       (days > 0 && TagOf(snapshot) < TagAt(now - std::chrono::days(days)));
+    if (stale && !immune.contains(snapshot)) doomed.emplace(snapshot);
+  }
+  return doomed;
+}
+
+absl::Status Purge(const Session& session, const std::vector<TaskRecord>& tasks) {
+  DETSIM_ASSIGN_OR_RETURN(const Catalog catalog, ListManifests(session, session.BucketsToTidy()));
+  const SnapshotSet doomed =
+      SnapshotsToPurge(catalog, tasks, session.env.WallNow(), session.behaviour);
+  session.env.Sometimes("a snapshot is purged", !doomed.empty());
+  return Remove(session, catalog, doomed);
+}
+
+absl::Status DeleteSnapshots(const Session& session, const SnapshotSet& snapshots) {
+  DETSIM_ASSIGN_OR_RETURN(const Catalog catalog, ListManifests(session, session.AllBuckets()));
+  const SnapshotSet immune = ProtectedSnapshots(catalog, session.env.WallNow());
+  for (const std::string& snapshot : snapshots) {
+    if (std::ranges::find(catalog, snapshot, &ListedManifest::snapshot) == catalog.end()) {
+      return absl::NotFoundError(Concat("there is no snapshot ", snapshot));
+    }
+    if (immune.contains(snapshot)) {
+      session.env.Sometimes("deleting a protected snapshot is refused");
+      return absl::FailedPreconditionError(Concat(snapshot, " is held or within its retention"));
+    }
+  }
+  session.env.Sometimes("a snapshot is deleted by name");
+  return Remove(session, catalog, snapshots);
+}
+
+}  // namespace detsim::holds

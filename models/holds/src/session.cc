@@ -1,0 +1,55 @@
+#include "session.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "agent_methods.h"
+#include "detsim/status_macros.h"
+#include "parallel.h"
+
+namespace detsim::holds {
+
+absl::Status Session::Connect(const Filter& filter) {
+  const auto& wanted = filter.datacenters();
+  nodes.clear();
+  for (const NodeConfig& node : config.nodes) {
+    if (wanted.empty() || std::count(wanted.begin(), wanted.end(), node.datacenter) > 0) {
+      nodes.push_back(&node);
+    }
+  }
+  DETSIM_RETURN_IF_ERROR(ForEachNode([this](std::size_t i) {
+    const RpcClient agent(env, nodes[i]->name, kAgentPort);
+    if (!agent.Call(kPing, {}, {.timeout = std::chrono::seconds(5), .writes = false}).ok()) {
+      env.Log(Severity::kWarning, nodes[i]->name, " is unreachable, and is left out");
+      env.Sometimes("an unreachable node is left out");
+      nodes[i] = nullptr;
+    }
+    return absl::OkStatus();
+  }));
+  std::erase(nodes, nullptr);
+  return nodes.empty() ? absl::UnavailableError("no node is reachable") : absl::OkStatus();
+}
+
+absl::Status Session::ForEachNode(absl::FunctionRef<absl::Status(std::size_t)> work) const {
+  return ParallelFor(
+      env, nodes.size(), nodes.size(), [this](std::size_t i) { return nodes[i]->name; }, work);
+}
+
+std::vector<std::string> Session::UsedBuckets() const {
+  std::set<std::string> buckets;
+  for (const NodeConfig* node : nodes) buckets.insert(node->bucket);
+  return {buckets.begin(), buckets.end()};
+}
+
+std::vector<std::string> Session::AllBuckets() const {
+  std::set<std::string> buckets;
+  for (const NodeConfig& node : config.nodes) buckets.insert(node.bucket);
+  return {buckets.begin(), buckets.end()};
+}
+
+std::vector<std::string> Session::BucketsToTidy() const {
+  return behaviour.visit_all_buckets ? AllBuckets() : UsedBuckets();
+}
+
+}  // namespace detsim::holds

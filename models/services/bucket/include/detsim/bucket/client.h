@@ -1,0 +1,64 @@
+#ifndef DETSIM_BUCKET_CLIENT_H_
+#define DETSIM_BUCKET_CLIENT_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "detsim/bucket/wire.pb.h"
+#include "detsim/env.h"
+#include "detsim/rpc.h"
+
+namespace detsim::bucket {
+
+inline constexpr std::uint16_t kPort = 4443;
+
+// The writes. Moving an object is a copy and then a delete.
+WriteRequest Put(const std::string& name, const std::string& data);
+WriteRequest Copy(const std::string& source, const std::string& name);
+WriteRequest Delete(const std::string& name);
+// Changes nothing if the object is already so.
+WriteRequest SetHold(const std::string& name, bool held);
+
+// Whether the same request may succeed if it is sent again.
+bool IsTransient(const absl::Status& status);
+
+// Talks to the bucket whose host has its name. Each call is one request, is never retried, and
+// blocks until it is answered. `label` says what the request is for ("upload file"). Any number
+// of tasks may share a client. Calls fail with:
+//
+//   PERMISSION_DENIED   403: a hold or the retention period forbids the delete or overwrite
+//   NOT_FOUND           404: no such object
+//   INVALID_ARGUMENT    400: the write is malformed or has expired
+//   UNAUTHENTICATED     401: the credentials were not accepted, and nothing was written
+//   RESOURCE_EXHAUSTED  429: nothing was written
+//   UNAVAILABLE         503: a write may have been applied
+//   DEADLINE_EXCEEDED   a write has been applied, will be, or never will
+class Client {
+ public:
+  Client(Env& env, std::string_view bucket, Duration timeout = std::chrono::seconds(5))
+      : rpc_(env, bucket, kPort), timeout_(timeout) {}
+
+  absl::StatusOr<Metadata> Stat(const Label& label, const std::string& name,
+                                Location where = Location::current()) const;
+  absl::StatusOr<Content> Get(const Label& label, const std::string& name,
+                              Location where = Location::current()) const;
+  // One page, in name order. The pages of a listing share no snapshot.
+  absl::StatusOr<Page> List(const Label& label, const ListRequest& request,
+                            Location where = Location::current()) const;
+  absl::Status Execute(const Label& label, const WriteRequest& write,
+                       Location where = Location::current()) const;
+
+ private:
+  CallOptions OptionsFor(const Label& label, const std::string& name, bool writes) const;
+
+  RpcClient rpc_;
+  Duration timeout_;
+};
+
+}  // namespace detsim::bucket
+
+#endif  // DETSIM_BUCKET_CLIENT_H_

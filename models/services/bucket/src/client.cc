@@ -1,0 +1,71 @@
+#include "detsim/bucket/client.h"
+
+#include "methods.h"
+
+namespace detsim::bucket {
+namespace {
+
+WriteRequest WriteOf(WriteRequest::Kind kind, const std::string& name) {
+  WriteRequest write;
+  write.set_kind(kind);
+  write.set_name(name);
+  return write;
+}
+
+ReadRequest ReadOf(const std::string& name) {
+  ReadRequest read;
+  read.set_name(name);
+  return read;
+}
+
+}  // namespace
+
+WriteRequest Put(const std::string& name, const std::string& data) {
+  WriteRequest write = WriteOf(WriteRequest::PUT, name);
+  write.set_data(data);
+  return write;
+}
+
+WriteRequest Copy(const std::string& source, const std::string& name) {
+  WriteRequest write = WriteOf(WriteRequest::COPY, name);
+  write.set_source(source);
+  return write;
+}
+
+WriteRequest Delete(const std::string& name) { return WriteOf(WriteRequest::DELETE, name); }
+
+WriteRequest SetHold(const std::string& name, bool held) {
+  return WriteOf(held ? WriteRequest::HOLD : WriteRequest::CLEAR, name);
+}
+
+bool IsTransient(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
+         absl::IsDeadlineExceeded(status);
+}
+
+CallOptions Client::OptionsFor(const Label& label, const std::string& name, bool writes) const {
+  return {.timeout = timeout_, .label = label, .object = ObjectNamed(name), .writes = writes};
+}
+
+absl::StatusOr<Metadata> Client::Stat(const Label& label, const std::string& name,
+                                      Location where) const {
+  return rpc_.Call(kStatMethod, ReadOf(name), OptionsFor(label, name, /*writes=*/false), where);
+}
+
+absl::StatusOr<Content> Client::Get(const Label& label, const std::string& name,
+                                    Location where) const {
+  return rpc_.Call(kGetMethod, ReadOf(name), OptionsFor(label, name, /*writes=*/false), where);
+}
+
+absl::StatusOr<Page> Client::List(const Label& label, const ListRequest& request,
+                                  Location where) const {
+  return rpc_.Call(kListMethod, request, OptionsFor(label, request.prefix(), /*writes=*/false),
+                   where);
+}
+
+absl::Status Client::Execute(const Label& label, const WriteRequest& write, Location where) const {
+  return rpc_.Call(kWriteMethod, write, OptionsFor(label, write.name(), /*writes=*/true), where)
+      .status();
+}
+
+}  // namespace detsim::bucket

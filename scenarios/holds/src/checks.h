@@ -1,0 +1,42 @@
+// The invariants that are checked as the run goes.
+
+#ifndef DETSIM_HOLDS_CHECKS_H_
+#define DETSIM_HOLDS_CHECKS_H_
+
+#include <string_view>
+
+#include "detsim/sim.h"
+#include "ledger.h"
+
+namespace detsim::holds {
+
+inline constexpr char kWormFloor[] = "worm-floor";
+inline constexpr char kCurrentHeld[] = "current-held";
+inline constexpr char kNewestProtected[] = "newest-protected";
+inline constexpr char kOverReleaseHeals[] = "over-release-heals";
+inline constexpr char kMarkerLast[] = "marker-last";
+inline constexpr char kKeptIntact[] = "kept-intact";
+inline constexpr char kResumeUnblocked[] = "resume-unblocked";
+inline constexpr char kMinimalRequests[] = "minimal-requests";
+inline constexpr char kBoundedDirs[] = "bounded-dirs";
+inline constexpr char kRestoreExact[] = "restore-exact";
+inline constexpr char kValidateTruthful[] = "validate-truthful";
+
+// Whether each task is assumed to complete a backup within the retention period of the moment
+// that its newest snapshot lost a hold to another run or, without default holds, was taken.
+enum class Backups { kTimely, kAtAnyTime };
+
+void CheckThroughout(Sim& sim, Ledger& ledger, Backups assumed);
+
+// Call these when the manager has reported success.
+void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request);
+void CheckValidation(Sim& sim, Ledger& ledger, const Validation& validation);
+
+// Whether the task's policy gives up a complete snapshot that has `newer` ones.
+bool PastPolicy(const Snapshot& snapshot, const TaskSpec& task, std::size_t newer, WallTime now);
+// The same, by the rule for tasks that have been deleted.
+bool PastDefaultPolicy(const Snapshot& snapshot, WallTime now);
+
+}  // namespace detsim::holds
+
+#endif  // DETSIM_HOLDS_CHECKS_H_

@@ -1,0 +1,132 @@
+#include "final_checks.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "checks.h"
+#include "detsim/holds/layout.h"
+
+namespace detsim::holds {
+namespace {
+
+// A run that fails only in its purge has moved its holds, and is left to `purge-drains`.
+void FinishNewRuns(Sim& sim, Cluster& cluster, Operator& user) {
+  for (std::uint32_t task = 0; task <= cluster.setup().extra_tasks(); ++task) {
+    const std::string name = TaskNameOf(task);
+    if (cluster.TaskDeleted(name)) continue;
+    absl::StatusOr<BackupResult> result = user.Backup(task);
+    if (result.ok() && result->resumed()) result = user.Backup(task);
+    if (result.ok()) continue;
+    const Stage stage = cluster.ReadTask(name).run.value_or(RunRecord()).stage;
+    if (stage == Stage::kPurge) continue;
+    sim.Fail(kBackupFinishes, Concat("with no fault left, ", name, " fails in stage ",
+                                     NameOf(stage), ": ", result.status()));
+  }
+}
+
+// Why no later run of `owner`'s task has come across the object.
+std::string WhyLeaked(Ledger& ledger, const Snapshot& owner, const std::string& object) {
+  const std::vector<const Snapshot*> newest = ledger.Newest();
+  const auto later = std::ranges::find(newest, owner.task(), &Snapshot::task);
+  if (later == newest.end()) return Concat(owner.task(), " was deleted");
+  for (const Part& part : owner.parts) {
+    for (const std::string& dir : part.dirs) {
+      if (!object.starts_with(dir) || (*later)->HasDir(dir)) continue;
+      return "the dir vanished because " + ledger.WhyVanished(part, dir, **later);
+    }
+    if (object.starts_with(part.manifest) &&
+        std::ranges::count((*later)->parts, part.node, &Part::node) == 0) {
+      return ledger.WhyVanished(part, "", **later);
+    }
+  }
+  return Concat((*later)->name, " has superseded it");
+}
+
+void CheckNoHoldLeak(Sim& sim, Ledger& ledger) {
+  const std::vector<const Snapshot*> newest = ledger.Newest();
+  for (const bucket::Storage& bucket : ledger.cluster().buckets()) {
+    std::vector<std::string> leaked = HeldUnder(bucket, "");
+    std::erase_if(leaked, [&](const std::string& name) {
+      return std::ranges::any_of(newest, [&](const auto* one) { return one->Has(bucket, name); });
+    });
+    if (leaked.empty()) continue;
+    std::ranges::reverse(leaked);  // Files first.
+    std::string message =
+        Concat("every task has finished a run, but a hold is left on ", ListSome(leaked));
+    const auto& all = ledger.snapshots();
+    const auto owner = std::find_if(all.rbegin(), all.rend(), [&](const Snapshot& snapshot) {
+      return snapshot.Has(bucket, leaked.front());
+    });
+    if (owner != all.rend()) message += ": " + WhyLeaked(ledger, *owner, leaked.front());
+    return sim.Fail(kNoHoldLeak, message);
+  }
+}
+
+bool HasLoneTemporary(const Snapshot& snapshot) {
+  return std::ranges::any_of(
+      snapshot.parts, [](const Part& part) { return part.HasTemporary() && !part.HasRegular(); });
+}
+
+void CheckNothingStale(Sim& sim, Ledger& ledger, WallTime purged_at) {
+  const std::vector<const Snapshot*> newest = ledger.Newest();
+  for (const Snapshot& snapshot : ledger.snapshots()) {
+    if (std::ranges::count(newest, &snapshot) > 0 || !snapshot.Listed()) continue;
+    const std::size_t newer = std::ranges::count_if(ledger.snapshots(), [&](const Snapshot& other) {
+      return other.task() == snapshot.task() && other.name > snapshot.name && other.Listed();
+    });
+    const TaskRecord task = ledger.cluster().ReadTask(snapshot.task());
+    if (HasLoneTemporary(snapshot) ||
+        (task.deleted ? PastDefaultPolicy(snapshot, purged_at)
+                      : PastPolicy(snapshot, task.spec, newer, purged_at))) {
+      sim.Fail(kPurgeDrains, Concat("the last purge has left the stale snapshot ", snapshot.name));
+    }
+  }
+}
+
+// Whether a manifest can still lead a purge to the object.
+bool StillNames(const Snapshot& snapshot, const bucket::Storage& bucket, const std::string& name) {
+  return std::ranges::any_of(snapshot.parts, [&](const Part& part) {
+    const auto is_within = [&](const std::string& dir) { return name.starts_with(dir); };
+    return part.node->bucket == &bucket &&
+           (!name.starts_with(kDirPrefix) || std::ranges::any_of(part.dirs, is_within)) &&
+           (part.HasRegular() || part.HasTemporary());
+  });
+}
+
+void CheckNoOrphans(Sim& sim, Ledger& ledger) {
+  for (const bucket::Storage& bucket : ledger.cluster().buckets()) {
+    std::vector<std::string> orphans;
+    for (const auto& object : bucket.objects()) {
+      const auto accounts_for = [&](const Snapshot& snapshot) {
+        return snapshot.Has(bucket, object.first) &&
+               (snapshot.given_up || StillNames(snapshot, bucket, object.first));
+      };
+      if (std::ranges::none_of(ledger.snapshots(), accounts_for)) orphans.push_back(object.first);
+    }
+    if (orphans.empty()) continue;
+    sim.Fail(kPurgeDrains, Concat("no manifest is left to lead a purge to ", ListSome(orphans)));
+  }
+}
+
+}  // namespace
+
+void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user) {
+  // Lets late writes land, and the attempts end that the operator has stopped waiting for.
+  user.Wait(std::chrono::hours(1));
+  user.RestoreDamaged();
+  FinishNewRuns(sim, ledger.cluster(), user);
+  CheckNoHoldLeak(sim, ledger);
+
+  user.Wait(ledger.cluster().retention());
+  const WallTime purged_at = sim.WallNow();
+  if (const absl::Status status = user.Purge(); !status.ok()) {
+    sim.Fail(kPurgeDrains, Concat("a retention period after the last run, purge fails: ", status));
+  }
+  CheckNothingStale(sim, ledger, purged_at);
+  CheckNoOrphans(sim, ledger);
+}
+
+}  // namespace detsim::holds

@@ -1,0 +1,141 @@
+#include "variants.h"
+
+#include <algorithm>
+#include <iterator>
+#include <stdexcept>
+
+#include "checks.h"
+#include "final_checks.h"
+
+namespace detsim::holds {
+namespace {
+
+constexpr Behaviour kUpstream = {.node_by_node = false,
+                                 .resume_from_manifest = false,
+                                 .rehold_on_resume = false,
+                                 .keep_recorded_stage = false,
+                                 .keep_stored_manifest = false,
+                                 .report_missing_object = false,
+                                 .release_deleted_tasks = false,
+                                 .visit_all_buckets = false,
+                                 .release_skipped_schema = false,
+                                 .manifests_start_held = false,
+                                 .fence_attempts = false,
+                                 .schema_before_manifests = false,
+                                 .count_manifests = false};
+
+std::vector<ManagerVariant> KnownVariants() {
+  return {
+      {{"fixed", "reference", {}, "Upstream's protocol, node by node, with our own fixes"}, {}},
+      {{"upstream",
+        "upstream release",
+        {kCurrentHeld, kNoHoldLeak, kMarkerLast, kBoundedDirs, kResumeUnblocked, kBackupFinishes,
+         kPurgeDrains, kRestoreExact, kOverReleaseHeals},
+        "As merged, with none of our own fixes"},
+       kUpstream},
+      {{"no-vanished-release",
+        "upstream bug",
+        {kNoHoldLeak, kMarkerLast},
+        "Only the manifests of participating nodes are cleared, and no vanished dirs"},
+       {.release_vanished = false}},
+      {{"cluster-wide-sets", "upstream bug", {kBoundedDirs}, "The dir sets span a bucket's nodes"},
+       {.node_by_node = false}},
+      {{"twin-is-stale", "upstream bug", {kKeptIntact}, "Purge takes a twin for a lone temporary"},
+       {.purge_ignores_twins = false}},
+      {{"twin-restored", "upstream bug", {kRestoreExact}, "Restore reads temporary manifests"},
+       {.restore_ignores_temporaries = false}},
+      {{"manifests-first",
+        "constructed",
+        {kMarkerLast, kMinimalRequests},
+        "Old manifests are cleared before their vanished dirs"},
+       {.dirs_before_manifests = false}},
+      {{"twin-last", "constructed", {kMarkerLast}, "Old manifests are cleared before their twins"},
+       {.twins_before_manifests = false}},
+      {{"release-error-ignored",
+        "constructed",
+        {kMarkerLast},
+        "A failure to clear a vanished dir is swallowed"},
+       {.stop_on_release_error = false}},
+      {{"no-rehold",
+        "constructed",
+        {kCurrentHeld, kOverReleaseHeals, kWormFloor},
+        "Stage 5 never sets a hold"},
+       {.rehold = false}},
+      {{"reread-all", "constructed", {kMinimalRequests}, "Stage 8 also downloads unheld manifests"},
+       {.read_only_held = false}},
+  };
+}
+
+std::vector<ManagerVariant> VariantsFoundHere() {
+  return {
+      {{"resume-unholds",
+        "found here",
+        {kCurrentHeld, kOverReleaseHeals},
+        "A resumed stage 5 wants only what is left on the node"},
+       {.resume_from_manifest = false}},
+      // Keeping the stored manifest would make the rewinding harmless.
+      {{"resume-rewinds",
+        "found here",
+        {kResumeUnblocked},
+        "A resumed run builds its manifests again from leftover files"},
+       {.keep_recorded_stage = false, .keep_stored_manifest = false}},
+      // A twin that starts held is seldom deletable while its manifest is held.
+      {{"missing-twin-wedges",
+        "found here",
+        {kBackupFinishes, kNoHoldLeak},
+        "The agent reports a missing twin as 500, so stage 8 fails in every run"},
+       {.report_missing_object = false, .manifests_start_held = false}},
+      {{"abandoned-holds",
+        "found here",
+        {kNoHoldLeak, kMarkerLast, kPurgeDrains},
+        "No run clears after a deleted task, in an unused bucket, or a skipped schema"},
+       {.release_deleted_tasks = false,
+        .visit_all_buckets = false,
+        .release_skipped_schema = false}},
+      {{"unmarked-holds",
+        "found here",
+        {kNoHoldLeak},
+        "Without default holds, an aborted run holds files but no manifest"},
+       {.manifests_start_held = false}},
+      {{"late-clear",
+        "found here",
+        {kCurrentHeld, kOverReleaseHeals, kMarkerLast, kMinimalRequests, kNoHoldLeak, kPurgeDrains},
+        "A request of an earlier attempt clears an object that a later run needs"},
+       {.fence_attempts = false}},
+      {{"resumed-unheld",
+        "found here",
+        {kCurrentHeld, kOverReleaseHeals},
+        "A run that resumes after stage 5 misses what another task has cleared since"},
+       {.rehold_on_resume = false}},
+      {{"orphaned-schema",
+        "found here",
+        {kPurgeDrains},
+        "Purge deletes the manifests of a schema that it has failed to delete"},
+       {.schema_before_manifests = false}},
+      {{"partial-restore",
+        "found here",
+        {kRestoreExact},
+        "Restore accepts a snapshot that has lost one node's manifests"},
+       {.count_manifests = false}},
+  };
+}
+
+}  // namespace
+
+const std::vector<ManagerVariant>& ManagerVariants() {
+  static const std::vector<ManagerVariant> kTable = [] {
+    std::vector<ManagerVariant> table = KnownVariants();
+    std::ranges::move(VariantsFoundHere(), std::back_inserter(table));
+    return table;
+  }();
+  return kTable;
+}
+
+const Behaviour& BehaviourOf(std::string_view variant) {
+  for (const ManagerVariant& entry : ManagerVariants()) {
+    if (entry.variant.name == variant) return entry.behaviour;
+  }
+  throw std::invalid_argument(Concat("there is no variant '", variant, "'"));
+}
+
+}  // namespace detsim::holds
