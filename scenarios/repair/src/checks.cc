@@ -99,6 +99,11 @@ absl::Status Unfinished(const Cluster& cluster, RunId run) {
   return absl::UnavailableError(message);
 }
 
+// Tells writes apart, leaving out the timestamp that storage gives one which it applies late.
+std::string ContentOf(const cassandra::Mutation& write) {
+  return Concat(write.clustering(), " ", write.set(), " if ", write.if_cells());
+}
+
 absl::Status Settled(Cluster& cluster) {
   if (cluster.storage().settled()) return absl::OkStatus();
   return absl::UnavailableError("a write that timed out has yet to be applied");
@@ -152,13 +157,13 @@ std::function<bool(RunId)> CheckUpgradeHeals(Sim& sim, Cluster& cluster) {
   sim.OnSend([&](const SentMessage& message) {
     if (cluster.upgraded() || message.is_reply) return;
     const auto* write = message.As<cassandra::Mutation>();
-    if (write && write->table() == kSegments) old_writes.insert(write->SerializeAsString());
+    if (write && write->table() == kSegments) old_writes.insert(ContentOf(*write));
   });
 
   auto& written_late = sim.Make<std::set<SegmentId>>();
   OnSegmentWrite(cluster, [&](const Segment& row, const RowChange& change) {
     if (!cluster.upgraded() || !change.before) return;
-    if (old_writes.contains(change.mutation.SerializeAsString())) {
+    if (old_writes.contains(ContentOf(change.mutation))) {
       sim.Sometimes("a write of the old Reaper lands after the upgrade");
       written_late.insert(row.id);
       return;
