@@ -181,7 +181,8 @@ IoResult Streams::Write(IoId stream, std::string_view bytes, const SendOptions& 
   visit.object = options.object != 0 ? options.object : end->origin.object;
   visit.writes = options.writes;
   SendFromTask(*end, Segment::Type::kData, visit, options, bytes.substr(0, count));
-  if ((end = Find(stream)) != nullptr) {
+  end = Find(stream);
+  if (end != nullptr) {
     ++end->sent;
     ++end->unacknowledged;
     end->room -= count;

@@ -58,8 +58,8 @@ class Fiber {
 
   // Leaves this fiber, which must be running, and returns when it is next switched to.
   [[gnu::always_inline]] void SwitchTo(Fiber& next, const ThreadState& thread) {
-    std::memcpy(exceptions_, thread.exceptions, sizeof exceptions_);
-    std::memcpy(thread.exceptions, next.exceptions_, sizeof exceptions_);
+    std::memcpy(static_cast<void*>(exceptions_), thread.exceptions, sizeof exceptions_);
+    std::memcpy(thread.exceptions, static_cast<void*>(next.exceptions_), sizeof exceptions_);
     error_number_ = *thread.error_number;
     *thread.error_number = next.error_number_;
     if (UnderAddressSanitizer()) [[unlikely]] {

@@ -35,7 +35,7 @@ class SiteCounters {
 
   std::uint32_t FirstVisit(Entry& entry, std::uint64_t site) {
     entry = {site, 1, epoch_};
-    if (2 * ++used_ > mask_) Grow();
+    if (++used_ > mask_ / 2) Grow();
     return 1;
   }
 
