@@ -23,8 +23,8 @@ class ConflictStrategy final : public Decider {
       : rng_(seed, "conflict"),
         salt_(rng_.Next()),
         chosen_share_(kCertain >> rng_.Below(4)),
-        hold_rate_(static_cast<Odds>(rng_.LogUniform(OneIn(8), OneIn(2)))),
-        faults_(seed, /*thinning=*/4) {}
+        hold_rate_(static_cast<Odds>(rng_.LogUniform(OneIn(32), OneIn(4)))),
+        faults_(seed) {}
 
   Outcome Decide(const Decision& decision) override {
     const Action& action = decision.action;

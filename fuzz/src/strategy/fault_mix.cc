@@ -20,33 +20,36 @@ constexpr KindSet kAftermath = SetOf(Kind::kLostChange, Kind::kTornWrite);
 
 }  // namespace
 
-FaultMix::FaultMix(std::uint64_t seed, std::uint32_t thinning)
-    : rng_(seed, "faults"), salt_(rng_.Next()) {
+// The shares here come from varying each at random over all the bundled bugs, and keeping what
+// raised the rate of finding them overall.
+FaultMix::FaultMix(std::uint64_t seed) : rng_(seed, "faults"), salt_(rng_.Next()) {
   kinds_ = static_cast<KindSet>(rng_.Next());
-  if (rng_.Chance(OneIn(4))) kinds_ |= static_cast<KindSet>(rng_.Next());
-  const std::uint64_t roll = rng_.Below(8);
-  if (roll < 5) {
-    placement_ = Placement::kHarmonic;
-    rate_ = static_cast<Odds>(rng_.LogUniform(OneIn(32), OneIn(2)));
-  } else if (roll < 6) {
-    placement_ = Placement::kUniform;
-    rate_ = static_cast<Odds>(rng_.LogUniform(OneIn(512), OneIn(8)));
-  } else {
-    placement_ = Placement::kHotSites;
-    rate_ = OneIn(64);
-    hot_share_ = static_cast<Odds>(rng_.LogUniform(OneIn(16), OneIn(4)));
-  }
-  rate_ /= thinning;
-  hot_share_ /= thinning;
+  if (!rng_.Chance(OneIn(8))) kinds_ |= static_cast<KindSet>(rng_.Next());
+  placement_ = static_cast<Placement>(rng_.Below(4));
+  rate_ = static_cast<Odds>(rng_.LogUniform(OneIn(32), OneIn(4)));
+  outage_share_ = OneIn(3) >> 2 * rng_.Below(3);
+  if (rng_.Chance(OneIn(4))) calm_decisions_ = rng_.LogUniform(16, 512);
+}
+
+bool FaultMix::IsHot(std::uint64_t site) const {
+  return placement_ == Placement::kHotSites && site >> 48 < rate_ / 2;
 }
 
 Odds FaultMix::OddsAt(std::uint64_t site) {
   std::uint16_t& visits = visits_[site % visits_.size()];
   if (visits < std::numeric_limits<std::uint16_t>::max()) ++visits;
-  // Even a steady rate fades in the end, so that a long run is not all faults.
-  if (placement_ == Placement::kUniform) return rate_ / (1 + visits / 256);
-  if (site >> 48 < hot_share_) return OneIn(2) / (1 + visits / 8);
-  return rate_ / visits;
+  switch (placement_) {
+    case Placement::kHarmonic:
+      return rate_ / visits;
+    case Placement::kSlowHarmonic:
+      return rate_ / (2 + visits / 4);
+    case Placement::kUniform:
+      // Even this fades in the end, so that a long run is not all faults.
+      return rate_ / (6 + visits / 32);
+    case Placement::kHotSites:
+      break;
+  }
+  return IsHot(site) ? OneIn(2) / (1 + visits / 8) : OneIn(64) / visits;
 }
 
 Outcome FaultMix::DecideAftermath(const Decision& decision) {
@@ -63,11 +66,24 @@ Outcome FaultMix::Decide(const Decision& decision) {
   const KindSet kinds = decision.allowed & kinds_;
   if (kinds == 0) return {};
   const std::uint64_t site = Mix(decision.action.role ^ salt_, decision.action.site);
-  if (!rng_.Chance((kinds & kOncePerNode) != 0 ? OneIn(2) : OddsAt(site))) return {};
+  if ((kinds & kOncePerNode) != 0) {
+    return rng_.Chance(OneIn(2)) ? DrawOutcome(rng_, DrawKind(rng_, kinds), decision) : Outcome{};
+  }
+  // A calm start lets the system get far before its first fault.
+  if (calm_decisions_-- > 0) return {};
+  // A read that goes wrong is mostly just tried again.
+  const Odds odds = OddsAt(site) / (decision.action.writes ? 1 : 8);
+  if (!rng_.Chance(odds)) return {};
 
-  Rng habit(site, "habit");
-  const Kind kind = DrawKind(site >> 48 < hot_share_ ? habit : rng_, kinds);
-  if ((SetOf(kind) & kOutages) != 0 && rng_.Chance(OneIn(2))) return {};
+  const Kind kind = DrawKind(rng_, kinds);
+  const bool outage = (SetOf(kind) & kOutages) != 0;
+  if (outage && (decision.allowed & kHoldKinds) == 0) {
+    return rng_.Chance(OneIn(2)) ? DrawOutcome(rng_, kind, decision) : Outcome{};
+  }
+  // Most outages give way to holding up this one task or message, while the rest go on racing.
+  if (outage ? !rng_.Chance(outage_share_) : (SetOf(kind) & kHoldKinds) != 0) {
+    return (kinds & kHoldKinds) != 0 ? HoldUp(decision, rng_) : Outcome{};
+  }
   return DrawOutcome(rng_, kind, decision);
 }
 

@@ -13,18 +13,19 @@ namespace detsim::internal {
 // that a blend of everything hides (Groce et al., "Swarm Testing", ISSTA 2012).
 class FaultMix {
  public:
-  // `thinning` divides the rates, for a strategy that adds deviations of its own.
-  explicit FaultMix(std::uint64_t seed, std::uint32_t thinning = 1);
+  explicit FaultMix(std::uint64_t seed);
 
   Outcome Decide(const Decision& decision);
 
  private:
   enum class Placement {
-    kHarmonic,  // A site's nth visit has odds c/n, so that pollers do not absorb the faults.
-    kUniform,   // Every visit has the same odds, so that late ones get faults too.
-    kHotSites,  // A few sites fail again and again, each in its own way.
+    kHarmonic,      // A site's nth visit has odds c/n, so that pollers do not absorb the faults.
+    kSlowHarmonic,  // The same, but lower at first and slower to fall.
+    kUniform,       // Every visit has the same odds, so that late ones get faults too.
+    kHotSites,      // A few sites fail again and again.
   };
 
+  bool IsHot(std::uint64_t site) const;
   Odds OddsAt(std::uint64_t site);
   Outcome DecideAftermath(const Decision& decision);
 
@@ -33,7 +34,8 @@ class FaultMix {
   KindSet kinds_ = 0;
   Placement placement_;
   Odds rate_;
-  Odds hot_share_ = 0;
+  Odds outage_share_;
+  std::int64_t calm_decisions_ = 0;
   std::int64_t power_lost_at_ = -1;
   Odds loss_odds_ = 0;
   // By a hash of role and site. Sites that collide share a count, which does no harm.

@@ -6,14 +6,17 @@
 namespace detsim::internal {
 namespace {
 
-std::int64_t DrawLength(Rng& rng, std::int64_t limit) {
-  constexpr std::int64_t kMillisecond = 1'000'000;
-  const std::int64_t least = std::clamp<std::int64_t>(limit / 1000, 1, kMillisecond);
-  const std::int64_t length = rng.LogUniform(least, limit);
+std::int64_t DrawLengthBetween(Rng& rng, std::int64_t least, std::int64_t most) {
+  const std::int64_t length = rng.LogUniform(least, most);
   // Three digits are enough, and read better in a report.
   std::int64_t unit = 1;
   while (length / unit >= 1000) unit *= 10;
   return length / unit * unit;
+}
+
+std::int64_t DrawLength(Rng& rng, std::int64_t limit) {
+  constexpr std::int64_t kMillisecond = 1'000'000;
+  return DrawLengthBetween(rng, std::clamp<std::int64_t>(limit / 1000, 1, kMillisecond), limit);
 }
 
 std::int64_t EitherSign(Rng& rng, std::int64_t size) { return rng.Chance(OneIn(2)) ? size : -size; }
@@ -83,7 +86,10 @@ Outcome HoldUp(const Decision& decision, std::int64_t length) {
 
 Outcome HoldUp(const Decision& decision, Rng& rng) {
   if ((decision.allowed & kHoldKinds) == 0) return {};
-  return DrawOutcome(rng, FirstKindOf(decision.allowed & kHoldKinds), decision);
+  const Kind kind = FirstKindOf(decision.allowed & kHoldKinds);
+  const std::int64_t limit = decision.limit[kind];
+  if (rng.Chance(OneIn(3))) return {kind, DrawLength(rng, limit)};
+  return {kind, DrawLengthBetween(rng, limit / 4096 + 1, limit / 4 + 1)};
 }
 
 }  // namespace detsim::internal

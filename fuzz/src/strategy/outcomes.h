@@ -20,7 +20,8 @@ Kind DrawKind(Rng& rng, KindSet kinds);
 
 // Holds the decision's message or task up by at most `length`. Plain where neither is allowed.
 Outcome HoldUp(const Decision& decision, std::int64_t length);
-// The same, by a length as DrawOutcome gives it.
+// The same, by a random length. It favours the three and a half decades below a quarter of the
+// limit, where a system's timers tend to lie: much shorter holds add little to the latency's noise.
 Outcome HoldUp(const Decision& decision, Rng& rng);
 
 }  // namespace detsim::internal

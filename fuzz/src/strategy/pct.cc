@@ -43,7 +43,7 @@ class PctStrategy final : public Decider {
         salt_(rng_.Next()),
         among_picks_(rng_, 3, 4, 1024),
         among_decisions_(rng_, 8, 64, 2048),
-        faults_(seed, /*thinning=*/2) {}
+        faults_(seed) {}
 
   Outcome Decide(const Decision& decision) override {
     if ((decision.allowed & kHoldKinds) == 0 || !among_decisions_.Reached()) {

@@ -6,7 +6,7 @@
 namespace detsim::internal {
 namespace {
 
-// A FaultMix at full strength, with tasks picked at random some of the time.
+// A FaultMix alone, with tasks picked at random some of the time.
 class SwarmStrategy final : public Decider {
  public:
   explicit SwarmStrategy(std::uint64_t seed)
@@ -28,7 +28,7 @@ class SwarmStrategy final : public Decider {
 
 std::unique_ptr<Decider> MakePortfolio(std::uint64_t seed) {
   const std::uint64_t roll = Rng(seed, "portfolio").Below(8);
-  if (roll < 4) return std::make_unique<SwarmStrategy>(seed);
+  if (roll < 5) return std::make_unique<SwarmStrategy>(seed);
   if (roll < 6) return MakeConflict(seed);
   return roll < 7 ? MakePct(seed) : MakePos(seed);
 }

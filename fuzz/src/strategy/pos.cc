@@ -19,10 +19,7 @@ namespace {
 class PosStrategy final : public Decider {
  public:
   explicit PosStrategy(std::uint64_t seed)
-      : rng_(seed, "pos"),
-        salt_(rng_.Next()),
-        window_shift_(rng_.Between(3, 16)),
-        faults_(seed, /*thinning=*/2) {}
+      : rng_(seed, "pos"), salt_(rng_.Next()), window_shift_(rng_.Between(3, 16)), faults_(seed) {}
 
   Outcome Decide(const Decision& decision) override {
     const Outcome fault = faults_.Decide(decision);
