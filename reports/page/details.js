@@ -4,7 +4,7 @@
 /** @import { Row } from "./rows.js" */
 /** @import { TraceEvent } from "./trace.js" */
 import { html } from "./dom.js";
-import { eventWords } from "./drawing.js";
+import { eventWords, lossWords } from "./drawing.js";
 import { indentedPayload, timestamp } from "./words.js";
 
 /** @param {Source} source */
@@ -46,7 +46,7 @@ function eventCard(event, data) {
       html(
         "p",
         {},
-        `${timestamp(end.time, 6)}: ${end.kind === "drop" ? `lost (${end.label})` : "delivered"}`,
+        `${timestamp(end.time, 6)}: ${end.kind === "drop" ? lossWords(end.label) : "delivered"}`,
       ),
     ),
     isSend && ends.length === 0 && html("p", {}, "It has no delivery in this page."),

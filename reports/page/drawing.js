@@ -31,13 +31,16 @@ export function toneOf({ at, deviation }) {
   return at.messageId !== 0 ? "message" : "minor";
 }
 
+/** @param {string} reason A drop's label. */
+export const lossWords = (reason) => (reason === "lost" ? reason : `lost (${reason})`);
+
 /** @param {TraceEvent} event */
 export function eventWords({ kind, node, peer, label, text }) {
   /** @type {Record<string, string | undefined>} */
   const words = {
     send: `${node} sends ${label} to ${peer}`,
     deliver: `${node} receives ${label} from ${peer}`,
-    drop: `lost on the way from ${node} to ${peer} (${label})`,
+    drop: `${lossWords(label)} on the way from ${node} to ${peer}`,
     log: `${label}: ${text}`,
     spawn: `spawns ${label}`,
     exit: "returns",
@@ -85,7 +88,7 @@ function rowLines({ at, deviation, level, reply }) {
   if (at.messageId === 0) return [[eventWords(at)]];
   const lines = [compactPayload(at.text)];
   const sent = at.message?.send;
-  if (at.kind === "drop") lines[0].unshift(html("b", {}, `lost (${at.label})  `));
+  if (at.kind === "drop") lines[0].unshift(html("b", {}, `${lossWords(at.label)}  `));
   if (at.kind === "deliver" && sent && !level) {
     lines[0].unshift(html("b", {}, `arrives after ${roughly((at.time - sent.time) / 1e9)}  `));
   }

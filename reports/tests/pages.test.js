@@ -98,7 +98,7 @@ test("the keyboard reaches the rows, the details and the filters", async (t) => 
   await press(page, "n");
   assert.match(await currentRow(page), /bystander crashes/);
   await press(page, "f", "p", "Enter");
-  assert.match(await textOf(page, "aside:visible"), /lost \(lost\)/);
+  assert.match(await textOf(page, "aside:visible"), /\ds: lost/);
   await press(page, "Escape", "/");
   assert(await page.locator("aside").isHidden());
   await page.keyboard.type("half fn1");
