@@ -2,18 +2,21 @@
 
 import { html } from "./dom.js";
 
-const MOST_CLUES = 24;
+const MOST_CLUES = 48;
 
 /**
- * Matches the message's names that no prose would hold, such as "account2" or "by_size", and any
- * "word=value" whose word it has.
+ * Matches the message's names that no prose would hold, such as "account2", "by_size" or a path,
+ * and any "word=value" whose word it has.
  * @param {string} message
  * @returns {RegExp | undefined}
  */
 export function cluesIn(message) {
-  const words = [...new Set(message.match(/\b[a-z]\w*(?:-\d+\b)?/gi))].slice(0, MOST_CLUES);
+  const words = [...new Set(message.match(/\b[a-z](?:[\w/.,-]{0,200}\w)?/gi))]
+    .slice(0, MOST_CLUES)
+    .sort((a, b) => b.length - a.length)
+    .map((word) => word.replaceAll(".", "\\."));
   if (words.length === 0) return undefined;
-  const names = words.filter((word) => /[\d_]/.test(word)).map((name) => `${name}\\b`);
+  const names = words.filter((word) => /[\d_/]/.test(word)).map((name) => `${name}\\b`);
   return new RegExp(`\\b(${[`(?:${words.join("|")})=[^\\s"]+`, ...names].join("|")})`, "g");
 }
 

@@ -75,7 +75,7 @@ export function planElement(finding, goTo) {
     return html("li", {}, badge, html("span", {}, html("i", {}, `${timestamp(time)}  `), text));
   });
   const operations = finding.operations.map((text) => html("li", {}, text));
-  let remark = finding.deviationCount === 0 ? "It fails without any fault or reordering. " : "";
+  let remark = finding.deviationCount === 0 ? "It needs no injected fault or reordering. " : "";
   if (finding.noise.length > 0)
     remark += `It needs this seed's noise in: ${finding.noise.join(", ")}.`;
   return html(
