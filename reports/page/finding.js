@@ -8,7 +8,7 @@ import { counted, timestamp, withCommas } from "./words.js";
 export function verdictTag(verdict) {
   const tone =
     verdict === "passed" ? "good" : ["failed", "error"].includes(verdict) ? "bad" : "unsure";
-  return html("span", { class: `verdict ${tone}` }, verdict);
+  return html("span", { class: `verdict ${tone}` }, verdict.replace("-", " "));
 }
 
 /** @param {string[]} problems */

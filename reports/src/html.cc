@@ -40,22 +40,6 @@ class Numbering {
   std::vector<Value> values_ = {Value()};
 };
 
-const char* VerdictWord(Conclusion conclusion) {
-  switch (conclusion) {
-    case Conclusion::kPassed:
-      return "passed";
-    case Conclusion::kFailed:
-      return "failed";
-    case Conclusion::kError:
-      return "error";
-    case Conclusion::kNoVerdict:
-      return "no verdict";
-    case Conclusion::kInterrupted:
-      break;
-  }
-  return "unfinished";
-}
-
 // Empty without a `file`.
 std::string LinkTo(const std::string& file, const std::string& folder) {
   namespace fs = std::filesystem;
@@ -119,7 +103,7 @@ void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::st
                     JsonWriter& json) {
   const proto::Tally& tally = sweep.tally();
   json.Key("name").String(SweepName(sweep.settings()));
-  json.Key("verdict").String(VerdictWord(Conclude(sweep)));
+  json.Key("verdict").String(ConclusionName(Conclude(sweep)));
   json.Key("firstSeed").String(Concat(sweep.settings().first_seed()));
   json.Key("runs").Number(tally.runs());
   json.Key("failed").Number(tally.failed());
@@ -210,7 +194,7 @@ std::string ResultsPage(const proto::Results& results, const Style& style,
   JsonWriter json(/*indented=*/false);
   json.Object([&] {
     json.Key("kind").String("results");
-    json.Key("verdict").String(VerdictWord(Conclude(results)));
+    json.Key("verdict").String(ConclusionName(Conclude(results)));
     json.Key("problems").Array([&] {
       if (results.shard_count() > 1) {
         json.String(Concat("This is only shard ", results.shard_index(), "/", results.shard_count(),

@@ -8,22 +8,6 @@
 namespace detsim::reports {
 namespace {
 
-const char* ConclusionName(Conclusion conclusion) {
-  switch (conclusion) {
-    case Conclusion::kPassed:
-      return "passed";
-    case Conclusion::kFailed:
-      return "failed";
-    case Conclusion::kError:
-      return "error";
-    case Conclusion::kNoVerdict:
-      return "no-verdict";
-    case Conclusion::kInterrupted:
-      break;
-  }
-  return "interrupted";
-}
-
 template <class Value>
 void WriteNumbers(const google::protobuf::Map<std::string, Value>& numbers, JsonWriter& json) {
   json.Object([&] {

@@ -22,6 +22,22 @@ Conclusion Conclude(const proto::Results& results) {
   return any(Conclusion::kFailed) ? Conclusion::kFailed : Conclusion::kPassed;
 }
 
+const char* ConclusionName(Conclusion conclusion) {
+  switch (conclusion) {
+    case Conclusion::kPassed:
+      return "passed";
+    case Conclusion::kFailed:
+      return "failed";
+    case Conclusion::kError:
+      return "error";
+    case Conclusion::kNoVerdict:
+      return "no-verdict";
+    case Conclusion::kInterrupted:
+      break;
+  }
+  return "interrupted";
+}
+
 void AddTally(const proto::Tally& part, proto::Tally& total) {
   total.set_runs(total.runs() + part.runs());
   total.set_failed(total.failed() + part.failed());

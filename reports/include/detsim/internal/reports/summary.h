@@ -17,6 +17,8 @@ enum class Conclusion { kPassed = 0, kFailed = 1, kError = 2, kNoVerdict = 3, kI
 
 Conclusion Conclude(const proto::Sweep& sweep);
 Conclusion Conclude(const proto::Results& results);
+// As JSON gives it: "passed", "no-verdict".
+const char* ConclusionName(Conclusion conclusion);
 
 void AddTally(const proto::Tally& part, proto::Tally& total);
 void AddSimulatedTime(std::uint64_t seconds, std::uint64_t nanos, proto::Tally& total);
