@@ -7,7 +7,7 @@ include(CMakePackageConfigHelpers)
 get_property(libraries GLOBAL PROPERTY DETSIM_INSTALLED_LIBRARIES)
 install(TARGETS ${libraries} EXPORT detsim INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(TARGET detsim)
-  install(TARGETS detsim)
+  install(TARGETS detsim COMPONENT program)
 endif()
 
 set(roots "")

@@ -101,6 +101,7 @@ detsim_test(gtest_subject FILTER Sound* SOURCES tests/gtest/subject.cc LINK dets
 
 detsim_test(runner_test
   SOURCES
+    tests/gtest/bridge_test.cc
     tests/runner/check_test.cc
     tests/runner/command_line_test.cc
     tests/runner/counter_scenario.cc

@@ -20,10 +20,14 @@ namespace {
 absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const ReplayOptions& options) {
   if (!options.on_event) return Record(spec, {.limits = options.limits});
   proto::Event last;
-  const auto pass_on = [&](const proto::Event& event) { options.on_event(last = event); };
+  bool announced = false;  // A task goes on for a while after a failed GoogleTest assertion.
+  const auto pass_on = [&](const proto::Event& event) {
+    announced = announced || event.kind() == proto::Event::FAILURE;
+    options.on_event(last = event);
+  };
   DETSIM_ASSIGN_OR_RETURN(Recording recording,
                           Record(spec, {.limits = options.limits, .on_event = pass_on}));
-  if (!recording.outcome.has_failure() || last.kind() == proto::Event::FAILURE) return recording;
+  if (!recording.outcome.has_failure() || announced) return recording;
   const proto::Failure& failure = recording.outcome.failure();
   proto::Event death;
   death.set_kind(proto::Event::FAILURE);

@@ -4,8 +4,8 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
-#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -19,35 +19,42 @@ using google::protobuf::UInt32Value;
 
 constexpr std::uint16_t kPort = 7000;
 
-// A request is "read", or the id of an increment. The answer is the request, "=" and the count.
-void ServeCounter(Env& env, bool deduplicates) {
+// A request is "read", or the id of an increment. Each increment is a file, and the answer is their
+// number.
+void ServeCounter(Env& env, bool deduplicates = true) {
   detsim::Socket socket = *env.Bind(kPort);
-  std::set<std::string> seen;
-  int count = 0;
+  const auto count = [&] { return detsim::Concat(env.disk().List("/")->size()); };
   for (detsim::Datagram request; socket.Receive(request).ok();) {
-    if (request.payload != "read" && (seen.insert(request.payload).second || !deduplicates))
-      ++count;
-    socket.Reply(request, detsim::Concat(request.payload, "=", count)).IgnoreError();
+    if (request.payload != "read") {
+      ASSERT_TRUE(env.disk().WriteFile(request.payload + (deduplicates ? "" : count()), "").ok());
+    }
+    socket.Reply(request, count()).IgnoreError();
   }
 }
 
-int AskUntilAnswered(Env& env, const std::string& request) {
-  detsim::Socket socket = *env.Bind();
-  detsim::Datagram reply;
-  do {
-    socket.Send(*env.Resolve("server", kPort), request).IgnoreError();
-  } while (!socket.Receive(reply, std::chrono::seconds(1)).ok());
-  return std::stoi(reply.payload.substr(request.size() + 1));
-}
+class CounterClient {
+ public:
+  CounterClient(Env& env, const char* host) : env_(env), server_(*env.Resolve(host, kPort)) {}
 
-void DescribeCounter(detsim::Sim& sim, bool deduplicates) {
-  sim.AddNode("server", [=](Env& env) { ServeCounter(env, deduplicates); });
-  sim.AddClient("client", [](Env& env) {
-    AskUntilAnswered(env, "add-1");
-    EXPECT_EQ(AskUntilAnswered(env, "read"), 1);  // @counted-twice
-  });
-  sim.Allow(detsim::MessageLoss());
-}
+  void AddUntilAcknowledged(int amount) {
+    for (int i = 0; i < amount; ++i) Ask(detsim::Concat("add-", ++last_id_, "."));
+  }
+  int ReadUntilAnswered() { return std::stoi(Ask("read")); }
+
+ private:
+  std::string Ask(const std::string& request) {
+    detsim::Socket socket = *env_.Bind();
+    detsim::Datagram reply;
+    do {
+      socket.Send(server_, request).IgnoreError();
+    } while (!socket.Receive(reply, std::chrono::seconds(1)).ok());
+    return reply.payload;
+  }
+
+  Env& env_;
+  detsim::Address server_;
+  int last_id_ = 0;
+};
 
 detsim::WorkloadSource Amounts() {
   return detsim::WorkloadGenerator<detsim::NoSetup, UInt32Value>()
@@ -61,7 +68,15 @@ detsim::WorkloadSource Amounts() {
       .Build();
 }
 
-DETSIM_TEST(Sound, RetriesDoNotDoubleCount) { DescribeCounter(sim, /*deduplicates=*/true); }
+DETSIM_TEST(Sound, RetriesDoNotDoubleCount) {
+  sim.AddNode("server", [](detsim::Env& env) { ServeCounter(env); });
+  sim.AddClient("client", [](detsim::Env& env) {
+    CounterClient counter(env, "server");
+    counter.AddUntilAcknowledged(1);
+    EXPECT_EQ(counter.ReadUntilAnswered(), 1);
+  });
+  sim.Allow(detsim::MessageLoss() | detsim::Crashes("server"));
+}
 
 DETSIM_TEST(Sound, ABodyMayRunTheSimAndThenCheck) {
   int woken = 0;
@@ -95,7 +110,15 @@ TEST_F(SoundFixture, IsSharedWithOrdinaryTests) { steps_ += "body, run"; }
 
 DETSIM_TEST(Skipping, InTheBody) { GTEST_SKIP() << "no such device"; }
 
-DETSIM_TEST(Faulty, Counter) { DescribeCounter(sim, /*deduplicates=*/false); }
+DETSIM_TEST(Faulty, Counter) {
+  sim.AddNode("server", [](Env& env) { ServeCounter(env, /*deduplicates=*/false); });
+  sim.AddClient("client", [](Env& env) {
+    CounterClient counter(env, "server");
+    counter.AddUntilAcknowledged(1);
+    EXPECT_LT(counter.ReadUntilAnswered(), 2);  // @counted-twice
+  });
+  sim.Allow(detsim::MessageLoss());
+}
 
 DETSIM_TEST(Faulty, AssertionStopsItsFunction) {
   sim.AddClient("client", [](Env& env) {
