@@ -6,7 +6,10 @@ include(CMakePackageConfigHelpers)
 
 get_property(libraries GLOBAL PROPERTY DETSIM_INSTALLED_LIBRARIES)
 install(TARGETS ${libraries} EXPORT detsim INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+add_custom_target(detsim_installed)
+add_dependencies(detsim_installed ${libraries})
 if(TARGET detsim)
+  add_dependencies(detsim_installed detsim)
   install(TARGETS detsim COMPONENT program)
 endif()
 
