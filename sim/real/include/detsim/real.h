@@ -31,7 +31,7 @@ struct RealOptions {
   std::string bind_address = "127.0.0.1";
 
   // Names and their IPv4 addresses, which Env::Resolve tries before the system's resolver.
-  std::vector<std::pair<std::string, std::string>> hosts;
+  std::vector<std::pair<std::string, std::string>> hosts = {};
   bool use_system_resolver = true;
 
   // The root of Env::disk. It must exist. It is no sandbox: ".." and links can lead out of it.
@@ -39,8 +39,8 @@ struct RealOptions {
 
   // Both callbacks run on the calling task's thread. Without `on_log`, lines go to standard error.
   Severity least_logged = Severity::kInfo;
-  std::function<void(Severity, std::string_view line, Location)> on_log;
-  std::function<void(std::string_view name, std::int64_t value)> on_gauge;
+  std::function<void(Severity, std::string_view line, Location)> on_log = {};
+  std::function<void(std::string_view name, std::int64_t value)> on_gauge = {};
 };
 
 // Fails with INVALID_ARGUMENT for a malformed address, or as opening the directory does. Any thread
