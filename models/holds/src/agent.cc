@@ -40,9 +40,9 @@ Label PurposeOf(const bucket::WriteRequest& write) {
   return labels[write.name().ends_with(kDescriptorSuffix) ? 1 : 0];
 }
 
-const absl::Status& StatusOf(const absl::Status& status) { return status; }
+absl::Status StatusOf(const absl::Status& status) { return status; }
 template <class T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 

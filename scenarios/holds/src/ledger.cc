@@ -40,10 +40,10 @@ Snapshot* Ledger::Find(std::string_view name) {
 
 std::vector<const Snapshot*> Ledger::Newest() const {
   std::vector<const Snapshot*> newest;
-  for (auto snapshot = snapshots_.rbegin(); snapshot != snapshots_.rend(); ++snapshot) {
-    if (snapshot->complete && std::ranges::count(newest, snapshot->task(), &Snapshot::task) == 0) {
-      newest.push_back(&*snapshot);
-    }
+  for (const Snapshot& snapshot : snapshots_) {
+    if (!snapshot.complete) continue;
+    std::erase_if(newest, [&](const Snapshot* older) { return older->task() == snapshot.task(); });
+    newest.push_back(&snapshot);
   }
   std::erase_if(newest, [&](const Snapshot* one) { return cluster_.TaskDeleted(one->task()); });
   return newest;
