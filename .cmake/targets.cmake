@@ -77,6 +77,9 @@ function(detsim_library name)
   detsim_set_build_options(${target})
   add_dependencies(detsim_products ${target})
   if(arg_INSTALL)
+    # They may end up in a shared object, as in the one that `detsim exec` preloads.
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
     set_property(GLOBAL APPEND PROPERTY DETSIM_INSTALLED_LIBRARIES ${target})
   endif()
   # A parent project builds only what it links.

@@ -45,6 +45,7 @@ detsim_library(runner INSTALL
     src/cli/check_command.cc
     src/cli/command_line.cc
     src/cli/console.cc
+    src/cli/exec_command.cc
     src/cli/list_command.cc
     src/cli/merge_command.cc
     src/cli/replay_command.cc
@@ -52,6 +53,9 @@ detsim_library(runner INSTALL
     src/cli/run_command.cc
     src/cli/shrink_command.cc
     src/cli/sweep_flags.cc
+    src/exec/launch.cc
+    src/exec/program_file.cc
+    src/exec/source_lines.cc
     src/files/files.cc
     src/files/text_format.cc
     src/process/autopsy.cc
@@ -88,6 +92,19 @@ set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_
 
 # main(), for a program that registers scenarios.
 detsim_library(main INSTALL SOURCES src/cli/main.cc PUBLIC detsim::runner)
+
+# What `detsim exec` preloads into a program.
+if(TARGET detsim_posix)
+  add_library(detsim_exec MODULE src/exec/preload.cc)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exec/preload.map)
+  set_target_properties(detsim_exec PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                               LINK_DEPENDS ${exports})
+  target_include_directories(detsim_exec PRIVATE src)
+  target_link_libraries(detsim_exec PRIVATE detsim::posix detsim::runner)
+  target_link_options(detsim_exec PRIVATE LINKER:--version-script=${exports},--as-needed,-z,defs)
+  detsim_set_build_options(detsim_exec)
+  add_dependencies(detsim_main detsim_exec)
+endif()
 
 # DETSIM_TEST. The user chooses a main().
 detsim_library(gtest INSTALL

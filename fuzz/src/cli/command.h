@@ -29,6 +29,8 @@ struct Usage {
   std::string summary;
   std::vector<Flag> flags;
   std::vector<std::string> examples;  // Without the program's name.
+  std::vector<std::string>* after_dashes =
+      nullptr;  // If set, takes all that follows "--", as it is.
 };
 
 class Command {
@@ -49,6 +51,7 @@ std::unique_ptr<Command> MakeReplayCommand();
 std::unique_ptr<Command> MakeShrinkCommand();
 std::unique_ptr<Command> MakeReportCommand();
 std::unique_ptr<Command> MakeMergeCommand();
+std::unique_ptr<Command> MakeExecCommand();
 
 }  // namespace detsim::runner
 

@@ -14,6 +14,7 @@
 #include "cli/command.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
+#include "exec/launch.h"
 #include "process/build_id.h"
 #include "process/interrupt.h"
 #include "replay/names.h"
@@ -29,8 +30,9 @@ constexpr char kExitStatusHelp[] =
 
 std::vector<std::unique_ptr<Command>> AllCommands() {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make : {MakeListCommand, MakeRunCommand, MakeCheckCommand, MakeReplayCommand,
-                          MakeShrinkCommand, MakeReportCommand, MakeMergeCommand}) {
+  for (const auto make :
+       {MakeListCommand, MakeRunCommand, MakeCheckCommand, MakeReplayCommand, MakeShrinkCommand,
+        MakeReportCommand, MakeMergeCommand, MakeExecCommand}) {
     commands.push_back(make());
   }
   return commands;
@@ -86,8 +88,7 @@ absl::Status CheckSpelling(const std::vector<std::string>& arguments,
   return absl::OkStatus();
 }
 
-absl::StatusOr<reports::Conclusion> Dispatch(const std::vector<std::string>& arguments,
-                                             Console& console) {
+absl::StatusOr<reports::Conclusion> Dispatch(std::vector<std::string> arguments, Console& console) {
   const std::string& program = console.style().program;
   CLI::App app(
       "Deterministic simulation testing: find a failure from a seed, shrink it, replay it.",
@@ -106,6 +107,11 @@ absl::StatusOr<reports::Conclusion> Dispatch(const std::vector<std::string>& arg
     subcommand.callback([&] { chosen = command.get(); });
     for (const Flag& flag : usage.flags) AddFlag(flag, subcommand);
     usages[usage.name] = usage;
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (usage.after_dashes != nullptr && dashes != arguments.end() && arguments[0] == usage.name) {
+      usage.after_dashes->assign(dashes + 1, arguments.end());
+      arguments.erase(dashes, arguments.end());
+    }
   }
 
   DETSIM_RETURN_IF_ERROR(CheckSpelling(arguments, usages));
@@ -136,6 +142,7 @@ int RunCommandLine(int argc, const char* const* argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A write past a quota is then an error that can be reported.
   std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, no child has an exit status.
   const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  RememberCommandLine({argv, argv + argc});
   const auto options_end = std::ranges::find(arguments, "--");
   Console console(argc > 0 ? argv[0] : "detsim",
                   std::find(arguments.begin(), options_end, "--json") != options_end);

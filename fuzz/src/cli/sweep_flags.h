@@ -19,6 +19,8 @@ class SweepFlags {
   // Empty for the default.
   std::string variant() const { return variant_.value_or(""); }
 
+  void Isolate() { isolate_ = true; }
+
   // Sweeps those of `scenarios` that have the variant, writes the results and prints them.
   absl::StatusOr<reports::Conclusion> Sweep(const std::vector<const Scenario*>& scenarios,
                                             Console& console) const;

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "detsim/internal/isolation.h"
 #include "detsim/internal/reports/summary.h"
 #include "detsim/internal/reports/wording.h"
 #include "detsim/status_macros.h"
@@ -36,7 +37,7 @@ class Worker::Loop {
       bool wanted = true;
       for (std::uint64_t i = 0; i < batch[1] && wanted && !retiring; ++i) {
         wanted = RunOne(batch[0] + i);
-        retiring = ResidentGrowthMib() >= retire_at;
+        retiring = internal::process_is_spent || ResidentGrowthMib() >= retire_at;
       }
       retiring = retiring || role_ != Role::kSearch;
       uplink_.Send(Frame::kBatchDone, retiring ? "." : "");

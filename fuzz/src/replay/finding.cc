@@ -4,6 +4,7 @@
 
 #include "detsim/internal/reports/wording.h"
 #include "detsim/text.h"
+#include "exec/source_lines.h"
 #include "process/backtrace.h"
 #include "replay/replay_file.h"
 
@@ -33,6 +34,7 @@ void DescribeRun(const internal::Subject& subject, const Recording& recording,
   auto& backtrace = *finding.mutable_failure()->mutable_backtrace();
   const std::vector<std::string> frames = WithSourceLines({backtrace.begin(), backtrace.end()});
   backtrace.Assign(frames.begin(), frames.end());
+  NameSourceLines(*finding.mutable_failure()->mutable_message());
   finding.set_steps(recording.outcome.steps());
   finding.set_trace_hash(recording.outcome.trace_hash());
   finding.set_output(recording.output);
@@ -51,7 +53,9 @@ void DescribeRun(const internal::Subject& subject, const Recording& recording,
   finding.clear_deviations();
   for (const proto::Deviation& deviation : plan.deviations) {
     if (finding.deviations_size() == kMostListed) break;
-    *finding.add_deviations() = deviation;
+    proto::Deviation& listed = *finding.add_deviations() = deviation;
+    NameSourceLines(*listed.mutable_description());
+    NameSourceLines(*listed.mutable_place());
   }
   finding.clear_noise();
   if (plan.noise.latency) finding.add_noise("message latencies");

@@ -7,6 +7,7 @@
 #include "detsim/internal/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
+#include "exec/source_lines.h"
 #include "process/child.h"
 #include "process/interrupt.h"
 #include "replay/plan_codec.h"
@@ -89,7 +90,12 @@ struct RecordingListener {
         recording.checkpoints.push_back({NumberIn(payload, 0), NumberIn(payload, 1)});
         break;
       case Frame::kEvent:
-        if (ParseFrame(payload, event)) options.on_event(event);
+        if (!ParseFrame(payload, event)) break;
+        for (std::string* text :
+             {event.mutable_label(), event.mutable_text(), event.mutable_place()}) {
+          NameSourceLines(*text);
+        }
+        options.on_event(event);
         break;
       case Frame::kUnused:
         recording.unused.push_back(NumberIn(payload));

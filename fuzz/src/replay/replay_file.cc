@@ -9,6 +9,7 @@
 #include "detsim/internal/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
+#include "exec/launch.h"
 #include "files/files.h"
 #include "files/text_format.h"
 #include "process/build_id.h"
@@ -33,6 +34,7 @@ std::string InputsDigest(proto::ReplayFile file) {
   file.clear_format_version();
   file.clear_build();
   file.clear_seed();
+  file.clear_program_path();
   file.clear_outcome();
   for (proto::Deviation& deviation : *file.mutable_deviation()) ClearReadersFields(deviation);
   // Unlike the wire format, the text has its maps in order, even inside an Any.
@@ -60,9 +62,15 @@ class ReplayReader {
   }
 
  private:
+  absl::StatusOr<const Scenario*> ScenarioOfFile() const {
+    if (file_.command().empty()) return FindScenario(file_.scenario());
+    return ScenarioOfCommand({file_.command().begin(), file_.command().end()},
+                             file_.program_path());
+  }
+
   absl::StatusOr<internal::Subject> ReadSubject(const ReplayTarget& target) const {
     absl::StatusOr<const Scenario*> scenario =
-        target.scenario != nullptr ? target.scenario : FindScenario(file_.scenario());
+        target.scenario != nullptr ? target.scenario : ScenarioOfFile();
     if (!scenario.ok()) return Blame("scenario", scenario.status());
     if ((*scenario)->name != file_.scenario()) {
       return Blame("scenario", UnknownName("scenario", file_.scenario(), {(*scenario)->name}));
@@ -152,6 +160,10 @@ proto::ReplayFile ToReplayFile(const internal::Subject& subject, const Recording
   file.set_variant(subject.variant);
   for (const auto& [name, value] : subject.parameters.values()) {
     (*file.mutable_parameters())[name] = value;
+  }
+  if (Hosted()) {
+    for (const std::string& word : Hosted()->command) file.add_command(word);
+    file.set_program_path(Hosted()->path);
   }
   file.set_build(BuildId());
   file.set_seed(recording.outcome.seed());

@@ -28,7 +28,8 @@ std::uint64_t RoleOf(std::string_view name) {
 }
 
 std::string PlaceOf(Location where) {
-  return where.line() == 0 ? "" : AsUtf8(Concat(where.file_name(), ":", where.line()));
+  if (where.line() == 0) return AsUtf8(where.file_name());
+  return AsUtf8(Concat(where.file_name(), ":", where.line()));
 }
 
 std::size_t Utf8Length(std::string_view text) {

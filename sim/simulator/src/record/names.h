@@ -17,7 +17,7 @@ bool MatchesPattern(std::string_view pattern, std::string_view name);
 // See Action::role.
 std::uint64_t RoleOf(std::string_view name);
 
-// "file:line", or nothing for a default Location.
+// "file:line", or nothing for a default Location. A place in machine code has no line.
 std::string PlaceOf(Location where);
 
 // `text` with each byte that is not part of a UTF-8 character written as \xNN. Protobuf strings

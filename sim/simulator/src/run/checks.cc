@@ -42,7 +42,7 @@ void Checks::Fail(std::string_view invariant, std::string_view message, std::str
               .task = task != nullptr ? AsUtf8(task->name) : "",
               .time = Duration(world_.scheduler.now())};
   world_.tracer.Absorb(world_.scheduler.now(), HashName(invariant));
-  world_.tracer.NoteFailure(*failure_, task);
+  world_.AsHarness([&] { world_.tracer.NoteFailure(*failure_, task); });
   world_.scheduler.Interrupt();
 }
 

@@ -47,6 +47,12 @@ class World {
   // Abandons the tasks, then destroys the user's objects, whose destructors may still call an Env.
   void TearDown();
 
+  // For the calls that a thread of the POSIX layer may make without leaving the layer first.
+  void AsHarness(absl::FunctionRef<void()> work) const {
+    leave_posix_layer != nullptr ? leave_posix_layer(work) : work();
+  }
+
+  void (*leave_posix_layer)(absl::FunctionRef<void()> work) = nullptr;
   Tracer tracer;
   Scheduler scheduler;
   Injector injector;

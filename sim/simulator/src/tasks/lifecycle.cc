@@ -134,7 +134,7 @@ void Scheduler::Abandon(const NodeState* node) {
 
 void Scheduler::LeaveForGood() {
   Interrupt();
-  SwitchAway(*current_);
+  world_.AsHarness([this] { SwitchAway(*current_); });
   __builtin_trap();
 }
 

@@ -81,7 +81,7 @@ class Scheduler {
   Wakeup Block(const Wait& wait);
   // A step at which the task need not stop. `verb` lets it share a site with the Block that it
   // would have made had its wait not been over already.
-  void Pass(Verb verb, const Label& label, ObjectId object, Location where);
+  void Pass(Verb verb, const Label& label, ObjectId object, Location where, bool writes = true);
   void Yield(const Label& label, Location where);
 
   // What would interrupt `task` now, or kSignalled.

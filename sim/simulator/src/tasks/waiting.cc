@@ -42,11 +42,11 @@ Wakeup Scheduler::Block(const Wait& wait) {
                                                                       : task.wakeup;
 }
 
-void Scheduler::Pass(Verb verb, const Label& label, ObjectId object, Location where) {
+void Scheduler::Pass(Verb verb, const Label& label, ObjectId object, Location where, bool writes) {
   if (current_ == nullptr) return;
   current_->ArriveAt(verb, label, where);
   current_->object = object;
-  current_->writes = true;
+  current_->writes = writes;
   StepAside(*current_, /*keep_place=*/true);
 }
 

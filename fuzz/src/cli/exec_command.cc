@@ -1,0 +1,39 @@
+#include "cli/command.h"
+#include "cli/sweep_flags.h"
+#include "detsim/status_macros.h"
+#include "exec/launch.h"
+
+namespace detsim::runner {
+namespace {
+
+class ExecCommand : public Command {
+ public:
+  Usage Declare() override {
+    Usage usage = {.name = "exec",
+                   .summary = "Search seeds for failures of an unmodified program",
+                   .flags = flags_.Declare(),
+                   .examples = {"exec -- ./queue_test", "exec --seeds 1..10000 -- ./server --demo",
+                                "exec --set stall_ms=5000 -- ./lease_test"}};
+    usage.after_dashes = &command_;
+    return usage;
+  }
+
+  absl::StatusOr<reports::Conclusion> Run(Console& console) override {
+    if (command_.empty()) {
+      return absl::InvalidArgumentError("name the program: exec [OPTIONS] -- PROGRAM [ARG...]");
+    }
+    DETSIM_ASSIGN_OR_RETURN(const Scenario* scenario, ScenarioOfCommand(command_));
+    flags_.Isolate();
+    return flags_.Sweep({scenario}, console);
+  }
+
+ private:
+  std::vector<std::string> command_;
+  SweepFlags flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeExecCommand() { return std::make_unique<ExecCommand>(); }
+
+}  // namespace detsim::runner

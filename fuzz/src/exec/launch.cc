@@ -1,0 +1,113 @@
+#include "exec/launch.h"
+
+#include <fcntl.h>
+#include <sys/personality.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+#include "exec/program_file.h"
+
+namespace detsim::runner {
+namespace {
+
+constexpr char kPreloadedLibrary[] = "libdetsim_exec.so";
+constexpr char kWordVariable[] = "DETSIM_EXEC_WORD_";
+constexpr char kSavedPrefix[] = "DETSIM_EXEC_SAVED_";
+constexpr const char* kLoaderVariables[] = {"LD_PRELOAD", "LD_BIND_NOW"};
+
+std::vector<std::string>& OwnCommandLine() {
+  static auto& words = *new std::vector<std::string>;
+  return words;
+}
+
+absl::StatusOr<std::string> FindPreloadedLibrary() {
+  std::error_code error;
+  const auto prefix =
+      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  for (const char* folder : {"lib", "lib/x86_64-linux-gnu", "lib64"}) {
+    const std::string path = prefix / folder / kPreloadedLibrary;
+    if (access(path.c_str(), R_OK) != 0) continue;
+    // LD_PRELOAD has no way to quote its separators.
+    if (path.find_first_of(" :") == std::string::npos) return path;
+    return Concat("/proc/self/fd/", open(path.c_str(), O_RDONLY));
+  }
+  return absl::FailedPreconditionError(
+      Concat("cannot run programs: there is no ", kPreloadedLibrary, " under ",
+             (prefix / "lib").string(), ". It is built only for x86-64, and without sanitizers"));
+}
+
+absl::Status LaunchHost(const std::string& path, std::vector<std::string> command) {
+  DETSIM_ASSIGN_OR_RETURN(const std::string library, FindPreloadedLibrary());
+  for (std::size_t i = 0; i < OwnCommandLine().size(); ++i) {
+    setenv(Concat(kWordVariable, i).c_str(), OwnCommandLine()[i].c_str(), 1);
+  }
+  for (const char* name : kLoaderVariables) {
+    if (const char* value = getenv(name)) setenv(Concat(kSavedPrefix, name).c_str(), value, 1);
+  }
+  const char* const others = getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", Concat(library, " ", others != nullptr ? others : "").c_str(), 1);
+  setenv("LD_BIND_NOW", "1", 1);  // Or every run would look up the same symbols again.
+  // Where this is allowed, the addresses of code and globals are the same in a replay.
+  personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::fflush(nullptr);
+  execv(path.c_str(), arguments.data());
+  return absl::InvalidArgumentError(Concat("cannot run ", path, ": ", std::strerror(errno)));
+}
+
+}  // namespace
+
+std::optional<HostedProgram>& Hosted() {
+  static auto& hosted = *new std::optional<HostedProgram>;
+  return hosted;
+}
+
+void RememberCommandLine(std::vector<std::string> words) { OwnCommandLine() = std::move(words); }
+
+std::vector<std::string> TakePassedCommandLine() {
+  std::vector<std::string> words;
+  while (const char* word = getenv(Concat(kWordVariable, words.size()).c_str())) {
+    words.emplace_back(word);
+    unsetenv(Concat(kWordVariable, words.size() - 1).c_str());
+  }
+  for (const char* name : kLoaderVariables) {
+    const std::string saved = Concat(kSavedPrefix, name);
+    const char* const value = getenv(saved.c_str());
+    value != nullptr ? setenv(name, value, 1) : unsetenv(name);
+    unsetenv(saved.c_str());
+  }
+  return words;
+}
+
+absl::StatusOr<const Scenario*> ScenarioOfCommand(const std::vector<std::string>& command,
+                                                  const std::string& other_path) {
+  if (command.empty()) return absl::InvalidArgumentError("no program is named");
+  if (Hosted()) {
+    if (Hosted()->command == command) return &Hosted()->scenario;
+    return absl::InvalidArgumentError(
+        "it is of another program or other arguments than the files before it; give it a command "
+        "of its own");
+  }
+  if (OwnCommandLine().empty()) {
+    return absl::InvalidArgumentError("only the detsim command can run a program");
+  }
+  absl::StatusOr<std::string> path = FindProgram(command.front());
+  if (!path.ok() && FindProgram(other_path).ok()) path = other_path;
+  DETSIM_RETURN_IF_ERROR(path.status());
+  DETSIM_RETURN_IF_ERROR(CheckProgram(*path));
+  return LaunchHost(*path, command);
+}
+
+}  // namespace detsim::runner

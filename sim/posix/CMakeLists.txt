@@ -1,0 +1,33 @@
+detsim_library(posix INSTALL
+  SOURCES
+    src/calls/clocks.cc
+    src/calls/descriptors.cc
+    src/calls/devices.cc
+    src/calls/entropy.cc
+    src/calls/files.cc
+    src/calls/futex.cc
+    src/calls/inet.cc
+    src/calls/machine.cc
+    src/calls/memory.cc
+    src/calls/mutexes.cc
+    src/calls/overlay.cc
+    src/calls/paths.cc
+    src/calls/pipes.cc
+    src/calls/polling.cc
+    src/calls/resolver.cc
+    src/calls/signals.cc
+    src/calls/sockets.cc
+    src/calls/threads.cc
+    src/core/boundary.cc
+    src/core/globals.cc
+    src/core/modules.cc
+    src/core/process.cc
+    src/core/system_calls.cc
+    src/core/thread.cc
+    src/core/thread_storage.cc
+    src/posix.cc
+  PUBLIC detsim::sim
+  PRIVATE Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
+target_include_directories(detsim_posix PRIVATE ../simulator/src)
+# As one object file, it brings all its replacements of C library functions into a program or none.
+set_target_properties(detsim_posix PROPERTIES UNITY_BUILD ON)

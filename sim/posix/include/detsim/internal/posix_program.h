@@ -1,0 +1,35 @@
+// What `detsim exec` and instrumented code need from the POSIX layer.
+
+#ifndef DETSIM_INTERNAL_POSIX_PROGRAM_H_
+#define DETSIM_INTERNAL_POSIX_PROGRAM_H_
+
+#include <functional>
+
+#include "absl/functional/function_ref.h"
+#include "detsim/node.h"
+
+extern "C" {
+
+// False while the harness itself is running, and outside a simulated thread.
+bool detsim_posix_in_program();
+
+// A scheduling point: the calling thread is about to read or write `address`, in a call that
+// returns to `pc`. Does nothing unless detsim_posix_in_program().
+void detsim_posix_access(const void* address, bool writes, const void* pc);
+}
+
+namespace detsim::internal::posix {
+
+// Does once what each forked run would otherwise do for itself.
+void PrepareToFork();
+
+// As posix::Process, for the only node of a run. `start` must end in exit, which runs the handlers
+// that were registered since it began. The working directory is the host's.
+NodeMain WholeProgram(std::function<void()> start);
+
+// Calls `main` and then exit. If it calls pthread_exit, waits for the other threads first.
+[[noreturn]] void RunMainAndExit(absl::FunctionRef<int()> main);
+
+}  // namespace detsim::internal::posix
+
+#endif  // DETSIM_INTERNAL_POSIX_PROGRAM_H_

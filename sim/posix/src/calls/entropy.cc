@@ -1,0 +1,96 @@
+// Randomness comes from Env::Random, and so from the seed.
+
+#include "calls/entropy.h"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <random>
+
+#include "core/system_calls.h"
+
+namespace detsim::internal::posix {
+namespace {
+
+constexpr char kRandomDeviceRead[] = "_ZNSt13random_device9_M_getvalEv";
+
+std::uint64_t Draw(Thread& thread) { return thread.node.env.Random("entropy"); }
+
+IoResult GetRandom(Thread& thread, void* bytes, std::size_t size) {
+  FillRandomly(thread, {static_cast<char*>(bytes), size});
+  return static_cast<IoResult>(size);
+}
+
+// The C library's own takes its names from the real clock and the stack's address.
+int CreateUnique(char* pattern, int suffix, absl::FunctionRef<int()> create) {
+  constexpr std::string_view kBlanks = "XXXXXX";
+  const std::string_view name(pattern);
+  if (suffix < 0 || name.size() < kBlanks.size() + suffix ||
+      !name.substr(0, name.size() - suffix).ends_with(kBlanks)) {
+    errno = EINVAL;
+    return -1;
+  }
+  for (;;) {
+    for (char& letter :
+         std::span(pattern + name.size() - suffix - kBlanks.size(), kBlanks.size())) {
+      letter = static_cast<char>('a' + DETSIM_ENTER(mkstemp, Draw(thread)) % 26);
+    }
+    const int result = create();
+    if (result >= 0 || errno != EEXIST) return result;
+  }
+}
+
+}  // namespace
+
+void FillRandomly(Thread& thread, std::span<char> bytes) {
+  const std::uint64_t start = Draw(thread);
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof start) {
+    const std::uint64_t word = Scramble(start + at);
+    std::memcpy(&bytes[at], &word, std::min(sizeof word, bytes.size() - at));
+  }
+}
+
+void AddEntropyCalls(CallTable& table) { table.Add(DETSIM_CALL(getrandom), GetRandom); }
+
+extern "C" {
+
+ssize_t getrandom(void* bytes, std::size_t size, unsigned flags) {
+  if (current_thread == nullptr) return syscall(SYS_getrandom, bytes, size, flags);
+  return DETSIM_ENTER(getrandom, GetRandom(thread, bytes, size));
+}
+
+int mkostemps(char* pattern, int suffix, int flags) {
+  if (current_thread == nullptr) return DETSIM_REAL(mkostemps)(pattern, suffix, flags);
+  return CreateUnique(pattern, suffix, [&] {
+    return open(pattern, (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  });
+}
+int mkstemps(char* pattern, int suffix) { return mkostemps(pattern, suffix, 0); }
+int mkostemp(char* pattern, int flags) { return mkostemps(pattern, 0, flags); }
+int mkostemp64(char* pattern, int flags) { return mkostemps(pattern, 0, flags); }
+int mkstemp(char* pattern) { return mkostemps(pattern, 0, 0); }
+int mkstemp64(char* pattern) { return mkostemps(pattern, 0, 0); }
+
+char* mkdtemp(char* pattern) noexcept {
+  if (current_thread == nullptr) return DETSIM_REAL(mkdtemp)(pattern);
+  return CreateUnique(pattern, 0, [&] { return mkdir(pattern, S_IRWXU); }) == 0 ? pattern : nullptr;
+}
+
+}  // extern "C"
+
+}  // namespace detsim::internal::posix
+
+// The library's own asks the processor.
+std::random_device::result_type std::random_device::_M_getval() {
+  namespace layer = detsim::internal::posix;
+  if (layer::current_thread != nullptr) {
+    return static_cast<result_type>(DETSIM_ENTER(random_device, layer::Draw(thread)));
+  }
+  static const auto real = reinterpret_cast<result_type (*)(random_device*)>(
+      layer::NextDefinition(layer::kRandomDeviceRead));
+  return real(this);
+}

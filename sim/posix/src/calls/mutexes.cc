@@ -1,0 +1,188 @@
+// Mutexes and condition variables. They are simulated whole, so that a deadlock names each holder
+// and a search can choose whom a signal wakes.
+
+#include <pthread.h>
+
+#include <cerrno>
+
+#include "core/thread.h"
+
+namespace detsim::internal::posix {
+namespace {
+
+// Lies in a part of the mutex that the C library leaves zero, unless the mutex is robust. The real
+// lock stays free, so the harness never waits for a simulated thread.
+struct [[gnu::may_alias]] MutexState {
+  TaskId holder;
+  std::uint32_t number;
+  std::uint32_t depth : 31;
+  std::uint32_t was_tried : 1;
+};
+static_assert(sizeof(MutexState) == sizeof(__pthread_list_t));
+
+constexpr char kConditionVersion[] = "GLIBC_2.3.2";
+
+MutexState& StateOf(pthread_mutex_t* mutex) {
+  return *reinterpret_cast<MutexState*>(&mutex->__data.__list);
+}
+int TypeOf(const pthread_mutex_t* mutex) { return mutex->__data.__kind & 3; }
+bool IsDestroyed(const pthread_mutex_t* mutex) { return mutex->__data.__kind == -1; }
+
+ObjectId ObjectOf(Thread& thread, pthread_mutex_t* mutex) {
+  return thread.ObjectAt(mutex, StateOf(mutex).number);
+}
+
+// Takes no step unless it must wait. A negative deadline is a try.
+int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
+  MutexState& state = StateOf(mutex);
+  if (IsDestroyed(mutex)) return EINVAL;
+  if (state.holder == thread.task_id) {
+    if (TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE) return ++state.depth, 0;
+    if (TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK && deadline >= 0) return EDEADLK;
+  }
+  while (state.holder != 0 && !thread.layer.crashed_threads.contains(state.holder)) {
+    if (deadline < 0) return EBUSY;
+    if (!thread.WaitOnWord("a mutex in", mutex, ObjectOf(thread, mutex), deadline, state.holder)) {
+      return ETIMEDOUT;
+    }
+  }
+  state.holder = thread.task_id;
+  state.depth = 1;
+  return 0;
+}
+
+// Takes no step. All waiters wake, so that the search picks the next holder.
+int Relinquish(Thread& thread, pthread_mutex_t* mutex) {
+  MutexState& state = StateOf(mutex);
+  if (IsDestroyed(mutex)) return EINVAL;
+  const bool checked =
+      TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE || TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK;
+  if (checked && state.holder != thread.task_id) return EPERM;
+  if (checked && --state.depth > 0) return 0;
+  state.holder = 0;
+  for (TaskState* waiter : thread.WaitersOn(mutex)) thread.world.scheduler.Wake(*waiter);
+  return 0;
+}
+
+int LockMutex(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
+  if (deadline < kEndOfTime) StateOf(mutex).was_tried = 1;
+  thread.Step(ObjectOf(thread, mutex));
+  return Acquire(thread, mutex, deadline);
+}
+
+int LockMutexUntil(Thread& thread, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
+  return IsValid(*time) ? LockMutex(thread, mutex, thread.DeadlineAt(clock, time)) : EINVAL;
+}
+
+int UnlockMutex(Thread& thread, pthread_mutex_t* mutex) {
+  const ObjectId object = ObjectOf(thread, mutex);
+  // Only a thread that will not wait can tell that this one was stopped with the mutex held.
+  if (StateOf(mutex).was_tried != 0) thread.Step(object);
+  const int error = Relinquish(thread, mutex);
+  thread.Step(object);
+  return error;
+}
+
+ObjectId ObjectOf(Thread& thread, pthread_cond_t* condition) {
+  return thread.ObjectAt(condition, condition->__data.__g1_orig_size);
+}
+
+// pthread_cond_init keeps the clock in this bit.
+clockid_t ClockOf(const pthread_cond_t* condition) {
+  return (condition->__data.__wrefs & 2) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+}
+
+int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
+                const timespec* time) {
+  if (time != nullptr && !IsValid(*time)) return EINVAL;
+  const ObjectId object = ObjectOf(thread, condition);
+  thread.Step(object);
+  if (const int error = Relinquish(thread, mutex); error != 0) return error;
+  bool in_time = true;
+  if (thread.world.injector.Choose(thread.node, "spurious wake-up", 2, thread.site().where) != 0) {
+    thread.Yield();
+  } else {
+    in_time = thread.WaitOnWord("a signal in", condition, object, thread.DeadlineAt(clock, time));
+  }
+  const int error = Acquire(thread, mutex, kEndOfTime);
+  return error != 0 || in_time ? error : ETIMEDOUT;
+}
+
+int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
+  thread.Step(ObjectOf(thread, condition));
+  std::vector<TaskState*> waiters = thread.WaitersOn(condition);
+  if (!all && waiters.size() > 1) {
+    const auto count = static_cast<std::uint32_t>(waiters.size());
+    waiters = {waiters[thread.world.injector.Choose(thread.node, "waiter to wake", count,
+                                                    thread.site().where)]};
+  }
+  for (TaskState* waiter : waiters) thread.world.scheduler.Wake(*waiter);
+  return 0;
+}
+
+}  // namespace
+
+extern "C" {
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_lock, (mutex), LockMutex(thread, mutex, kEndOfTime));
+}
+
+int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_trylock, (mutex), LockMutex(thread, mutex, -1));
+}
+
+int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* time) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_timedlock, (mutex, time),
+                          LockMutexUntil(thread, mutex, CLOCK_REALTIME, time));
+}
+
+int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
+                            const timespec* time) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_clocklock, (mutex, clock, time),
+                          LockMutexUntil(thread, mutex, clock, time));
+}
+
+int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_unlock, (mutex), UnlockMutex(thread, mutex));
+}
+
+int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
+  if (current_thread == nullptr) {
+    return DETSIM_REAL(pthread_cond_wait, kConditionVersion)(condition, mutex);
+  }
+  return DETSIM_ENTER(pthread_cond_wait, AwaitSignal(thread, condition, mutex, 0, nullptr));
+}
+
+int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                           const timespec* time) {
+  if (current_thread == nullptr) {
+    return DETSIM_REAL(pthread_cond_timedwait, kConditionVersion)(condition, mutex, time);
+  }
+  return DETSIM_ENTER(pthread_cond_timedwait,
+                      AwaitSignal(thread, condition, mutex, ClockOf(condition), time));
+}
+
+int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
+                           const timespec* time) {
+  return DETSIM_INTERPOSE(pthread_cond_clockwait, (condition, mutex, clock, time),
+                          AwaitSignal(thread, condition, mutex, clock, time));
+}
+
+int pthread_cond_signal(pthread_cond_t* condition) noexcept {
+  if (current_thread == nullptr) {
+    return DETSIM_REAL(pthread_cond_signal, kConditionVersion)(condition);
+  }
+  return DETSIM_ENTER(pthread_cond_signal, Signal(thread, condition, /*all=*/false));
+}
+
+int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
+  if (current_thread == nullptr) {
+    return DETSIM_REAL(pthread_cond_broadcast, kConditionVersion)(condition);
+  }
+  return DETSIM_ENTER(pthread_cond_broadcast, Signal(thread, condition, /*all=*/true));
+}
+
+}  // extern "C"
+
+}  // namespace detsim::internal::posix

@@ -1,0 +1,50 @@
+#ifndef DETSIM_POSIX_CALLS_OVERLAY_H_
+#define DETSIM_POSIX_CALLS_OVERLAY_H_
+
+#include <sys/stat.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "core/thread.h"
+
+namespace detsim::internal::posix {
+
+// A node's simulated disk, laid over the host's files. The host is only ever read: a file is copied
+// to the disk before it is changed. Paths are absolute and normal. Nothing here takes a step.
+class Overlay {
+ public:
+  explicit Overlay(Thread& thread)
+      : disk_(NodeDisk::Of(thread.node)), hidden_(thread.layer.hidden_host_paths[&thread.node]) {}
+
+  // Null if the disk has nothing there.
+  InodePtr OnDisk(std::string_view path) const;
+  // Empty if the host has nothing there, or the node has replaced or removed it.
+  std::optional<struct stat> OnHost(const std::string& path) const;
+
+  // Brings the host's file or directory at `path`, and those above it, to the disk as they are.
+  IoResult Adopt(const std::string& path, bool with_contents = true);
+  void Hide(const std::string& path) { hidden_.insert(path); }
+
+  // Each name with its DT_ type.
+  std::map<std::string, unsigned char> List(const std::string& path) const;
+
+ private:
+  IoResult CopyFile(const std::string& path, bool with_contents);
+
+  NodeDisk& disk_;
+  std::set<std::string, std::less<>>& hidden_;
+};
+
+// Without ".", ".." and repeated or trailing slashes.
+std::string NormalPath(std::string_view directory, std::string_view path);
+std::string ParentOf(const std::string& path);
+
+struct stat StatOf(const FileInfo& info);
+
+}  // namespace detsim::internal::posix
+
+#endif  // DETSIM_POSIX_CALLS_OVERLAY_H_

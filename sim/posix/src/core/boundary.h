@@ -1,0 +1,57 @@
+// The line between the program under test and the harness, which share one real thread.
+//
+// Each simulated thread has its own thread-local storage, which the FS register selects, and the
+// kernel turns its system calls into SIGSYS (Syscall User Dispatch). The harness has the real
+// thread's storage and real system calls. Tasks switch only on the harness's side, so the
+// scheduler knows nothing of this.
+
+#ifndef DETSIM_POSIX_CORE_BOUNDARY_H_
+#define DETSIM_POSIX_CORE_BOUNDARY_H_
+
+#include <array>
+#include <csignal>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+
+namespace detsim::internal::posix {
+
+class Thread;
+
+// Null on the harness's side.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local Thread* current_thread;
+
+// Neither lets an exception through: each side has its own record of those in flight.
+void RunAsHarness(absl::FunctionRef<void()> work) noexcept;
+void RunAsProgram(void* thread_pointer, absl::FunctionRef<void()> work) noexcept;
+
+void* ThreadPointer();
+
+struct SystemCall {
+  std::int64_t number;
+  std::array<std::int64_t, 6> arguments;
+  const void* pc;
+};
+
+// Only on the harness's side. Gives a negated errno on failure.
+std::int64_t CallKernel(const SystemCall& call);
+
+// The C library's definition of a function that this layer defines too.
+void* NextDefinition(const char* name, const char* version = nullptr);
+
+// While it lives, the program's system calls go to `on_call`, and the signal handlers that the
+// process already has run on the harness's side.
+class Boundary {
+ public:
+  using Handler = std::int64_t (*)(Thread& thread, const SystemCall& call);
+
+  // Throws std::runtime_error if the kernel cannot do this.
+  explicit Boundary(Handler on_call);
+  Boundary(const Boundary&) = delete;
+  Boundary& operator=(const Boundary&) = delete;
+  ~Boundary();
+};
+
+}  // namespace detsim::internal::posix
+
+#endif  // DETSIM_POSIX_CORE_BOUNDARY_H_

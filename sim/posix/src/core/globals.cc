@@ -1,0 +1,52 @@
+#include "core/globals.h"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "core/modules.h"
+
+namespace detsim::internal::posix {
+namespace {
+
+constexpr const char* kSharedModules[] = {
+    "program",  "linux-vdso",  "libm.so",  "libpthread", "libdl.so", "librt.so",     "libunwind",
+    "libabsl_", "libprotobuf", "libgtest", "libgmock",   "libz.so",  "librapidcheck"};
+
+bool IsShared(const Module& module) {
+  return module.is_runtime || &module == ModuleAt(kSharedModules) ||
+         std::ranges::any_of(kSharedModules,
+                             [&](const char* name) { return module.name.starts_with(name); });
+}
+
+}  // namespace
+
+void LibraryGlobals::Separate() {
+  for (const Module& module : Modules()) {
+    if (IsShared(module)) continue;
+    segments_.insert(segments_.end(), module.globals.begin(), module.globals.end());
+  }
+  for (const std::span<char> segment : segments_) fresh_.append(segment.data(), segment.size());
+  outside_ = fresh_;
+}
+
+void LibraryGlobals::Restore() { Use(outside_); }
+
+void LibraryGlobals::Swap(Image& image) {
+  std::size_t offset = 0;
+  for (const std::span<char> segment : segments_) {
+    std::memcpy(in_use_->data() + offset, segment.data(), segment.size());
+    std::memcpy(segment.data(), image.data() + offset, segment.size());
+    offset += segment.size();
+  }
+  in_use_ = &image;
+}
+
+bool LibraryGlobals::Contains(const void* address) const {
+  return std::ranges::any_of(segments_, [&](std::span<char> segment) {
+    const std::less<const void*> before;
+    return !before(address, segment.data()) && before(address, segment.data() + segment.size());
+  });
+}
+
+}  // namespace detsim::internal::posix

@@ -1,0 +1,42 @@
+#ifndef DETSIM_POSIX_CORE_GLOBALS_H_
+#define DETSIM_POSIX_CORE_GLOBALS_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace detsim::internal::posix {
+
+// Gives each process its own globals of shared libraries, by copying them in and out as processes
+// take turns. The executable and the libraries that the harness runs on are left out.
+class LibraryGlobals {
+ public:
+  using Image = std::string;
+
+  // Until then, all globals are shared.
+  void Separate();
+
+  // As the libraries were when Separate was called.
+  const Image& fresh() const { return fresh_; }
+
+  // Saves the libraries' state in the image that it came from, and loads `image`, which must live
+  // until Restore.
+  void Use(Image& image) {
+    if (&image != in_use_) Swap(image);
+  }
+  void Restore();
+
+  bool Contains(const void* address) const;
+
+ private:
+  void Swap(Image& image);
+
+  std::vector<std::span<char>> segments_;
+  Image fresh_;
+  Image outside_;
+  Image* in_use_ = &outside_;
+};
+
+}  // namespace detsim::internal::posix
+
+#endif  // DETSIM_POSIX_CORE_GLOBALS_H_

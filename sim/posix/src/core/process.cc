@@ -1,0 +1,138 @@
+#include "core/process.h"
+
+#include <stdio_ext.h>
+
+#include <bit>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "calls/descriptors.h"
+#include "core/modules.h"
+#include "core/system_calls.h"
+#include "core/thread.h"
+#include "detsim/internal/isolation.h"
+
+// glibc's list of open streams.
+extern "C" std::FILE* _IO_list_all;
+
+namespace detsim::internal::posix {
+namespace {
+
+Layer* active_layer = nullptr;
+std::terminate_handler harness_terminate_handler = nullptr;
+
+// The simulator's own handler would not see an exception that belongs to a simulated thread.
+[[noreturn]] void OnThreadsTerminate() {
+  if (current_thread != nullptr) {
+    World& world = current_thread->world;
+    const std::exception_ptr exception = std::current_exception();
+    RunAsHarness([&] {
+      try {
+        if (exception != nullptr) std::rethrow_exception(exception);
+        world.checks.FailOnException();
+      } catch (...) {
+        world.checks.FailOnException();
+      }
+      world.scheduler.LeaveForGood();
+    });
+  }
+  // That handler may pass the call back to this one.
+  if (const auto handler = std::exchange(harness_terminate_handler, nullptr)) {
+    if (active_layer->world.scheduler.current() != nullptr) handler();
+  }
+  std::abort();
+}
+
+}  // namespace
+
+Layer& Layer::Of(World& world, bool separate_globals) {
+  if (active_layer == nullptr) {
+    world.owned.push_back(std::make_shared<Layer>(world, separate_globals));
+  }
+  if (&active_layer->world != &world) {
+    throw std::logic_error("only one Sim at a time can use the POSIX layer");
+  }
+  return *active_layer;
+}
+
+Layer::Layer(World& its_world, bool separate_globals)
+    : world(its_world), boundary_(&SimulateSystemCall) {
+  active_layer = this;
+  process_is_spent = true;
+  if (separate_globals) globals.Separate();
+  for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) {
+    host_streams_.insert(file);
+  }
+  harness_terminate_handler = std::set_terminate(&OnThreadsTerminate);
+  world.leave_posix_layer = &RunAsHarness;
+  world.observers.crashes.emplace_front([this](std::string_view node) { OnCrash(node); });
+}
+
+Layer::~Layer() {
+  for (const auto& [node, process] : live_) Dispose(*process);
+  globals.Restore();
+  world.leave_posix_layer = nullptr;
+  std::set_terminate(harness_terminate_handler);
+  active_layer = nullptr;
+}
+
+Process& Layer::ProcessOf(NodeState& node) {
+  Process*& process = live_[node.name];
+  if (process != nullptr) return *process;
+  process = &processes_.emplace_back(Process{*this, node, last_id + 1, globals.fresh()});
+  OpenStandardStreams(*process);
+  return *process;
+}
+
+void Layer::OnCrash(std::string_view node) {
+  const auto found = live_.find(node);
+  if (found == live_.end()) return;
+  Process& process = *found->second;
+  live_.erase(found);
+  Dispose(process);
+  // A lock that nodes share, such as one of the executable's, is free once its holder has crashed.
+  for (const auto& [pointer, thread] : threads) {
+    if (&thread->process == &process) crashed_threads.insert(thread->task_id);
+  }
+  world.scheduler.tasks().ForEach([&](TaskState& task) {
+    if (task.phase == TaskState::Phase::kWaiting && task.wait->word != nullptr &&
+        task.wait->holder != nullptr && crashed_threads.contains(*task.wait->holder)) {
+      world.scheduler.Wake(task);
+    }
+  });
+}
+
+// The C library still lists the process's streams. A later fflush(nullptr) must neither wait for
+// their locks nor write their buffers to whatever has their descriptors by then.
+void Layer::Dispose(Process& process) {
+  for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) {
+    if (host_streams_.contains(file) || !process.descriptors.contains(file->_fileno)) continue;
+    __fsetlocking(file, FSETLOCKING_BYCALLER);
+    __fpurge(file);
+    file->_fileno = -1;
+  }
+  process.descriptors.clear();
+}
+
+int Layer::FreeDescriptor(int least) const {
+  const auto is_taken = [&](const auto& entry) {
+    return entry.second->descriptors.contains(least);
+  };
+  while (std::ranges::any_of(live_, is_taken)) ++least;
+  return least;
+}
+
+const Site& Layer::SiteOf(const Label& call, const void* pc) {
+  const auto known = sites_.find({pc, call.hash()});
+  if (known != sites_.end()) return known->second.site;
+  const Label label = Label::Intern(Concat(call.text(), " at ", PlaceOfCall(pc)));
+  const char* const place = label.text().data() + call.text().size() + sizeof " at " - 1;
+  NamedSite& added =
+      sites_.emplace(std::pair(pc, call.hash()), NamedSite{{place, "", 0, 0}, {label}})
+          .first->second;
+  // A Location is a pointer to such a record, and has no constructor for one made at run time.
+  added.site.where = std::bit_cast<Location>(&added.source);
+  return added.site;
+}
+
+}  // namespace detsim::internal::posix

@@ -1,0 +1,97 @@
+#include "core/thread_storage.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <clocale>
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+#include "core/boundary.h"
+
+namespace detsim::internal::posix {
+namespace {
+
+struct Glibc {
+  template <class T>
+  static T* Private(const char* name) {
+    return reinterpret_cast<T*>(NextDefinition(name, "GLIBC_PRIVATE"));
+  }
+
+  Glibc() {
+    std::size_t alignment = 0;
+    Private<void(std::size_t*, std::size_t*)>("_dl_get_tls_static_info")(&slot_bytes, &alignment);
+    const auto aligned = [&](std::size_t size) {
+      return (size + alignment - 1) & ~(alignment - 1);
+    };
+    descriptor_at = aligned(slot_bytes - descriptor_bytes);
+    slot_bytes = aligned(descriptor_at + descriptor_bytes);
+  }
+
+  void* (*allocate)(void*) = Private<void*(void*)>("_dl_allocate_tls");
+  void (*deallocate)(void*, bool) = Private<void(void*, bool)>("_dl_deallocate_tls");
+  void (*call_destructors)() = Private<void()>("__call_tls_dtors");
+  std::size_t descriptor_bytes = *Private<std::uint32_t>("_thread_db_sizeof_pthread");
+  std::size_t thread_id_at = Private<std::uint32_t>("_thread_db_pthread_tid")[2];
+  std::size_t descriptor_at = 0;  // The variables lie below it.
+  std::size_t slot_bytes = 0;
+};
+
+const Glibc& TheGlibc() {
+  static const Glibc glibc;
+  return glibc;
+}
+
+}  // namespace
+
+void ThreadStorage::Prepare() {
+  [[maybe_unused]] static const bool done = [] {
+    mallopt(M_ARENA_MAX, 1);  // Or each simulated thread would map a heap of its own.
+    pthread_t thread = {};
+    return pthread_create(
+               &thread, nullptr, [](void* nothing) { return nothing; }, nullptr) == 0 &&
+           pthread_join(thread, nullptr) == 0;
+  }();
+  TheGlibc();
+}
+
+ThreadStorage::ThreadStorage() {
+  Prepare();
+  void* const mapping = mmap(nullptr, kMostThreads * TheGlibc().slot_bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  slots_ = static_cast<char*>(mapping);
+}
+
+ThreadStorage::~ThreadStorage() { munmap(slots_, kMostThreads * TheGlibc().slot_bytes); }
+
+void* ThreadStorage::Take(int thread_id) {
+  const Glibc& glibc = TheGlibc();
+  if (free_.empty()) {
+    if (used_ == kMostThreads) return nullptr;
+    free_.push_back(slots_ + used_++ * glibc.slot_bytes + glibc.descriptor_at);
+  }
+  void* const pointer = free_.back();
+  // The real thread's descriptor has the stack canary and the other values of the whole process.
+  std::memcpy(pointer, ThreadPointer(), glibc.descriptor_bytes);
+  if (glibc.allocate(pointer) == nullptr) return nullptr;
+  free_.pop_back();
+  // The ABI has the descriptor point to itself in its first and third words.
+  static_cast<void**>(pointer)[0] = static_cast<void**>(pointer)[2] = pointer;
+  std::memcpy(static_cast<char*>(pointer) + glibc.thread_id_at, &thread_id, sizeof thread_id);
+  return pointer;
+}
+
+void ThreadStorage::Give(void* thread_pointer) {
+  TheGlibc().deallocate(thread_pointer, /*dealloc_tcb=*/false);
+  free_.push_back(thread_pointer);
+}
+
+// This sets up the tables behind isalpha and its like.
+void ThreadStorage::BeginThread() { uselocale(LC_GLOBAL_LOCALE); }
+
+void ThreadStorage::DestroyThreadLocals() { TheGlibc().call_destructors(); }
+
+}  // namespace detsim::internal::posix

@@ -1,0 +1,95 @@
+#include "detsim/posix.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+#include "core/modules.h"
+#include "core/system_calls.h"
+#include "core/thread.h"
+#include "detsim/internal/posix_program.h"
+
+namespace detsim::internal::posix {
+namespace {
+
+Process& ProcessOf(Env& env, bool separate_globals) {
+  auto* const simulated = dynamic_cast<SimEnv*>(&env);
+  if (simulated == nullptr) throw std::logic_error("posix::Process needs a simulated node");
+  SystemCalls();
+  return Layer::Of(simulated->world(), separate_globals).ProcessOf(simulated->node());
+}
+
+void RunFirstThread(Process& process, absl::FunctionRef<void()> body) {
+  Thread* const thread = Thread::Create(process);
+  if (thread == nullptr) throw std::length_error("the run has too many threads");
+  thread->Run(body);
+}
+
+// The handlers that were registered before this one are the harness's.
+void EndExit(int status, void* /*argument*/) {
+  std::fflush(nullptr);
+  _exit(status);
+}
+
+}  // namespace
+
+void PrepareToFork() {
+  ThreadStorage::Prepare();
+  SystemCalls();
+}
+
+NodeMain WholeProgram(std::function<void()> start) {
+  return [start = std::move(start)](Env& env) {
+    Process& process = ProcessOf(env, /*separate_globals=*/false);
+    process.is_whole_program = true;
+    std::array<char, PATH_MAX> directory = {};
+    if (getcwd(directory.data(), directory.size()) != nullptr) process.directory = directory.data();
+    // As on a terminal, whatever the runner does with the output.
+    static std::array<char, BUFSIZ> output;
+    std::setvbuf(stdout, output.data(), _IOLBF, output.size());
+    on_exit(EndExit, nullptr);
+    RunFirstThread(process, start);
+  };
+}
+
+}  // namespace detsim::internal::posix
+
+namespace detsim::posix {
+
+NodeMain Process(std::function<void()> main) {
+  if (!main) throw std::logic_error("posix::Process was given no main function");
+  return [main = std::move(main)](Env& env) {
+    internal::posix::RunFirstThread(internal::posix::ProcessOf(env, /*separate_globals=*/true),
+                                    main);
+  };
+}
+
+void Outside(absl::FunctionRef<void()> work) {
+  if (internal::posix::current_thread == nullptr) return work();
+  DETSIM_ENTER(Outside, (work(), true));
+}
+
+}  // namespace detsim::posix
+
+extern "C" {
+
+bool detsim_posix_in_program() { return detsim::internal::posix::current_thread != nullptr; }
+
+void detsim_posix_access(const void* address, bool writes, const void* pc) {
+  namespace layer = detsim::internal::posix;
+  if (layer::current_thread == nullptr) return;
+  constexpr detsim::Label kRead = "read";
+  constexpr detsim::Label kWrite = "write";
+  layer::Enter(writes ? kWrite : kRead, pc, [&](layer::Thread& thread) {
+    // Addresses on the heap and on stacks differ between processes, so they count as one object.
+    thread.Step(detsim::internal::Mix(thread.node.name_hash, layer::StaticIdentity(address)),
+                writes);
+    return true;
+  });
+}
+}
