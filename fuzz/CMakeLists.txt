@@ -26,16 +26,12 @@ detsim_library(search INSTALL
     src/strategy/strategies.cc
   PROTOS detsim/internal/corpus.proto
   PUBLIC detsim::sim rapidcheck absl::flat_hash_map absl::flat_hash_set)
-set_target_properties(detsim_search PROPERTIES UNITY_BUILD ON)
 
 detsim_test(search_test
   SOURCES tests/search/io_properties_test.cc
           tests/search/linearizability_test.cc tests/search/shrinker_test.cc
           tests/search/simulator_properties_test.cc tests/search/strategies_test.cc
   LINK detsim::search)
-if(DETSIM_BUILD_TESTS)
-  set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
-endif()
 
 # Worker processes, sweeps, replay files and the commands.
 detsim_library(runner INSTALL
@@ -84,7 +80,6 @@ detsim_library(runner INSTALL
   PROTOS detsim/internal/replay.proto
   PUBLIC detsim::search detsim::reports
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> absl::cleanup absl::symbolize absl::time ${CMAKE_DL_LIBS})
-set_target_properties(detsim_runner PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(detsim_runner PRIVATE DETSIM_VERSION="${PROJECT_VERSION}")
 # CLI11 takes far longer to optimize than to run.
 set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
@@ -111,7 +106,6 @@ detsim_library(gtest INSTALL
   SOURCES src/gtest/sim_test.cc src/gtest/test_scenario.cc src/gtest/test_settings.cc
   PUBLIC detsim::search GTest::gtest
   PRIVATE detsim::runner absl::cleanup)
-set_target_properties(detsim_gtest PROPERTIES UNITY_BUILD ON)
 
 # Its other suites fail on purpose, and runner_test runs them.
 detsim_test(gtest_subject FILTER Sound* SOURCES tests/gtest/subject.cc LINK detsim::gtest)
@@ -135,7 +129,6 @@ detsim_test(runner_test
     tests/runner/sweep_test.cc
   LINK detsim::runner)
 if(DETSIM_BUILD_TESTS)
-  set_target_properties(runner_test PROPERTIES UNITY_BUILD ON)
   target_compile_definitions(runner_test PRIVATE
     DETSIM_PINNED_REPLAY="${CMAKE_CURRENT_SOURCE_DIR}/tests/runner/replays/version-1.replay"
     DETSIM_GTEST_SUBJECT="$<TARGET_FILE:gtest_subject>"
@@ -149,8 +142,7 @@ if(DETSIM_BUILD_TESTS)
   target_compile_options(page_subject PRIVATE -O0)
 endif()
 
-option(DETSIM_BUILD_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
-if(DETSIM_BUILD_FUZZERS)
+if(DETSIM_FUZZERS)
   detsim_program(replay_fuzzer
     SOURCES tests/runner/counter_scenario.cc tests/runner/replay_fuzzer.cc
     LINK detsim::runner)

@@ -4,7 +4,6 @@ detsim_library(reports INSTALL
           src/wording.cc
   PUBLIC detsim::results
   PRIVATE absl::str_format)
-set_target_properties(detsim_reports PROPERTIES UNITY_BUILD ON)
 
 detsim_test(reports_test SOURCES tests/reports_test.cc tests/trace_export_test.cc
             LINK detsim::reports)

@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(backfill)
 add_subdirectory(holds)
 add_subdirectory(online_index)
@@ -14,3 +15,15 @@ detsim_program(detsim
 )
 add_subdirectory(bench)
 add_subdirectory(real)
+
+if(DETSIM_BUILD_TESTS)
+  set(cases LostStart EndWithoutStart CrossAccountRecovery VanishedDirectory CorpusFailsOnItsVariants)
+  # Thousands of runs each, which is too many for an instrumented build.
+  if(NOT DETSIM_SANITIZE)
+    list(APPEND cases EveryVariantBehavesAsListed CorpusPassesOnFixed JobsDoNotChangeTheTraceHash)
+  endif()
+  foreach(case IN LISTS cases)
+    add_test(NAME Scenarios.${case}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/end_to_end.sh $<TARGET_FILE:detsim> ${case})
+  endforeach()
+endif()

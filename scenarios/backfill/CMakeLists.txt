@@ -2,9 +2,9 @@ detsim_library(backfill_scenario
   SOURCES src/checks.cc src/cluster.cc src/liveness.cc src/scenario.cc src/stored.cc src/variants.cc
           src/workload.cc
   PROTOS detsim/backfill/workload.proto
-  PUBLIC detsim::backfill detsim::search)
+  PUBLIC detsim::backfill detsim::scenario_common)
 
 detsim_test(backfill_scenario_test
-  SOURCES tests/checks_test.cc tests/race_story_test.cc tests/search_test.cc
+  SOURCES tests/checks_test.cc tests/race_story_test.cc tests/workload_test.cc
           tests/upstream_story_test.cc
   LINK detsim::backfill_scenario)

@@ -2,9 +2,9 @@ detsim_library(online_index_scenario
   SOURCES src/checks.cc src/cluster.cc src/liveness.cc src/scenario.cc src/stored.cc src/variants.cc
           src/workload.cc
   PROTOS detsim/online_index/workload.proto
-  PUBLIC detsim::online_index detsim::search)
+  PUBLIC detsim::online_index detsim::scenario_common)
 
 detsim_test(online_index_scenario_test
   SOURCES tests/api_story_test.cc tests/checks_test.cc tests/race_story_test.cc
-          tests/search_test.cc
+          tests/workload_test.cc
   LINK detsim::online_index_scenario)

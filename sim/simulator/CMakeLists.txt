@@ -33,8 +33,6 @@ detsim_library(sim INSTALL
   PROTOS detsim/internal/trace.proto
   PUBLIC detsim::env
   PRIVATE Boost::context absl::flat_hash_map)
-# One translation unit lets the compiler inline along the whole path of a step.
-set_target_properties(detsim_sim PROPERTIES UNITY_BUILD ON)
 
 detsim_test(sim_test
   SOURCES tests/allocation_test.cc tests/disk_test.cc tests/failures_test.cc tests/network_test.cc

@@ -142,6 +142,7 @@ TEST(Shrinker, ShrinksOperationsWithTheScheduleAndKeepsTheirPreconditions) {
   EXPECT_TRUE(ValidateWorkload(subject, shrunk.plan.workload).ok());
   EXPECT_EQ(shrunk.plan.deviations.size(), 1);
   std::vector<std::int64_t> amounts;
+  amounts.reserve(shrunk.plan.workload.operations.size());
   for (const Operation& operation : shrunk.plan.workload.operations) {
     amounts.push_back(operation.As<Int64Value>().value());
   }

@@ -1,4 +1,5 @@
 #include "detsim/backfill/scenario.h"
+#include "detsim/scenarios/perform.h"
 
 #include <chrono>
 #include <cstdint>
@@ -23,17 +24,9 @@ Config ConfigOf(const Setup& setup, const Setup::Server& server, const Parameter
 }
 
 void PerformWorkload(Env& env, const Workload& workload) {
-  std::vector<Task> operations;
-  operations.reserve(workload.operations.size());
-  for (const Operation& operation : workload.operations) {
-    const Op& op = operation.As<Op>();
-    if (op.waits() && !operations.empty()) operations.back().Join().IgnoreError();
-    env.Sleep(std::chrono::milliseconds(op.delay_ms()), "next operation").IgnoreError();
-    operations.push_back(env.Spawn(Concat("op-", operation.id), [&env, &op, id = operation.id] {
-      Perform(env, id, op).IgnoreError();
-    }));
-  }
-  for (Task& operation : operations) operation.Join().IgnoreError();
+  PerformInTasks<Op>(env, workload, [&env](const Operation& operation) {
+    Perform(env, operation.id, operation.As<Op>()).IgnoreError();
+  });
 }
 
 // The liveness checks assume a worker for every account.
@@ -52,7 +45,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
     LoadItems(storage, account, setup.items());
     if (setup.indexed()) LoadActiveIndex(storage, account);
   }
-  const Behaviour behaviour = BehaviourOf(input.variant);
+  const Behaviour behaviour = BehaviourIn(Variants(), input.variant);
   std::uint32_t number = 0;
   for (const Setup::Server& server : setup.servers()) {
     AddServer(sim, number++, ConfigOf(setup, server, input.parameters), behaviour);
@@ -77,7 +70,7 @@ Scenario BackfillRecoveryScenario() {
       .name = "backfill-recovery",
       .summary =
           "ExtendDB builds indexes on Cassandra, and recovers the builds that were abandoned",
-      .variants = Variants(),
+      .variants = VariantsIn(Variants()),
       .parameters = WorkloadParameters(),
       .sometimes = {"an abandoned build is recovered", "two recoveries race for an index",
                     "an item is written during a scan", "a worker is stopped in mid-scan",

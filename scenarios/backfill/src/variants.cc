@@ -1,20 +1,11 @@
 #include "variants.h"
 
-#include <stdexcept>
-
 #include "detsim/text.h"
 
 namespace detsim::backfill {
-namespace {
 
-struct NamedBehaviour {
-  Variant variant;
-  Behaviour behaviour;
-};
-
-// Made on first use, since scenarios are registered before main.
-const std::vector<NamedBehaviour>& VariantTable() {
-  static const std::vector<NamedBehaviour> kTable = {
+const VariantTable<Behaviour>& Variants() {
+  static const VariantTable<Behaviour> kTable = {
       {{"fixed", "reference", {}, "Upstream's protocol with the races that it left open closed"},
        {}},
       {{"upstream",
@@ -101,21 +92,6 @@ const std::vector<NamedBehaviour>& VariantTable() {
        {.keep_deleted_versions = false}},
   };
   return kTable;
-}
-
-}  // namespace
-
-std::vector<Variant> Variants() {
-  std::vector<Variant> variants;
-  for (const NamedBehaviour& entry : VariantTable()) variants.push_back(entry.variant);
-  return variants;
-}
-
-Behaviour BehaviourOf(std::string_view variant) {
-  for (const NamedBehaviour& entry : VariantTable()) {
-    if (entry.variant.name == variant) return entry.behaviour;
-  }
-  throw std::invalid_argument(Concat("backfill-recovery has no variant '", variant, "'"));
 }
 
 }  // namespace detsim::backfill

@@ -8,7 +8,7 @@
 
 #include "cluster.h"
 #include "detsim/backfill/workload.pb.h"
-#include "detsim/generator.h"
+#include "detsim/scenarios/draw.h"
 
 namespace detsim::backfill {
 namespace {
@@ -33,27 +33,22 @@ struct Expected {
   std::set<std::pair<std::uint32_t, bool>> indexes;  // By account and Op::by_size.
 };
 
-// These draw inside rc::gen::exec.
-std::uint32_t Below(std::int64_t bound) {
-  return *rc::gen::inRange<std::uint32_t>(0, static_cast<std::uint32_t>(bound));
-}
-bool OneIn(std::uint32_t chances) { return Below(chances) == 0; }
 // Favours 0, so that operations contend.
-std::uint32_t MostlyFirst(std::uint32_t bound) { return OneIn(3) ? Below(bound) : 0; }
+std::uint32_t MostlyFirst(std::uint32_t bound) { return OneIn(3) ? DrawBelow(bound) : 0; }
 
 Setup DrawSetup(const Parameters& parameters) {
   Setup setup;
-  setup.set_extra_accounts(Below(parameters.Get("accounts")));
-  for (std::uint32_t left = 1 + Below(parameters.Get("servers")); left > 0; --left) {
+  setup.set_extra_accounts(DrawBelow(parameters.Get("accounts")));
+  for (std::uint32_t left = 1 + DrawBelow(parameters.Get("servers")); left > 0; --left) {
     Setup::Server& server = *setup.add_servers();
-    if (OneIn(4)) server.set_scope(Below(setup.extra_accounts() + 1));
+    if (OneIn(4)) server.set_scope(DrawBelow(setup.extra_accounts() + 1));
     // Half of the workers make a periodic pass during the first burst of operations.
-    server.set_uptime_ms(kPassIntervalMs - 1 - Below(OneIn(2) ? 1000 : kPassIntervalMs));
+    server.set_uptime_ms(kPassIntervalMs - 1 - DrawBelow(OneIn(2) ? 1000 : kPassIntervalMs));
   }
-  setup.set_items(Below(parameters.Get("items") + 1));
+  setup.set_items(DrawBelow(parameters.Get("items") + 1));
   setup.set_indexed(OneIn(3));
-  setup.set_extra_page_size(Below(parameters.Get("page_size")));
-  setup.set_extra_queue_partitions(Below(parameters.Get("queue_partitions")));
+  setup.set_extra_page_size(DrawBelow(parameters.Get("page_size")));
+  setup.set_extra_queue_partitions(DrawBelow(parameters.Get("queue_partitions")));
   setup.set_writes_update_indexes(OneIn(4));
   return setup;
 }
@@ -62,10 +57,10 @@ Setup DrawSetup(const Parameters& parameters) {
 Op DrawOp(const Setup& setup, Op::Kind kind) {
   Op op;
   op.set_kind(kind);
-  const std::uint32_t pace = Below(32);
-  op.set_delay_ms(Below(pace == 0 ? 3 * kPassIntervalMs : pace < 8 ? 400 : 100));
+  const std::uint32_t pace = DrawBelow(32);
+  op.set_delay_ms(DrawBelow(pace == 0 ? 3 * kPassIntervalMs : pace < 8 ? 400 : 100));
   op.set_waits(OneIn(3));
-  op.set_server(Below(setup.servers_size()));
+  op.set_server(DrawBelow(setup.servers_size()));
   if (kind != Op::STOP_WORKER) op.set_account(MostlyFirst(setup.extra_accounts() + 1));
   return op;
 }
@@ -74,7 +69,7 @@ Op DrawItemOp(const Expected& expected) {
   Op op = DrawOp(expected.setup, OneIn(3) ? Op::DELETE_ITEM : Op::PUT_ITEM);
   op.set_item(MostlyFirst(expected.setup.items() + 2));
   if (op.kind() == Op::PUT_ITEM)
-    op.set_colour(static_cast<Op::Colour>(Below(Op::Colour_ARRAYSIZE)));
+    op.set_colour(static_cast<Op::Colour>(DrawBelow(Op::Colour_ARRAYSIZE)));
   return op;
 }
 
@@ -91,12 +86,6 @@ Op DrawWorkerOp(const Expected& expected) {
   Op op = DrawOp(expected.setup, OneIn(2) ? Op::STOP_WORKER : Op::START_WORKER);
   if (op.kind() == Op::START_WORKER) op.set_scoped(OneIn(3));
   return op;
-}
-
-auto OpsFrom(Op (*draw)(const Expected&)) {
-  return [draw](const Expected& expected) {
-    return rc::gen::exec([draw, &expected] { return draw(expected); });
-  };
 }
 
 void Expect(Expected& expected, const Op& op) {
@@ -182,12 +171,10 @@ std::vector<Parameter> WorkloadParameters() {
 
 WorkloadSource BackfillWorkload() {
   return WorkloadGenerator<Setup, Op, Expected>()
-      .Setup([](const Parameters& parameters) {
-        return rc::gen::exec([&parameters] { return DrawSetup(parameters); });
-      })
-      .Add(7, OpsFrom(DrawItemOp))
-      .Add(4, OpsFrom(DrawIndexOp))
-      .Add(1, OpsFrom(DrawWorkerOp))
+      .Setup(DrawnBy(DrawSetup))
+      .Add(7, DrawnBy(DrawItemOp))
+      .Add(4, DrawnBy(DrawIndexOp))
+      .Add(1, DrawnBy(DrawWorkerOp))
       .Length(3, "operations")
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)

@@ -12,7 +12,7 @@ struct Race : Story {
     LoadItems(storage, 0, 12);
     if (indexed) LoadActiveIndex(storage, 0);
     AddSafetyChecks(sim, storage);
-    for (int i = 0; i < 2; ++i) AddServer(BehaviourOf(variant), {.page_size = 3});
+    for (int i = 0; i < 2; ++i) AddServer(BehaviourIn(Variants(), variant), {.page_size = 3});
   }
 
   void Succeed(const Op& op) { EXPECT_EQ(Do(op), absl::OkStatus()); }

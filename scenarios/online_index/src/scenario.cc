@@ -1,4 +1,5 @@
 #include "detsim/online_index/scenario.h"
+#include "detsim/scenarios/perform.h"
 
 #include <algorithm>
 #include <chrono>
@@ -52,21 +53,13 @@ absl::Status Perform(Env& env, Checks& checks, const Operation& operation) {
 }
 
 void PerformWorkload(Env& env, Checks& checks, const Workload& run) {
-  std::vector<Task> started;
-  started.reserve(run.operations.size());
-  for (const Operation& operation : run.operations) {
-    const auto& op = operation.As<workload::Op>();
-    if (op.waits() && !started.empty()) started.back().Join().IgnoreError();
-    env.Sleep(std::chrono::milliseconds(op.delay_ms()), "next operation").IgnoreError();
-    started.push_back(env.Spawn(Concat("op-", operation.id),
-                                [&] { Perform(env, checks, operation).IgnoreError(); }));
-  }
-  for (Task& task : started) task.Join().IgnoreError();
+  PerformInTasks<workload::Op>(
+      env, run, [&](const Operation& operation) { Perform(env, checks, operation).IgnoreError(); });
 }
 
 void BuildRun(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
-  const Behaviour behaviour = BehaviourOf(input.variant);
+  const Behaviour behaviour = BehaviourIn(Variants(), input.variant);
   cassandra::Storage& storage = AddCassandra(sim);
   LoadTable(storage, CreateTableRequest(setup.global_index(), setup.local_index()),
             FirstItems(setup), behaviour);
@@ -95,7 +88,7 @@ Scenario OnlineIndexScenario() {
   return {
       .name = "online-index",
       .summary = "ScyllaDB Alternator adds and deletes global indexes on a table that is in use",
-      .variants = Variants(),
+      .variants = VariantsIn(Variants()),
       .parameters = WorkloadParameters(),
       .sometimes = {"an abandoned build is resumed", "an item is written during a scan",
                     "a build waits for a write in flight", "a build skips an ineligible item",

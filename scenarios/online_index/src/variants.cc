@@ -1,21 +1,11 @@
 #include "variants.h"
 
-#include <algorithm>
-#include <stdexcept>
-
 #include "detsim/text.h"
 
 namespace detsim::online_index {
-namespace {
 
-struct AlternatorVariant {
-  Variant variant;
-  Behaviour behaviour;
-};
-
-// Made on first use, since scenarios are registered before main.
-const std::vector<AlternatorVariant>& VariantTable() {
-  static const std::vector<AlternatorVariant> kTable = {
+const VariantTable<Behaviour>& Variants() {
+  static const VariantTable<Behaviour> kTable = {
       {{"fixed", "reference", {}, "Computed keys, and a log from which a restart finishes writes"},
        {}},
       {{"typed-key-column",
@@ -71,21 +61,6 @@ const std::vector<AlternatorVariant>& VariantTable() {
        {.log_writes = false}},
   };
   return kTable;
-}
-
-}  // namespace
-
-std::vector<Variant> Variants() {
-  std::vector<Variant> variants(VariantTable().size());
-  std::ranges::transform(VariantTable(), variants.begin(), &AlternatorVariant::variant);
-  return variants;
-}
-
-Behaviour BehaviourOf(std::string_view variant) {
-  for (const auto& [described, behaviour] : VariantTable()) {
-    if (described.name == variant) return behaviour;
-  }
-  throw std::invalid_argument(Concat("online-index has no variant '", variant, "'"));
 }
 
 }  // namespace detsim::online_index

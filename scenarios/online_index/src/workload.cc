@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "cluster.h"
-#include "detsim/generator.h"
 #include "detsim/online_index/items.h"
+#include "detsim/scenarios/draw.h"
 #include "stored.h"
 
 namespace detsim::online_index {
@@ -39,38 +39,33 @@ struct Expected {
   std::set<std::uint32_t> indexes;
 };
 
-// These draw inside rc::gen::exec.
-std::uint32_t Below(std::int64_t bound) {
-  return *rc::gen::inRange<std::uint32_t>(0, static_cast<std::uint32_t>(bound));
-}
-
 // Mostly of the attribute's usual type. The longest value is rare, since it is slow to copy.
 Values DrawValues() {
   using enum workload::Value;
   constexpr Value kColours[] = {ABSENT, ABSENT, RED, RED, RED, RED, BLUE, BLUE, BLUE, ONE, TWO};
   constexpr Value kOddColours[] = {BYTES, EMPTY, LONG_1024, LONG_1025, LONG_2048, LONG_2049};
   constexpr Value kSizes[] = {ABSENT, ABSENT, ONE, ONE, ONE, TWO, TWO, RED};
-  const std::uint32_t oddness = Below(128);
+  const std::uint32_t oddness = DrawBelow(128);
   Values values;
   values.set_colour(oddness == 0   ? LONG_66500
-                    : oddness < 16 ? kOddColours[Below(std::ssize(kOddColours))]
-                                   : kColours[Below(std::ssize(kColours))]);
-  values.set_size(kSizes[Below(std::ssize(kSizes))]);
+                    : oddness < 16 ? kOddColours[DrawBelow(std::ssize(kOddColours))]
+                                   : kColours[DrawBelow(std::ssize(kColours))]);
+  values.set_size(kSizes[DrawBelow(std::ssize(kSizes))]);
   return values;
 }
 
 Setup DrawSetup(const Parameters& parameters) {
   Setup setup;
-  for (std::uint32_t left = 1 + Below(parameters.Get("nodes")); left > 0; --left) {
-    setup.add_nodes()->set_uptime_ms(Below(kSchemaPollMs));
+  for (std::uint32_t left = 1 + DrawBelow(parameters.Get("nodes")); left > 0; --left) {
+    setup.add_nodes()->set_uptime_ms(DrawBelow(kSchemaPollMs));
   }
-  setup.set_extra_shards(Below(parameters.Get("shards")));
-  setup.set_extra_page_size(Below(parameters.Get("page_size")));
-  for (std::uint32_t left = Below(parameters.Get("items") + 1); left > 0; --left) {
+  setup.set_extra_shards(DrawBelow(parameters.Get("shards")));
+  setup.set_extra_page_size(DrawBelow(parameters.Get("page_size")));
+  for (std::uint32_t left = DrawBelow(parameters.Get("items") + 1); left > 0; --left) {
     *setup.add_items() = DrawValues();
   }
-  setup.set_global_index(Below(4) == 0);
-  setup.set_local_index(Below(6) == 0);
+  setup.set_global_index(DrawBelow(4) == 0);
+  setup.set_local_index(DrawBelow(6) == 0);
   return setup;
 }
 
@@ -78,42 +73,38 @@ Setup DrawSetup(const Parameters& parameters) {
 Op DrawOp(const Setup& setup, Op::Kind kind) {
   Op op;
   op.set_kind(kind);
-  const std::uint32_t pace = Below(32);
-  op.set_delay_ms(Below(pace == 0 ? 2 * kSchemaPollMs : pace < 6 ? 400 : 60));
-  op.set_waits(Below(4) == 0);
-  op.set_node(Below(setup.nodes_size()));
+  const std::uint32_t pace = DrawBelow(32);
+  op.set_delay_ms(DrawBelow(pace == 0 ? 2 * kSchemaPollMs : pace < 6 ? 400 : 60));
+  op.set_waits(DrawBelow(4) == 0);
+  op.set_node(DrawBelow(setup.nodes_size()));
   return op;
 }
 
 Op DrawWrite(const Expected& expected) {
   constexpr Op::Kind kKinds[] = {Op::PUT_ITEM, Op::PUT_ITEM, Op::UPDATE_COLOUR, Op::DELETE_ITEM};
-  Op op = DrawOp(expected.setup, kKinds[Below(std::ssize(kKinds))]);
+  Op op = DrawOp(expected.setup, kKinds[DrawBelow(std::ssize(kKinds))]);
   // Half go to one item, so that writes contend.
-  if (Below(2) == 0) op.set_item(Below(expected.setup.items_size() + 2));
+  if (DrawBelow(2) == 0) op.set_item(DrawBelow(expected.setup.items_size() + 2));
   if (op.kind() != Op::DELETE_ITEM) *op.mutable_values() = DrawValues();
   return op;
 }
 
 Op DrawUpdateTable(const Expected& expected) {
   Op op = DrawOp(expected.setup, Op::CREATE_INDEX);
-  if (Below(2) == 0) op.set_index(Below(kIndexNames));
-  const bool refusal_expected = Below(10) == 0;
+  if (DrawBelow(2) == 0) op.set_index(DrawBelow(kIndexNames));
+  const bool refusal_expected = DrawBelow(10) == 0;
   if (expected.indexes.contains(op.index()) != refusal_expected) {
     op.set_kind(Op::DELETE_INDEX);
     return op;
   }
-  if (Below(2) == 0) op.set_keys(static_cast<workload::Keys>(Below(workload::Keys_ARRAYSIZE)));
-  if (Below(2) == 0) op.set_polls(Below(10));
+  if (DrawBelow(2) == 0)
+    op.set_keys(static_cast<workload::Keys>(DrawBelow(workload::Keys_ARRAYSIZE)));
+  if (DrawBelow(2) == 0) op.set_polls(DrawBelow(10));
   return op;
 }
 
 Op DrawDescribeTable(const Expected& expected) {
   return DrawOp(expected.setup, Op::DESCRIBE_TABLE);
-}
-
-template <Op (*kDraw)(const Expected&)>
-rc::Gen<Op> OpsFrom(const Expected& expected) {
-  return rc::gen::exec([&expected] { return kDraw(expected); });
 }
 
 void Expect(Expected& expected, const Op& op) {
@@ -197,12 +188,10 @@ std::vector<Parameter> WorkloadParameters() {
 
 WorkloadSource OnlineIndexWorkload() {
   return WorkloadGenerator<Setup, Op, Expected>()
-      .Setup([](const Parameters& parameters) {
-        return rc::gen::exec([&parameters] { return DrawSetup(parameters); });
-      })
-      .Add(8, OpsFrom<DrawWrite>)
-      .Add(4, OpsFrom<DrawUpdateTable>)
-      .Add(1, OpsFrom<DrawDescribeTable>)
+      .Setup(DrawnBy(DrawSetup))
+      .Add(8, DrawnBy(DrawWrite))
+      .Add(4, DrawnBy(DrawUpdateTable))
+      .Add(1, DrawnBy(DrawDescribeTable))
       .Length(3, "operations")
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)

@@ -50,7 +50,7 @@ struct Story {
   explicit Story(const Plot& plot = {})
       : storage(AddCassandra(sim)),
         config{.nodes = NodeNames(plot.nodes), .shards = plot.shards, .page_size = plot.page_size} {
-    const Behaviour behaviour = BehaviourOf(plot.variant);
+    const Behaviour behaviour = BehaviourIn(Variants(), plot.variant);
     if (plot.table) LoadTable(storage, *plot.table, plot.items, behaviour);
     for (std::uint32_t i = 0; i < plot.nodes; ++i) AddServer(sim, i, config, behaviour);
     checks = &sim.Make<Checks>(sim, storage, config.nodes);

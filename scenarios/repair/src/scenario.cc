@@ -12,13 +12,6 @@
 namespace detsim::repair {
 namespace {
 
-std::vector<Variant> VariantsIn(const std::vector<ReaperVariant>& table) {
-  std::vector<Variant> variants;
-  variants.reserve(table.size());
-  for (const ReaperVariant& entry : table) variants.push_back(entry.variant);
-  return variants;
-}
-
 // The coarse state is the step that a segment has just taken, and whether it was retried.
 void NoteSegmentSteps(Sim& sim, Cluster& cluster) {
   cluster.storage().OnRowChange([&sim, &cluster](const cassandra::RowChange& change) {
@@ -34,7 +27,7 @@ void NoteSegmentSteps(Sim& sim, Cluster& cluster) {
 
 void BuildTimestamps(Sim& sim, const RunInput& input) {
   auto& cluster =
-      sim.Make<Cluster>(sim, input.workload, BehaviourOf(TimestampVariants(), input.variant));
+      sim.Make<Cluster>(sim, input.workload, BehaviourIn(TimestampVariants(), input.variant));
   AllowAllFaults(sim);
   NoteSegmentSteps(sim, cluster);
   CheckRowsReadable(sim, cluster);
@@ -46,7 +39,7 @@ void BuildTimestamps(Sim& sim, const RunInput& input) {
 
 void BuildUpgrade(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
-  const Behaviour& successor = BehaviourOf(UpgradeVariants(), input.variant);
+  const Behaviour& successor = BehaviourIn(UpgradeVariants(), input.variant);
   auto& cluster = sim.Make<Cluster>(sim, input.workload, BehaviourOf(setup.upgrade_from()));
   sim.AddClient("installer", [&](Env& env) {
     env.Sleep(std::chrono::milliseconds(setup.upgrade_after_ms()), "until upgrade").IgnoreError();

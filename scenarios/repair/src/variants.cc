@@ -1,7 +1,5 @@
 #include "variants.h"
 
-#include <stdexcept>
-
 #include "checks.h"
 #include "detsim/text.h"
 
@@ -35,8 +33,8 @@ constexpr Behaviour Reaper100() {
 
 }  // namespace
 
-const std::vector<ReaperVariant>& TimestampVariants() {
-  static const std::vector<ReaperVariant> kTable = {
+const VariantTable<Behaviour>& TimestampVariants() {
+  static const VariantTable<Behaviour> kTable = {
       {{"fixed", "reference", {}, "Upstream's later fixes, and our own"}, {}},
       {{"reaper-1.0.0",
         "upstream release",
@@ -118,8 +116,8 @@ const std::vector<ReaperVariant>& TimestampVariants() {
   return kTable;
 }
 
-const std::vector<ReaperVariant>& UpgradeVariants() {
-  static const std::vector<ReaperVariant> kTable = {
+const VariantTable<Behaviour>& UpgradeVariants() {
+  static const VariantTable<Behaviour> kTable = {
       {{"fixed", "reference", {}, "Script 11 runs the fix-up again, and waits for its writes"}, {}},
       {{"runtime-fix-only",
         "upstream bug",
@@ -133,13 +131,6 @@ const std::vector<ReaperVariant>& UpgradeVariants() {
        {.last_script = 10, .fix_up_script = 9}},
   };
   return kTable;
-}
-
-const Behaviour& BehaviourOf(const std::vector<ReaperVariant>& table, std::string_view name) {
-  for (const ReaperVariant& entry : table) {
-    if (entry.variant.name == name) return entry.behaviour;
-  }
-  throw std::invalid_argument(Concat("there is no variant '", name, "'"));
 }
 
 Behaviour BehaviourOf(workload::Setup::Release release) {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "detsim/generator.h"
+#include "detsim/scenarios/draw.h"
 
 namespace detsim::repair {
 namespace {
@@ -18,10 +18,6 @@ constexpr std::uint32_t kLongestMs = 15 * 60'000;
 
 std::uint32_t NodesIn(const Setup& setup) { return 1 + setup.extra_nodes(); }
 std::uint32_t RunsIn(const Setup& setup) { return setup.second_run() ? 2 : 1; }
-
-// These draw, so they work only inside rc::gen::exec.
-std::uint32_t DrawBelow(std::uint32_t bound) { return *rc::gen::inRange(0U, bound); }
-bool OneIn(std::uint32_t count) { return DrawBelow(count) == 0; }
 
 // Most repairs span a tick or two. Some outlast a slice of the worker's wait, and a few its lease.
 std::uint32_t DrawRepairMs() {

@@ -25,7 +25,7 @@ class Story {
   Story() { segment.set_repair_ms(25'000); }
 
   Cluster& Start(std::string_view variant) {
-    return Start(BehaviourOf(TimestampVariants(), variant));
+    return Start(BehaviourIn(TimestampVariants(), variant));
   }
 
   Cluster& Start(const Behaviour& behaviour) {

@@ -18,7 +18,7 @@ constexpr const char* kEndWithoutStart = "segment 1 was given an end but has no 
 
 TEST(RepairStory, WithoutFaultsEveryVariantRepairsASegmentOnce) {
   for (const bool legacy : {false, true}) {
-    for (const ReaperVariant& entry : TimestampVariants()) {
+    for (const auto& entry : TimestampVariants()) {
       SCOPED_TRACE(entry.variant.name);
       Story story;
       story.setup.set_legacy_nodes(legacy);
@@ -95,7 +95,7 @@ TEST(RepairStory, RelaxedPreconditionsStoreAnEndWithoutAStartThatStrictCodeCanno
   EXPECT_EQ(done.start, std::nullopt);
   EXPECT_THAT(story.errors, IsEmpty());
 
-  cluster.Upgrade(BehaviourOf(TimestampVariants(), "reaper-1.0.1"));
+  cluster.Upgrade(BehaviourIn(TimestampVariants(), "reaper-1.0.1"));
   EXPECT_FALSE(story.Finishes(1h));
   EXPECT_THAT(story.errors, Contains(HasSubstr("was given an end but has no start")));
 }

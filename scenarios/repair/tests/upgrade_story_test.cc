@@ -22,7 +22,7 @@ Cluster& UpgradeWith(Story& story, workload::Setup::Release from, const Behaviou
 
 bool UpgradeHeals(workload::Setup::Release from, std::string_view variant) {
   Story story;
-  UpgradeWith(story, from, BehaviourOf(UpgradeVariants(), variant),
+  UpgradeWith(story, from, BehaviourIn(UpgradeVariants(), variant),
               Stored(1, SegmentState::kNotStarted, std::nullopt, 5));
   const bool finished = story.Finishes(20min);
   EXPECT_EQ(CheckPreconditions(story.row()).ok(), finished);
@@ -45,7 +45,7 @@ TEST(UpgradeStory, RuntimeFixOnlyReachesVersion11WithItsRowsUntouched) {
   Story story;
   const Segment bad = Stored(1, SegmentState::kDone, std::nullopt, 5);
   Cluster& cluster = UpgradeWith(story, workload::Setup::REAPER_1_0_0,
-                                 BehaviourOf(UpgradeVariants(), "runtime-fix-only"), bad);
+                                 BehaviourIn(UpgradeVariants(), "runtime-fix-only"), bad);
   story.sim.RunFor(1min);
   EXPECT_TRUE(cluster.storage().Find({kMigrations, "11"}));
   EXPECT_EQ(story.row(), bad);
