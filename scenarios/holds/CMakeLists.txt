@@ -2,9 +2,9 @@ detsim_library(holds_scenario
   SOURCES src/checks.cc src/cluster.cc src/final_checks.cc src/ledger.cc src/operator.cc
           src/scenario.cc src/variants.cc src/workload.cc
   PROTOS detsim/holds/workload.proto
-  PUBLIC detsim::holds detsim::search)
+  PUBLIC detsim::holds detsim::scenario_common)
 
 detsim_test(holds_scenario_test
   SOURCES tests/purge_story_test.cc tests/race_story_test.cc tests/release_story_test.cc
-          tests/search_test.cc
+          tests/workload_test.cc
   LINK detsim::holds_scenario)

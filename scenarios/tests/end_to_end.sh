@@ -49,8 +49,9 @@ case $2 in
       'keyspace account[12] .* index by_.* belongs to account [12]'
     ;;
   VanishedDirectory)
-    finds hold-release no-vanished-release no-hold-leak 'sst/.*vanished'
+    finds hold-release no-vanished-release marker-last 'a hold on sst/.*vanished because'
     ;;
+  UntimelyBackups) expect 1 replay "$corpus/../holds/untimely.replay" --out "$out" ;;
   EveryVariantBehavesAsListed) expect 0 check ;;
   CorpusFailsOnItsVariants)
     expect 0 list --json

@@ -13,8 +13,8 @@ namespace detsim {
 
 // A number that a scenario lets its user change, with `--set NAME=VALUE`.
 struct Parameter {
-  std::string name;
-  std::string summary;
+  std::string name = {};
+  std::string summary = {};
   std::int64_t default_value = 0;
   std::int64_t min = 0;
   std::int64_t max = std::numeric_limits<std::int32_t>::max();

@@ -24,11 +24,11 @@ namespace detsim {
 
 // One version of the code under test.
 struct Variant {
-  std::string name;
-  std::string origin;  // Such as "reference", "upstream bug", "constructed" or "found here".
+  std::string name = {};
+  std::string origin = {};  // Such as "reference", "upstream bug", "constructed" or "found here".
   // Every invariant that it is known to break, the defining one first. Empty if it should pass.
-  std::vector<std::string> breaks;
-  std::string summary;
+  std::vector<std::string> breaks = {};
+  std::string summary = {};
 };
 
 // What one run is given. It outlives the Sim.
@@ -39,16 +39,16 @@ struct RunInput {
 };
 
 struct Scenario {
-  std::string name;  // Of letters, digits and "-_.", as are the names of variants.
-  std::string summary;
+  std::string name = {};  // Of letters, digits and "-_.", as are the names of variants.
+  std::string summary = {};
   std::vector<Variant> variants = {{.name = "fixed", .origin = "reference"}};  // Default first.
-  std::vector<Parameter> parameters;
+  std::vector<Parameter> parameters = {};
   // The sometimes-checks that a sweep should reach, so that one is missed even if no run gets as
   // far as evaluating it.
-  std::vector<std::string> sometimes;
-  WorkloadSource workload;
+  std::vector<std::string> sometimes = {};
+  WorkloadSource workload = {};
   // Describes one run. The caller runs it after `build` has returned, so keep state in Sim::Make.
-  std::function<void(Sim& sim, const RunInput& input)> build;
+  std::function<void(Sim& sim, const RunInput& input)> build = {};
 };
 
 // Adds a scenario to the program. Define one at namespace scope.

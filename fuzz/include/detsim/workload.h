@@ -32,8 +32,8 @@ struct Operation {
 // Everything about a run that is settled before it starts. It is stored in replay files.
 struct Workload {
   // The cluster's shape, timer phases and the like. Null if the scenario has none.
-  std::shared_ptr<const google::protobuf::Message> setup;
-  std::vector<Operation> operations;
+  std::shared_ptr<const google::protobuf::Message> setup = {};
+  std::vector<Operation> operations = {};
 
   template <class Setup>
   const Setup& SetupAs() const {
@@ -45,14 +45,14 @@ struct Workload {
 // The default gives every run the empty workload.
 struct WorkloadSource {
   // A pure function of its arguments.
-  std::function<Workload(std::uint64_t seed, const Parameters&)> generate;
+  std::function<Workload(std::uint64_t seed, const Parameters&)> generate = {};
 
   // Whether the scenario can run a workload that the shrinker or a user has edited, and if not,
   // why. It covers the messages' types.
-  std::function<absl::Status(const Workload&, const Parameters&)> validate;
+  std::function<absl::Status(const Workload&, const Parameters&)> validate = {};
 
   // The setup or an operation in the system's own words. Optional.
-  std::function<std::string(const google::protobuf::Message&)> describe;
+  std::function<std::string(const google::protobuf::Message&)> describe = {};
 };
 
 }  // namespace detsim

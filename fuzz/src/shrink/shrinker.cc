@@ -205,15 +205,19 @@ bool MoveToEarlierVisit(Deviation& deviation) {
   return true;
 }
 
-// In a task that serves many operations, removing one renumbers the visits that follow. So this
-// removes an operation and moves the deviations along: all of them, or else any one.
-void RemoveOperationsAndRenumber(ShrinkSession& session) {
+// Removing an operation, or a fault that caused a retry, renumbers the visits that follow. So this
+// removes one and moves the deviations along: all of them, or else any one.
+template <class Item>
+void RemoveAndRenumber(ShrinkSession& session, std::vector<Item>& (*list_of)(Plan&)) {
   if (session.best().deviations.size() > kShortList) return;
-  for (std::ptrdiff_t gone = std::ssize(session.best().workload.operations); gone-- > 0;) {
-    const std::size_t count = session.best().deviations.size();
+  Plan best = session.best();
+  for (std::ptrdiff_t gone = std::ssize(list_of(best)); gone-- > 0;) {
+    Plan shorter = session.best();
+    if (gone >= std::ssize(list_of(shorter))) continue;
+    list_of(shorter).erase(list_of(shorter).begin() + gone);
+    const std::size_t count = shorter.deviations.size();
     for (std::size_t moved = count + 1; moved-- > 0;) {
-      Plan candidate = session.best();
-      OperationsOf(candidate).erase(OperationsOf(candidate).begin() + gone);
+      Plan candidate = shorter;
       bool any = false;
       for (std::size_t i = 0; i < count; ++i) {
         if (moved == count || moved == i) any = MoveToEarlierVisit(candidate.deviations[i]) || any;
@@ -221,6 +225,11 @@ void RemoveOperationsAndRenumber(ShrinkSession& session) {
       if (any && session.Try(candidate)) break;
     }
   }
+}
+
+void RemoveWithRenumbering(ShrinkSession& session) {
+  RemoveAndRenumber(session, DeviationsOf);
+  RemoveAndRenumber(session, OperationsOf);
 }
 
 void RemoveWhatIsNeedless(ShrinkSession& session) {
@@ -241,9 +250,9 @@ void RemoveUnderFreshSchedules(ShrinkSession& session) {
 
 // The cheapest and most rewarding first.
 constexpr void (*kPasses[])(ShrinkSession&) = {
-    RemoveWhatIsNeedless,        SoftenDeviations,  MergeLengths,
-    RemoveOperationsAndRenumber, SimplifyWorkload,  RemovePairs,
-    RemoveUnderFreshSchedules,   ShortenDeviations,
+    RemoveWhatIsNeedless,      SoftenDeviations,  MergeLengths,
+    RemoveWithRenumbering,     SimplifyWorkload,  RemovePairs,
+    RemoveUnderFreshSchedules, ShortenDeviations,
 };
 
 }  // namespace

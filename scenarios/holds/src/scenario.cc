@@ -27,7 +27,8 @@ void NoteRunEvents(Sim& sim, Ledger& ledger) {
 
 void BuildHoldRelease(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
-  auto& cluster = sim.Make<Cluster>(sim, setup, BehaviourOf(input.variant), RetentionOf(setup));
+  auto& cluster =
+      sim.Make<Cluster>(sim, setup, BehaviourIn(Variants(), input.variant), RetentionOf(setup));
   auto& ledger = sim.Make<Ledger>(sim, cluster);
   sim.AddClient("operator", [&sim, &ledger, &workload = input.workload](Env& env) {
     Operator(sim, env, ledger).Perform(workload);
@@ -47,7 +48,7 @@ void BuildHoldRelease(Sim& sim, const RunInput& input) {
 Scenario HoldReleaseScenario() {
   Scenario scenario{.name = "hold-release",
                     .summary = "Scylla Manager moves a bucket's holds from one backup to the next",
-                    .variants = {},
+                    .variants = VariantsIn(Variants()),
                     .parameters = WorkloadParameters(),
                     .sometimes = {"a dir has vanished",
                                   "a hold batch fills up",
@@ -75,7 +76,6 @@ Scenario HoldReleaseScenario() {
                     .build = BuildHoldRelease};
   scenario.parameters.push_back(
       {"timely", "0 drops the assumption that each task backs up within the retention", 1, 0, 1});
-  for (const ManagerVariant& entry : ManagerVariants()) scenario.variants.push_back(entry.variant);
   return scenario;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <stdexcept>
 
 #include "checks.h"
 #include "final_checks.h"
@@ -24,7 +23,7 @@ constexpr Behaviour kUpstream = {.node_by_node = false,
                                  .schema_before_manifests = false,
                                  .count_manifests = false};
 
-std::vector<ManagerVariant> KnownVariants() {
+VariantTable<Behaviour> KnownVariants() {
   return {
       {{"fixed", "reference", {}, "Upstream's protocol, node by node, with our own fixes"}, {}},
       {{"upstream",
@@ -70,7 +69,7 @@ std::vector<ManagerVariant> KnownVariants() {
   };
 }
 
-std::vector<ManagerVariant> VariantsFoundHere() {
+VariantTable<Behaviour> VariantsFoundHere() {
   return {
       {{"resume-unholds",
         "found here",
@@ -126,20 +125,13 @@ std::vector<ManagerVariant> VariantsFoundHere() {
 
 }  // namespace
 
-const std::vector<ManagerVariant>& ManagerVariants() {
-  static const std::vector<ManagerVariant> kTable = [] {
-    std::vector<ManagerVariant> table = KnownVariants();
+const VariantTable<Behaviour>& Variants() {
+  static const VariantTable<Behaviour> kTable = [] {
+    VariantTable<Behaviour> table = KnownVariants();
     std::ranges::move(VariantsFoundHere(), std::back_inserter(table));
     return table;
   }();
   return kTable;
-}
-
-const Behaviour& BehaviourOf(std::string_view variant) {
-  for (const ManagerVariant& entry : ManagerVariants()) {
-    if (entry.variant.name == variant) return entry.behaviour;
-  }
-  throw std::invalid_argument(Concat("there is no variant '", variant, "'"));
 }
 
 }  // namespace detsim::holds

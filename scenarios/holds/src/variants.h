@@ -1,24 +1,12 @@
 #ifndef DETSIM_HOLDS_VARIANTS_H_
 #define DETSIM_HOLDS_VARIANTS_H_
 
-#include <string_view>
-#include <vector>
-
 #include "detsim/holds/behaviour.h"
-#include "detsim/scenario.h"
+#include "detsim/scenarios/variant_table.h"
 
 namespace detsim::holds {
 
-struct ManagerVariant {
-  Variant variant;
-  Behaviour behaviour;
-};
-
-// `fixed` is first.
-const std::vector<ManagerVariant>& ManagerVariants();
-
-// Throws std::invalid_argument for an unknown name.
-const Behaviour& BehaviourOf(std::string_view variant);
+const VariantTable<Behaviour>& Variants();
 
 }  // namespace detsim::holds
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cluster.h"
-#include "detsim/generator.h"
+#include "detsim/scenarios/draw.h"
 
 namespace detsim::holds {
 namespace {
@@ -21,9 +21,7 @@ constexpr std::uint32_t kLongestSeconds = 60 * kDay;
 
 std::uint32_t NodesIn(const Setup& setup) { return 1 + setup.extra_nodes() + setup.dc2_nodes(); }
 
-// These draw, so they work only inside rc::gen::exec.
-std::uint32_t DrawUpTo(std::uint32_t most) { return *rc::gen::inRange(0U, most + 1); }
-bool OneIn(std::uint32_t count) { return DrawUpTo(count - 1) == 0; }
+std::uint32_t DrawUpTo(std::uint32_t most) { return DrawBelow(most + 1); }
 
 // Operations come at once, within the time to resume a run, or past the retention period.
 std::uint32_t DrawDelay(Setup::Mix mix) {

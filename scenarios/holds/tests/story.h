@@ -113,7 +113,7 @@ class Story {
  private:
   explicit Story(const Options& options)
       : cluster(sim.Make<Cluster>(sim, FromText<workload::Setup>(options.setup),
-                                  BehaviourOf(options.variant), options.retention)),
+                                  BehaviourIn(Variants(), options.variant), options.retention)),
         ledger(sim.Make<Ledger>(sim, cluster)) {
     if (options.checks) CheckThroughout(sim, ledger, *options.checks);
   }

@@ -65,7 +65,7 @@ struct SendOptions {
   Label label = "send";
   ObjectId object = 0;  // What the receiver will work on. By default, the destination as a whole.
   bool writes = true;   // False if it will only read that object.
-  Meaning meaning;
+  Meaning meaning = {};
   bool is_reply = false;  // Marks a write to a stream as a reply, for traces and observers.
 };
 

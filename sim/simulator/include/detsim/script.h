@@ -25,9 +25,9 @@ struct MessageMatch {
   std::string from = "*";
   std::string to = "*";
   std::string label = "*";
-  std::function<bool(const SentMessage&)> where;  // Optional.
-  int skip = 0;                                   // Lets this many matches pass first.
-  int times = 1;                                  // Then catches this many.
+  std::function<bool(const SentMessage&)> where = {};  // Optional.
+  int skip = 0;                                        // Lets this many matches pass first.
+  int times = 1;                                       // Then catches this many.
 };
 
 // From Sim::Hold and Sim::Drop.
@@ -51,7 +51,7 @@ class MessageTrap {
 
 // Selects tasks as they reach an Env::Point.
 struct PointMatch {
-  std::string point;
+  std::string point = {};
   std::string node = "*";
   std::string task = "*";
   int skip = 0;

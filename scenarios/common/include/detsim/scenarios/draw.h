@@ -9,7 +9,7 @@
 
 namespace detsim {
 
-// These two work only in a function that was passed to DrawnBy. Draw once per statement.
+// These two work only under DrawnBy or rc::gen::exec. Draw once per statement.
 inline std::uint32_t DrawBelow(std::int64_t bound) {
   return *rc::gen::inRange<std::uint32_t>(0, static_cast<std::uint32_t>(bound));
 }

@@ -9,28 +9,6 @@
 namespace detsim::holds {
 namespace {
 
-TEST(HoldReleaseSearch, CatchesEachFaultyVariantByItsDefiningInvariant) {
-  const Scenario scenario = HoldReleaseScenario();
-  for (const Variant& variant : scenario.variants) {
-    const auto breaks_defining = [&](std::uint64_t seed) {
-      const std::optional<Failure> failure = RunSeed(seed, scenario, variant.name).failure;
-      return failure && failure->invariant == variant.breaks.front();
-    };
-    if (variant.breaks.empty()) continue;
-    std::uint64_t seed = 1;
-    while (seed <= 20'000 && !breaks_defining(seed)) ++seed;
-    EXPECT_LE(seed, 20'000) << variant.name;
-  }
-}
-
-TEST(HoldReleaseSearch, FixedPassesAShortSweep) {
-  const Scenario scenario = HoldReleaseScenario();
-  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
-    const std::optional<Failure> failure = RunSeed(seed, scenario, "fixed").failure;
-    ASSERT_FALSE(failure) << "seed " << seed << ": " << failure->message;
-  }
-}
-
 bool CanRun(const std::string& setup, const std::string& op) {
   const Workload edited{
       .setup = std::make_shared<workload::Setup>(FromText<workload::Setup>(setup)),
