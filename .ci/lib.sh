@@ -38,7 +38,7 @@ need_build_packages() {
     libgtest-dev libprotobuf-dev librapidcheck-dev protobuf-compiler
 }
 
-need_test_packages() { need_packages gdb jq libxml2-utils; }
+need_test_packages() { need_packages gdb jq libleveldb-dev libsqlite3-dev libxml2-utils; }
 
 need_clang_packages() { need_packages clang-19 libclang-rt-19-dev; }
 

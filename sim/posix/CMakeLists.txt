@@ -31,3 +31,24 @@ detsim_library(posix INSTALL
 target_include_directories(detsim_posix PRIVATE ../simulator/src)
 # As one object file, it brings all its replacements of C library functions into a program or none.
 set_target_properties(detsim_posix PROPERTIES UNITY_BUILD ON)
+
+if(DETSIM_BUILD_TESTS)
+  detsim_program(plain_program SOURCES tests/plain_program.cc LINK Threads::Threads)
+  set_target_properties(plain_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(plain_program PRIVATE -O0 -g)
+  detsim_program(plain_program-static SOURCES tests/static_program.cc LINK -static)
+  set_target_properties(plain_program-static PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                        ${PROJECT_BINARY_DIR}/tests)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/tests/exec_test.sh)
+  file(STRINGS ${script} cases REGEX "^[A-Z][A-Za-z]+\\(\\) {$")
+  list(TRANSFORM cases REPLACE "\\(.*" "")
+  if(DETSIM_BUILD_SCENARIOS)
+    foreach(case IN LISTS cases)
+      add_test(NAME Exec.${case}
+               COMMAND ${script} $<TARGET_FILE:detsim> $<TARGET_FILE:plain_program> ${case})
+    endforeach()
+  endif()
+
+  add_library(counter_library SHARED tests/counter_library.cc)
+  detsim_test(posix_test SOURCES tests/posix_test.cc LINK detsim::posix detsim::gtest counter_library)
+endif()

@@ -1,5 +1,6 @@
 #include "detsim/posix.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -40,6 +41,9 @@ void EndExit(int status, void* /*argument*/) {
 
 void PrepareToFork() {
   ThreadStorage::Prepare();
+  JoinHarnessMappings();
+  mallopt(M_MXFAST, 0);  // Or each run would sweep up the small blocks that its parent has freed.
+  DETSIM_REAL(exit);
   SystemCalls();
 }
 

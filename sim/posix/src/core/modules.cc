@@ -46,6 +46,7 @@ Module DescribeModule(const dl_phdr_info& object) {
     const std::uintptr_t end = begin + segment.p_memsz;
     module.begin = std::min(module.begin, begin);
     module.end = std::max(module.end, end);
+    if ((segment.p_flags & PF_W) != 0 && module.data == 0) module.data = begin;
     if ((segment.p_flags & PF_X) != 0) module.code = Bytes(begin, end);
     if ((segment.p_flags & PF_W) != 0 && end > read_only_until) {
       module.globals.push_back(Bytes(std::max(begin, read_only_until), end));
@@ -131,6 +132,17 @@ const std::vector<Module>& Modules() {
     return found;
   }());
   return modules;
+}
+
+void JoinHarnessMappings() {
+  constexpr std::uintptr_t kPageMask = ~std::uintptr_t{4095};
+  for (const Module& module : Modules()) {
+    if (!module.name.starts_with("libabsl_") || module.data == 0) continue;
+    const std::span<char> constant = Bytes(module.begin & kPageMask, module.data & kPageMask);
+    const std::span<char> variable = Bytes(module.data & kPageMask, module.end);
+    mprotect(constant.data(), constant.size(), PROT_READ | PROT_EXEC);
+    mprotect(variable.data(), variable.size(), PROT_READ | PROT_WRITE);
+  }
 }
 
 const Module* ModuleAt(const void* address) {

@@ -14,6 +14,7 @@ struct Module {
   std::string name;  // "program" for the executable, else the file's name.
   std::uintptr_t base = 0;
   std::uintptr_t begin = 0;
+  std::uintptr_t data = 0;  // Where the segments that the loader writes to begin.
   std::uintptr_t end = 0;
   std::span<const char> code;
   std::vector<std::span<char>> globals;  // What stays writable after loading.
@@ -22,6 +23,10 @@ struct Module {
 
 // Those that were loaded when the process started, by address.
 const std::vector<Module>& Modules();
+
+// Joins the five mappings of each of Abseil's thirty libraries into two. A fork copies, and an exit
+// frees, one mapping at a time, and that is most of what a short run costs.
+void JoinHarnessMappings();
 
 // Null for the heap, stacks and modules that were loaded later.
 const Module* ModuleAt(const void* address);

@@ -1,0 +1,138 @@
+// SQLite with two connections that move money between accounts, under power loss.
+
+#include <sqlite3.h>
+
+#include <array>
+#include <string>
+#include <thread>
+
+#include "detsim/posix.h"
+#include "detsim/scenario.h"
+
+namespace detsim::sqlite_scenario {
+namespace {
+
+constexpr int kAccounts = 6;
+constexpr int kOpeningBalance = 100;
+constexpr int kTransfersEach = 3;
+
+class Connection {
+ public:
+  Connection(Sim& sim, std::string_view synchronous) : sim_(sim) {
+    constexpr int kPatienceMillis = 600'000;
+    // One thread uses it.
+    Require(sqlite3_open_v2("/bank.db", &db_,
+                            SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+                            nullptr));
+    sqlite3_busy_timeout(db_, kPatienceMillis);
+    Execute(Concat("PRAGMA synchronous = ", synchronous));
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { sqlite3_close(db_); }
+
+  // Gives the first value of the last row, if there is one.
+  std::string Execute(const std::string& sql) {
+    const auto keep = [](void* text, int /*columns*/, char** values, char** /*names*/) {
+      *static_cast<std::string*>(text) = values[0] != nullptr ? values[0] : "NULL";
+      return 0;
+    };
+    std::string value;
+    Require(sqlite3_exec(db_, sql.c_str(), keep, &value, nullptr));
+    return value;
+  }
+
+ private:
+  void Require(int code) {
+    if (code != SQLITE_OK) sim_.Fail("database-is-intact", sqlite3_errmsg(db_));
+  }
+
+  Sim& sim_;
+  sqlite3* db_ = nullptr;
+};
+
+class Bank {
+ public:
+  Bank(Sim& sim, std::string_view synchronous) : sim_(sim), synchronous_(synchronous) {}
+
+  // One life of the process: recovers, checks, and goes on with the transfers.
+  void Run() {
+    Connection connection(sim_, synchronous_);
+    if (connection.Execute("SELECT count(*) FROM sqlite_schema") == "0") OpenAccounts(connection);
+    sim_.Sometimes("recovered after transfers", made_[0] + made_[1] > 0);
+    Audit(connection);
+    {
+      const std::jthread first([&] { Transfer(0); });
+      const std::jthread second([&] { Transfer(1); });
+    }
+    Audit(connection);
+    finished_ = true;
+  }
+
+  absl::Status Finished() const {
+    return finished_ ? absl::OkStatus() : absl::UnknownError("the transfers have not finished");
+  }
+
+ private:
+  // The notes give each account a page, so that a transfer changes two.
+  static void OpenAccounts(Connection& connection) {
+    std::string sql = "BEGIN; CREATE TABLE account(id INTEGER PRIMARY KEY, balance, notes);";
+    for (int id = 0; id < kAccounts; ++id) {
+      sql += Concat("INSERT INTO account VALUES(", id, ", ", kOpeningBalance, ", zeroblob(3000));");
+    }
+    connection.Execute(sql + "COMMIT");
+  }
+
+  void Transfer(int teller) {
+    Connection connection(sim_, synchronous_);
+    for (int& number = made_[teller]; number < kTransfersEach; ++number) {
+      const int from = (2 * number + teller) % kAccounts;
+      const int to = (from + 1 + number) % kAccounts;
+      const int amount = 1 + from;
+      connection.Execute(Concat("BEGIN IMMEDIATE; UPDATE account SET balance = balance - ", amount,
+                                " WHERE id = ", from, "; UPDATE account SET balance = balance + ",
+                                amount, " WHERE id = ", to, "; COMMIT"));
+    }
+  }
+
+  void Audit(Connection& connection) {
+    const std::string integrity = connection.Execute("PRAGMA integrity_check");
+    if (integrity != "ok") sim_.Fail("database-is-intact", integrity);
+    const std::string total = connection.Execute("SELECT sum(balance) FROM account");
+    if (total == Concat(kAccounts * kOpeningBalance)) return;
+    sim_.Fail("total-is-constant",
+              Concat("the accounts hold ", total, ", not ", kAccounts * kOpeningBalance));
+  }
+
+  Sim& sim_;
+  const std::string_view synchronous_;
+  std::array<int, 2> made_ = {};
+  bool finished_ = false;
+};
+
+void Build(Sim& sim, const RunInput& input) {
+  using std::chrono::seconds;
+  Bank& bank = sim.Make<Bank>(sim, input.variant == "sync-off" ? "OFF" : "FULL");
+  sim.AddNode("bank", posix::Process([&bank] {
+                // The statistics take a global lock, and so two steps, at each allocation.
+                sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+                bank.Run();
+              }));
+  sim.Allow(PowerLosses().UpTo(seconds(1)) | Stalls().UpTo(seconds(1)));
+  sim.HealAfter(seconds(2));
+  sim.Eventually("transfers-finish", seconds(60), [&bank] { return bank.Finished(); });
+}
+
+const RegisterScenario kScenario({
+    .name = "sqlite",
+    .summary = "SQLite with two connections that move money between accounts, under power loss",
+    .variants = {{"fixed", "reference", {}, "synchronous=FULL"},
+                 {"sync-off",
+                  "constructed",
+                  {"total-is-constant", "database-is-intact"},
+                  "synchronous=OFF"}},
+    .build = Build,
+});
+
+}  // namespace
+}  // namespace detsim::sqlite_scenario

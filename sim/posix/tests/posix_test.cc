@@ -1,0 +1,93 @@
+#include "detsim/posix.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+
+#include "detsim/gtest.h"
+
+int CountCall();
+
+namespace detsim {
+namespace {
+
+DETSIM_TEST(Posix, EachLifeOfEachNodeHasItsOwnLibraryGlobals) {
+  const auto count = [] {
+    for (int calls = 1; calls <= 3; ++calls) {
+      EXPECT_EQ(CountCall(), calls);
+      sleep(1);
+    }
+  };
+  sim.AddNode("server", posix::Process(count));
+  sim.AddClient("client", posix::Process(count));
+  sim.Allow(Crashes("server").UpTo(std::chrono::seconds(1)));
+}
+
+DETSIM_TEST(Posix, NodesFindEachOtherByNameAndEachSeedHasANewProcess) {
+  static int runs = 0;
+  EXPECT_EQ(++runs, 1);
+  sim.AddNode("server", [](Env& env) {
+    Socket socket = *env.Bind(53);
+    for (Datagram request; socket.Receive(request).ok();)
+      socket.Reply(request, "pong").IgnoreError();
+  });
+  sim.AddClient("client", posix::Process([] {
+                  addrinfo* found = nullptr;
+                  ASSERT_EQ(getaddrinfo("server", "53", nullptr, &found), 0);
+                  const int udp = socket(AF_INET, SOCK_DGRAM, 0);
+                  ASSERT_EQ(connect(udp, found->ai_addr, found->ai_addrlen), 0);
+                  char reply[8] = {};
+                  EXPECT_EQ(write(udp, "ping", 4), 4);
+                  EXPECT_EQ(read(udp, reply, sizeof reply), 4);
+                  EXPECT_STREQ(reply, "pong");
+                }));
+}
+
+TEST(PosixStory, ACrashLosesStdioBuffersAndFreesSharedLocks) {
+  static std::mutex shared;
+  Sim sim;
+  Node node = sim.AddNode("node", posix::Process([] {
+                            const std::lock_guard lock(shared);
+                            std::FILE* const file = std::fopen("detsim-log", "a");
+                            std::fputs("flushed ", file);
+                            std::fflush(nullptr);
+                            std::fputs("buffered ", file);
+                            pause();
+                          }));
+  sim.RunFor(std::chrono::seconds(1));
+  node.Restart();
+  sim.RunFor(std::chrono::seconds(1));
+  EXPECT_EQ(*node.disk().ReadFile("detsim-log"), "flushed flushed ");
+}
+
+TEST(PosixStory, AConnectionNeverReachesTheHost) {
+  const int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+  sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  ASSERT_EQ(bind(listener, generic, size), 0);
+  ASSERT_EQ(listen(listener, 1), 0);
+  ASSERT_EQ(getsockname(listener, generic, &size), 0);
+  int error = 0;
+  Sim sim;
+  sim.AddClient("client", posix::Process([&] {
+                  if (connect(socket(AF_INET, SOCK_STREAM, 0), generic, size) != 0) error = errno;
+                }));
+  sim.Run();
+  EXPECT_EQ(error, ECONNREFUSED);
+  EXPECT_EQ(accept(listener, nullptr, nullptr), -1);
+  close(listener);
+}
+
+TEST(PosixStory, AThreadCanFailTheRun) {
+  Sim sim;
+  sim.AddClient("client", posix::Process([&] { sim.Fail("own-check", "it does not hold"); }));
+  EXPECT_EQ(sim.Run().failure.value().invariant, "own-check");
+}
+
+}  // namespace
+}  // namespace detsim

@@ -1,0 +1,2 @@
+// For `detsim exec` to refuse.
+int main() {}
