@@ -88,8 +88,8 @@ set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_
 # main(), for a program that registers scenarios.
 detsim_library(main INSTALL SOURCES src/cli/main.cc PUBLIC detsim::runner)
 
-# What `detsim exec` preloads into a program.
-if(TARGET detsim_posix)
+# What `detsim exec` preloads into a program. A parent project's libraries may not suit a shared object.
+if(TARGET detsim_posix AND PROJECT_IS_TOP_LEVEL)
   add_library(detsim_exec MODULE src/exec/preload.cc)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exec/preload.map)
   set_target_properties(detsim_exec PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

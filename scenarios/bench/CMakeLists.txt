@@ -7,9 +7,10 @@ detsim_program(detsim-bug-bench SOURCES bugs.cc ../src/register.cc LINK ${scenar
 target_include_directories(detsim-bug-bench PRIVATE ${PROJECT_SOURCE_DIR}/fuzz/src)
 target_compile_options(detsim-bug-bench PRIVATE -O0)
 
-# The references that speed.sh compares against. Only it builds them.
+# The references that speed.sh compares against, and its program for `detsim exec`. Only it builds them.
 detsim_program(peer-floor SOURCES peers/floor.cc LINK Boost::context)
-set(peers peer-floor)
+detsim_program(small-program SOURCES small_program.cc LINK Threads::Threads)
+set(peers peer-floor small-program)
 find_library(SIMGRID_LIBRARY simgrid)
 if(SIMGRID_LIBRARY)
   detsim_program(peer-simgrid SOURCES peers/simgrid.cc LINK ${SIMGRID_LIBRARY})

@@ -15,7 +15,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 declare -A program=([detsim]=build/bin/detsim-bench [floor]=build/peers/peer-floor)
 configure build -U SIMGRID_LIBRARY
-build build peer-floor
+build build peer-floor small-program
 if grep -q 'SIMGRID_LIBRARY-NOTFOUND' build/CMakeCache.txt; then
   say "Skipping SimGrid: install Debian's libsimgrid-dev to compare with it."
 else
@@ -93,6 +93,7 @@ for ((round = 1; round <= rounds; ++round)); do
   sample ten.tasks detsim yield 20000 10
   sample ten.length detsim ring-rpc 500000
   for scenario in "${scenarios[@]}"; do sweep "$scenario" run "$scenario" --seeds 1..1000 --jobs 1; done
+  sweep exec exec --seeds 1..1000 --jobs 1 -- build/peers/small-program
   for jobs in 1 2; do sweep "jobs$jobs" run "${scenarios[0]}" --seeds 1..4000 --jobs "$jobs"; done
 done
 
@@ -119,6 +120,7 @@ echo "| Cost per event with ten times the nodes | $(show %.2f ten.nodes ring.det
 echo "| Cost per event with ten times the tasks | $(show %.2f ten.tasks yield.detsim) times |"
 echo "| Cost per event with ten times the length | $(show %.2f ten.length ring.detsim) times |"
 echo "| Speed of --jobs 2 | $(show %.2f jobs1.wall jobs2.wall) times --jobs 1 |"
+echo "| detsim exec on two threads and a mutex | $(show %.0f exec.runs) runs per CPU second |"
 echo "| 100,000 tasks | $(build/bin/detsim-bench scale 100000 2>&1 | sed 's/^scale .*/work/') |"
 echo
 echo "| Scenario, per CPU second | Runs | Events | Simulated hours |"

@@ -31,6 +31,7 @@ target_compile_options(detsim-libs PRIVATE -O0)
 
 if(DETSIM_BUILD_TESTS)
   foreach(name IN LISTS names)
-    add_test(NAME Libraries.${name}.CatchesUnsafeSettings COMMAND detsim-libs check ${name} --jobs 1)
+    add_test(NAME Libraries.${name}.OnlyUnsafeSettingsFail
+             COMMAND detsim-libs check ${name} --seeds 1..500 --jobs 1)
   endforeach()
 endif()

@@ -68,6 +68,12 @@ absl::Status CannotStart(const char* call) {
       Concat("cannot start a worker process: ", call, ": ", std::strerror(errno)));
 }
 
+// Not on the stack, where each of its pages would be probed, and so copied, after every fork.
+std::array<char, kReadSize>& ReadBuffer() {
+  static std::array<char, kReadSize> buffer;
+  return buffer;
+}
+
 void CloseIfOpen(int& descriptor) {
   if (descriptor >= 0) close(std::exchange(descriptor, -1));
 }
@@ -165,7 +171,7 @@ void Child::Read(absl::FunctionRef<void(Frame, std::string_view)> on_frame) {
 
 // One read takes all that a pipe can hold.
 void Child::ReadOutput() {
-  std::array<char, kReadSize> buffer;
+  auto& buffer = ReadBuffer();
   const ssize_t got = read(output_pipe_, buffer.data(), buffer.size());
   if (got == 0) CloseIfOpen(output_pipe_);
   if (got <= 0) return;
@@ -175,7 +181,7 @@ void Child::ReadOutput() {
 
 // False if there was nothing to read.
 bool Child::ReadSocket() {
-  std::array<char, kReadSize> buffer;
+  auto& buffer = ReadBuffer();
   const ssize_t got = recv(socket_, buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (got <= 0) return false;
   unparsed_.append(buffer.data(), static_cast<std::size_t>(got));

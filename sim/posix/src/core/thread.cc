@@ -1,7 +1,6 @@
 #include "core/thread.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "core/modules.h"
 
@@ -25,7 +24,6 @@ void Thread::Run(absl::FunctionRef<void()> body) {
   Resume();
   RunAsProgram(pointer, [&] {
     current_thread = this;
-    error_number = &errno;
     ThreadStorage::BeginThread();
     body();
     ThreadStorage::DestroyThreadLocals();

@@ -98,7 +98,6 @@ class Thread {
   void* const pointer;
 
   TaskId task_id = 0;
-  int* error_number = nullptr;
   Label call = "";
   const SystemCall* system_call = nullptr;
   // Set while the C library does the waiting for a call, through a futex.
