@@ -129,7 +129,7 @@ const RegisterScenario kScenario({
     .variants = {{"fixed", "reference", {}, "synchronous=FULL"},
                  {"sync-off",
                   "constructed",
-                  {"total-is-constant", "database-is-intact"},
+                  {"database-is-intact", "total-is-constant"},
                   "synchronous=OFF"}},
     .build = Build,
 });

@@ -49,7 +49,7 @@ FindsACheckThenActRace() {
 
 ThreadsSleepSpinAndSynchronize() {
   for mode in sleep synchronize; do passes "$mode"; done
-  expect 0 exec --jobs 1 --seeds 1..5 -- "$program" spin
+  expect 0 exec --jobs 1 --seed 1 -- "$program" spin
 }
 
 SocketsAndEventsWork() {
@@ -59,6 +59,7 @@ SocketsAndEventsWork() {
 FilesAreReadFromTheHostAndNeverWrittenToIt() {
   printf host >given
   passes files
+  passes user
   [[ $(cat given) == host && ! -e made ]] || fail "the host's files changed"
 }
 

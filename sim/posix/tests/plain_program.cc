@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
+#include <pwd.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -264,6 +265,7 @@ int main(int argc, char** argv) {
       {"files", UseFiles},
       {"sockets", UseSockets},
       {"events", UseEvents},
+      {"user", [] { CHECK(getpwuid(0) != nullptr); }},
       {"fork", [] { CHECK(fork() >= 0); }},
       {"abort", [] { std::thread([] { CHECK(Fixed()); }).join(); }},
       {"segfault",

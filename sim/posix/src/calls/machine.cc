@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -110,6 +111,14 @@ void exit(int status) noexcept {
 
 // The real one would take every lock of the C library before it was refused.
 pid_t fork() noexcept { return DETSIM_INTERPOSE(fork, (), (thread.Refuse(), 0)); }
+
+// These would be refused as clone3, from which no unwinder finds the caller.
+int system(const char* command) {
+  return DETSIM_INTERPOSE(system, (command), (thread.Refuse(), 0));
+}
+std::FILE* popen(const char* command, const char* mode) {
+  return DETSIM_INTERPOSE(popen, (command, mode), (thread.Refuse(), stdin));
+}
 
 int sched_getcpu() noexcept { return DETSIM_INTERPOSE(sched_getcpu, (), 0); }
 

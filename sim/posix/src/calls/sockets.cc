@@ -14,8 +14,17 @@ namespace {
 
 constexpr int kCreationFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
+// It can only be opened, so that the C library can find its cache of user names missing.
+class NamedSocket final : public Description {};
+
+bool IsNameCache(const void* address, socklen_t size) {
+  const std::string_view bytes(static_cast<const char*>(address), size);
+  return bytes.find("/run/nscd/socket") != std::string_view::npos;
+}
+
 template <class Work>
 IoResult WithSocket(Thread& thread, int descriptor, Work work) {
+  if (Find<NamedSocket>(thread, descriptor) != nullptr) thread.Refuse(" on a named Unix socket");
   return With<InetSocket>(thread, descriptor, ENOTSOCK, work);
 }
 
@@ -42,9 +51,11 @@ IoResult GiveAddress(Address address, void* to, socklen_t* size) {
 IoResult OpenSocket(Thread& thread, int family, int type_and_flags) {
   const int type = type_and_flags & ~kCreationFlags;
   if (family == AF_INET6) return -EAFNOSUPPORT;
+  if (family == AF_UNIX) {
+    return Install(thread.process, std::make_shared<NamedSocket>(), type_and_flags);
+  }
   if (family != AF_INET || (type != SOCK_STREAM && type != SOCK_DGRAM)) {
-    thread.Refuse(family == AF_UNIX ? " with AF_UNIX"
-                                    : Concat(" with family ", family, " and type ", type));
+    thread.Refuse(Concat(" with family ", family, " and type ", type));
   }
   return Install(thread.process, InetSocket::Make(thread.node, type), type_and_flags);
 }
@@ -53,6 +64,13 @@ IoResult OpenSocketPair(Thread& thread, int family, int type, int /*protocol*/, 
   if (family != AF_UNIX) return -EOPNOTSUPP;
   if ((type & ~kCreationFlags) != SOCK_STREAM) thread.Refuse(" for other than a stream");
   return OpenPipe(thread, ends, type, /*both_ways=*/true);
+}
+
+IoResult ConnectSocket(Thread& thread, int descriptor, const sockaddr_in* to, socklen_t size) {
+  if (Find<NamedSocket>(thread, descriptor) != nullptr && IsNameCache(to, size)) return -ENOENT;
+  return WithSocket(thread, descriptor, [&](InetSocket& socket) {
+    return WithAddress(to, size, [&](Address peer) { return socket.Connect(thread, peer); });
+  });
 }
 
 IoResult AcceptConnection(Thread& thread, int descriptor, void* from, socklen_t* size, int flags) {
@@ -171,12 +189,7 @@ void AddSocketCalls(CallTable& table) {
       return WithAddress(to, size, [&](Address address) { return socket.Bind(address); });
     });
   });
-  table.Add(
-      DETSIM_CALL(connect), [](Thread& thread, int descriptor, sockaddr_in* to, socklen_t size) {
-        return WithSocket(thread, descriptor, [&](InetSocket& socket) {
-          return WithAddress(to, size, [&](Address peer) { return socket.Connect(thread, peer); });
-        });
-      });
+  table.Add(DETSIM_CALL(connect), ConnectSocket);
   table.Add(DETSIM_CALL(listen), [](Thread& thread, int descriptor) {
     return WithSocket(thread, descriptor, [](InetSocket& socket) { return socket.Listen(); });
   });
