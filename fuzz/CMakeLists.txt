@@ -11,6 +11,7 @@ detsim_library(search INSTALL
     src/search/nearby.cc
     src/search/rapidcheck_failure.cc
     src/search/replayer.cc
+    src/shrink/lives.cc
     src/shrink/message_edits.cc
     src/shrink/session.cc
     src/shrink/shrinker.cc

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "shrink/lives.h"
 #include "shrink/message_edits.h"
 #include "shrink/session.h"
 
@@ -250,9 +251,9 @@ void RemoveUnderFreshSchedules(ShrinkSession& session) {
 
 // The cheapest and most rewarding first.
 constexpr void (*kPasses[])(ShrinkSession&) = {
-    RemoveWhatIsNeedless,      SoftenDeviations,  MergeLengths,
-    RemoveWithRenumbering,     SimplifyWorkload,  RemovePairs,
-    RemoveUnderFreshSchedules, ShortenDeviations,
+    RemoveWhatIsNeedless,  RemoveLives,      SoftenDeviations, MergeLengths,
+    RemoveWithRenumbering, SimplifyWorkload, RemovePairs,      RemoveUnderFreshSchedules,
+    ShortenDeviations,
 };
 
 }  // namespace

@@ -48,6 +48,26 @@ void BuildTwoBugs(Sim& sim, const RunInput& /*input*/) {
   sim.Allow(Stalls() | Pauses());
 }
 
+TEST(Shrinker, RemovesTheLivesBeforeTheOneThatFails) {
+  const Scenario scenario = {.name = "lives", .build = [](Sim& sim, const RunInput& /*input*/) {
+                               sim.AddNode("node", [&sim](Env& env) {
+                                 env.Point("work");
+                                 if (env.Buggify("bug")) sim.Fail("bug", "unlucky");
+                               });
+                               sim.Allow(Crashes());
+                             }};
+  Plan plan;
+  for (const char* life : {"node", "node#2"}) {
+    plan.deviations.push_back(Deviate("pass:work", 1, proto::Deviation::CRASH, 1'000'000));
+    plan.deviations.back().set_task(life);
+  }
+  plan.deviations.push_back(Deviate("choose:bug", 1, proto::Deviation::CHOICE, 1));
+  plan.deviations.back().set_task("node#3");
+  const Shrunk shrunk = ShrinkHere({&scenario, "fixed", {}}, plan);
+  ASSERT_EQ(shrunk.plan.deviations.size(), 1);
+  EXPECT_EQ(shrunk.plan.deviations[0].task(), "node");
+}
+
 class TwoBugsTest : public ::testing::Test {
  protected:
   TwoBugsTest() {

@@ -15,8 +15,8 @@ namespace {
 struct [[gnu::may_alias]] MutexState {
   TaskId holder;
   std::uint32_t number;
-  std::uint32_t depth : 31;
-  std::uint32_t was_tried : 1;
+  std::uint16_t depth;
+  bool was_tried;
 };
 static_assert(sizeof(MutexState) == sizeof(__pthread_list_t));
 
@@ -37,7 +37,11 @@ int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
   MutexState& state = StateOf(mutex);
   if (IsDestroyed(mutex)) return EINVAL;
   if (state.holder == thread.task_id) {
-    if (TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE) return ++state.depth, 0;
+    if (TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE) {
+      if (state.depth == UINT16_MAX) return EAGAIN;
+      ++state.depth;
+      return 0;
+    }
     if (TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK && deadline >= 0) return EDEADLK;
   }
   while (state.holder != 0 && !thread.layer.crashed_threads.contains(state.holder)) {
@@ -65,7 +69,7 @@ int Relinquish(Thread& thread, pthread_mutex_t* mutex) {
 }
 
 int LockMutex(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
-  if (deadline < kEndOfTime) StateOf(mutex).was_tried = 1;
+  if (deadline < kEndOfTime) StateOf(mutex).was_tried = true;
   thread.Step(ObjectOf(thread, mutex));
   return Acquire(thread, mutex, deadline);
 }
@@ -77,7 +81,7 @@ int LockMutexUntil(Thread& thread, pthread_mutex_t* mutex, clockid_t clock, cons
 int UnlockMutex(Thread& thread, pthread_mutex_t* mutex) {
   const ObjectId object = ObjectOf(thread, mutex);
   // Only a thread that will not wait can tell that this one was stopped with the mutex held.
-  if (StateOf(mutex).was_tried != 0) thread.Step(object);
+  if (StateOf(mutex).was_tried) thread.Step(object);
   const int error = Relinquish(thread, mutex);
   thread.Step(object);
   return error;

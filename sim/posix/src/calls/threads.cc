@@ -114,7 +114,8 @@ int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline, i
       return timeout_error;
     }
     if (!thread.Wait("a thread in", &task->joiners, deadline, task->id)) return timeout_error;
-    if ((joined = FindThread(thread, handle)) == nullptr) return ESRCH;
+    joined = FindThread(thread, handle);
+    if (joined == nullptr) return ESRCH;
   }
   if (result != nullptr) *result = joined->result;
   joined->Release();

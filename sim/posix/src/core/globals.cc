@@ -14,7 +14,7 @@ constexpr const char* kSharedModules[] = {
     "libabsl_", "libprotobuf", "libgtest", "libgmock",   "libz.so",  "librapidcheck"};
 
 bool IsShared(const Module& module) {
-  return module.is_runtime || &module == ModuleAt(kSharedModules) ||
+  return module.is_runtime || &module == ModuleAt(kSharedModules[0]) ||
          std::ranges::any_of(kSharedModules,
                              [&](const char* name) { return module.name.starts_with(name); });
 }

@@ -163,8 +163,10 @@ auto Enter(const Label& name, const void* pc, Work work) {
       [&]([[maybe_unused]] ::detsim::internal::posix::Thread& thread) { return simulated; })
 
 // The body of a function that replaces the C library's, for simulated threads only.
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` has its own.
 #define DETSIM_INTERPOSE(name, arguments, simulated)                                  \
   (::detsim::internal::posix::current_thread == nullptr ? DETSIM_REAL(name) arguments \
                                                         : DETSIM_ENTER(name, simulated))
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif  // DETSIM_POSIX_CORE_THREAD_H_
