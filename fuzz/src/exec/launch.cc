@@ -33,7 +33,7 @@ absl::StatusOr<std::string> FindPreloadedLibrary() {
   const auto prefix =
       std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
   for (const char* folder : {"lib", "lib/x86_64-linux-gnu", "lib64"}) {
-    const std::string path = prefix / folder / kPreloadedLibrary;
+    std::string path = prefix / folder / kPreloadedLibrary;
     if (access(path.c_str(), R_OK) != 0) continue;
     // LD_PRELOAD has no way to quote its separators.
     if (path.find_first_of(" :") == std::string::npos) return path;

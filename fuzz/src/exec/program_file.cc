@@ -121,7 +121,7 @@ absl::StatusOr<std::string> FindProgram(const std::string& name) {
   }
   const char* const search = getenv("PATH");
   for (const auto folder : absl::StrSplit(search != nullptr ? search : "", ':')) {
-    const std::string path = Concat(folder.empty() ? "." : std::string(folder), "/", name);
+    std::string path = Concat(folder.empty() ? "." : std::string(folder), "/", name);
     if (IsRunnable(path)) return path;
   }
   return absl::InvalidArgumentError(
