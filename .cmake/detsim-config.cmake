@@ -21,7 +21,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/detsim-targets.cmake)
 # so that the caller's variables, such as those of its own search for Boost, stay as they are.
 function(_detsim_find_for component missing)
   set(${missing} "" PARENT_SCOPE)
-  if(component MATCHES "^(env|real)$")
+  if(component MATCHES "^(env|preempt|real)$")
     return()
   endif()
   set(Boost_USE_STATIC_LIBS ON)

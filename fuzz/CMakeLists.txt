@@ -18,6 +18,7 @@ detsim_library(search INSTALL
     src/shrink/simplicity.cc
     src/strategy/conflict.cc
     src/strategy/fault_mix.cc
+    src/strategy/gathering.cc
     src/strategy/guided.cc
     src/strategy/outcomes.cc
     src/strategy/pct.cc

@@ -6,6 +6,7 @@ if(DETSIM_BUILD_SIMULATOR)
   # A sanitizer's run-time library replaces the same functions, and cannot follow its threads.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT DETSIM_SANITIZE)
     add_subdirectory(posix)
+    add_subdirectory(preempt)
   endif()
   add_subdirectory(conformance)
 endif()

@@ -1,5 +1,6 @@
 detsim_library(posix INSTALL
   SOURCES
+    src/calls/accesses.cc
     src/calls/clocks.cc
     src/calls/descriptors.cc
     src/calls/devices.cc
@@ -28,7 +29,7 @@ detsim_library(posix INSTALL
     src/posix.cc
   PUBLIC detsim::sim
   PRIVATE Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
-target_include_directories(detsim_posix PRIVATE ../simulator/src)
+target_include_directories(detsim_posix PRIVATE ../preempt/include ../simulator/src)
 # As one object file, it brings all its replacements of C library functions into a program or none.
 set_target_properties(detsim_posix PROPERTIES UNITY_BUILD ON)
 

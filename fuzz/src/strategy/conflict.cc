@@ -10,6 +10,7 @@
 #include <array>
 
 #include "strategy/fault_mix.h"
+#include "strategy/gathering.h"
 #include "strategy/outcomes.h"
 #include "strategy/priority.h"
 #include "strategy/strategies.h"
@@ -24,7 +25,8 @@ class ConflictStrategy final : public Decider {
         salt_(rng_.Next()),
         chosen_share_(kCertain >> rng_.Below(4)),
         hold_rate_(static_cast<Odds>(rng_.LogUniform(OneIn(32), OneIn(4)))),
-        faults_(seed) {}
+        faults_(seed),
+        gathering_(seed) {}
 
   Outcome Decide(const Decision& decision) override {
     const Action& action = decision.action;
@@ -36,6 +38,7 @@ class ConflictStrategy final : public Decider {
   }
 
   std::size_t Pick(std::span<const Action* const> ready) override {
+    if (const auto index = gathering_.Pick(ready)) return *index;
     // Other operations go first, but not for ever: one of them may be spinning.
     if (++postponements_ < kMostPostponements) {
       for (std::size_t i = 0; i < ready.size(); ++i) {
@@ -43,17 +46,11 @@ class ConflictStrategy final : public Decider {
       }
     }
     postponements_ = 0;
-    // The high bits order the kinds, and the low bits the tasks of one kind.
-    const std::uint64_t draw = rng_.Next();
-    return HighestPriority(ready, [draw](const Action& action) {
-      return Scramble(draw ^ KindOf(action)) << 32 | Scramble(draw ^ action.task) >> 32;
-    });
+    return PickByKind(ready, rng_.Next());
   }
 
  private:
   static constexpr int kMostPostponements = 2048;
-
-  static std::uint64_t KindOf(const Action& action) { return Mix(action.role, action.site); }
 
   bool IsChosen(const Action& action) const {
     return action.object != 0 && Scramble(salt_ ^ action.object) >> 48 < chosen_share_;
@@ -64,6 +61,7 @@ class ConflictStrategy final : public Decider {
   const Odds chosen_share_;
   const Odds hold_rate_;
   FaultMix faults_;
+  Gathering gathering_;
   std::array<std::uint32_t, 256> visits_{};
   int postponements_ = 0;
 };

@@ -23,6 +23,17 @@ std::size_t HighestPriority(std::span<const Action* const> ready, Priority prior
   return best;
 }
 
+// The same for like tasks at one place.
+inline std::uint64_t KindOf(const Action& action) { return Mix(action.role, action.site); }
+
+// Each kind of action is equally likely, however many tasks stand at it.
+inline std::size_t PickByKind(std::span<const Action* const> ready, std::uint64_t draw) {
+  // The high bits order the kinds, and the low bits the tasks of one kind.
+  return HighestPriority(ready, [draw](const Action& action) {
+    return Scramble(draw ^ KindOf(action)) << 32 | Scramble(draw ^ action.task) >> 32;
+  });
+}
+
 }  // namespace detsim::internal
 
 #endif  // DETSIM_STRATEGY_PRIORITY_H_

@@ -79,21 +79,3 @@ void Outside(absl::FunctionRef<void()> work) {
 }
 
 }  // namespace detsim::posix
-
-extern "C" {
-
-bool detsim_posix_in_program() { return detsim::internal::posix::current_thread != nullptr; }
-
-void detsim_posix_access(const void* address, bool writes, const void* pc) {
-  namespace layer = detsim::internal::posix;
-  if (layer::current_thread == nullptr) return;
-  constexpr detsim::Label kRead = "read";
-  constexpr detsim::Label kWrite = "write";
-  layer::Enter(writes ? kWrite : kRead, pc, [&](layer::Thread& thread) {
-    // Addresses on the heap and on stacks differ between processes, so they count as one object.
-    thread.Step(detsim::internal::Mix(thread.node.name_hash, layer::StaticIdentity(address)),
-                writes);
-    return true;
-  });
-}
-}

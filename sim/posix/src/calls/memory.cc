@@ -80,6 +80,7 @@ void AddMemoryCalls(CallTable& table) {
   table.Add(DETSIM_CALL(mmap), MapMemory);
   table.Add(DETSIM_CALL(munmap), [](Thread& thread, const char* address, std::size_t size) {
     ForgetMappings(thread.process, address, size);
+    thread.layer.ForgetWords(address, size);
     return CallKernel(*thread.system_call);
   });
   table.Add(DETSIM_CALL(mremap), [](Thread& thread, const char* address) {

@@ -86,6 +86,12 @@ class Layer {
   // The lowest from `least` on that no live process has. That tells whose a FILE is.
   int FreeDescriptor(int least) const;
 
+  // For memory that is given back. See `word_numbers`.
+  void ForgetWords(const void* address, std::size_t size) {
+    word_numbers.erase(word_numbers.lower_bound(address),
+                       word_numbers.lower_bound(static_cast<const char*>(address) + size));
+  }
+
   World& world;
   LibraryGlobals globals;
   ThreadStorage storage;
@@ -93,6 +99,10 @@ class Layer {
   std::set<TaskId> crashed_threads;
   std::map<const NodeState*, std::set<std::string, std::less<>>> hidden_host_paths;
   int last_id = 1000;  // Of processes and threads.
+
+  // The words outside modules that instrumented code has used, numbered in the order of first use.
+  std::map<const void*, std::uint64_t> word_numbers;
+  std::uint64_t words = 0;
 
   // See Thread::Spin.
   Time naps_until = 0;

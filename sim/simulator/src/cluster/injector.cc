@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "detsim/internal/memory_objects.h"
 #include "record/wording.h"
 #include "run/world.h"
 
@@ -120,6 +121,9 @@ Outcome Injector::Ask(const Visit& visit, KindSet allowed, const PerKind<std::in
 }
 
 void Injector::DecideStep(TaskState& task) {
+  // With nothing due later, a stall does no more than a reordering can. Memory accesses are so many
+  // that stalls at them would take the order of threads out of the strategy's hands.
+  if (IsMemory(task.object) && world_.scheduler.events().next_time() == kEndOfTime) return;
   NodeState& node = *task.node;
   const Outcome outcome = Ask(task, node.step_faults, profiles_[node.profile].limit);
   if (outcome.kind == Kind::kPlain) [[likely]]

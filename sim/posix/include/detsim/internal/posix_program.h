@@ -1,4 +1,4 @@
-// What `detsim exec` and instrumented code need from the POSIX layer.
+// What `detsim exec` needs from the POSIX layer.
 
 #ifndef DETSIM_INTERNAL_POSIX_PROGRAM_H_
 #define DETSIM_INTERNAL_POSIX_PROGRAM_H_
@@ -7,16 +7,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "detsim/node.h"
-
-extern "C" {
-
-// False while the harness itself is running, and outside a simulated thread.
-bool detsim_posix_in_program();
-
-// A scheduling point: the calling thread is about to read or write `address`, in a call that
-// returns to `pc`. Does nothing unless detsim_posix_in_program().
-void detsim_posix_access(const void* address, bool writes, const void* pc);
-}
 
 namespace detsim::internal::posix {
 

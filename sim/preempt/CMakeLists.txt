@@ -1,0 +1,29 @@
+# Stands in for ThreadSanitizer's run-time library.
+detsim_library(preempt INSTALL
+  SOURCES src/accesses.cc src/annotations.cc src/atomics.cc src/heap.cc src/layer.cc)
+# One object file, so that any callback brings in `free` too. It asks nothing of its user's language.
+set_target_properties(detsim_preempt PROPERTIES UNITY_BUILD ON INTERFACE_COMPILE_FEATURES "")
+target_compile_options(detsim_preempt PRIVATE -mcx16 -fno-exceptions)
+# Compile options only: on a link line, -fsanitize would add the sanitizer's own library.
+set(gnu $<OR:$<COMPILE_LANG_AND_ID:C,GNU>,$<COMPILE_LANG_AND_ID:CXX,GNU>>)
+set(clang $<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>)
+target_compile_options(detsim_preempt INTERFACE
+  -fsanitize=thread
+  $<${gnu}:-Wno-tsan>
+  $<${gnu}:--param=tsan-instrument-func-entry-exit=0>
+  $<${gnu}:-U__SANITIZE_THREAD__>
+  $<${clang}:-mllvm=-tsan-instrument-read-before-write>)
+
+if(DETSIM_BUILD_TESTS AND DETSIM_BUILD_SCENARIOS)
+  detsim_program(racy_program SOURCES tests/racy_program.cc LINK detsim::preempt Threads::Threads)
+  set_target_properties(racy_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(racy_program PRIVATE -g)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/tests/preempt_test.sh)
+  file(STRINGS ${script} cases REGEX "^[A-Z][A-Za-z]+\\(\\) {$")
+  list(TRANSFORM cases REPLACE "\\(.*" "")
+  foreach(case IN LISTS cases)
+    add_test(NAME Preempt.${case}
+             COMMAND ${script} $<TARGET_FILE:detsim> $<TARGET_FILE:racy_program> ${case}
+                     ${CMAKE_CXX_COMPILER} $<TARGET_FILE_DIR:detsim_preempt>)
+  endforeach()
+endif()
