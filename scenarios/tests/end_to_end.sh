@@ -52,6 +52,14 @@ case $2 in
     finds hold-release no-vanished-release marker-last 'a hold on sst/.*vanished because'
     ;;
   UntimelyBackups) expect 1 replay "$corpus/../holds/untimely.replay" --out "$out" ;;
+  OldShardsDoNotHideAFailure)
+    sweep=(run repair-timestamps --variant start-on-notification --no-shrink --out "$out")
+    for shard in 0/2 1/2; do expect 0 run repair-timestamps --seeds 1..2 --shard $shard --out "$out"; done
+    expect 1 "${sweep[@]}" --json
+    printed '.failures[0] | "\(.invariant) (\(.place))"' >"$out/known"
+    expect 1 merge "$out" --out "$out/merged"
+    expect 0 "${sweep[@]}" --seed "$(grep -oPm1 'seed \K[0-9]+' "$out/printed")" --known "$out/known"
+    ;;
   EveryVariantBehavesAsListed) expect 0 check ;;
   CorpusFailsOnItsVariants)
     expect 0 list --json

@@ -1,6 +1,7 @@
 #include "cli/campaign.h"
 
 #include <chrono>
+#include <filesystem>
 #include <utility>
 
 #include "detsim/internal/reports/text.h"
@@ -58,10 +59,23 @@ class ResultsSaver {
   bool warned_ = false;
 };
 
+// Readers prefer shards' results to a whole sweep's, so old ones would hide this sweep's verdict.
+void SetOldShardsAside(const std::string& folder) {
+  const absl::StatusOr<std::vector<std::string>> old = FindResultsFiles(folder);
+  if (!old.ok()) return;
+  for (const std::string& path : *old) {
+    std::error_code ignored;
+    if (!std::filesystem::equivalent(path, ResultsPath(folder, {}), ignored)) {
+      std::filesystem::rename(path, path + ".old", ignored);
+    }
+  }
+}
+
 }  // namespace
 
 void RunCampaign(Campaign& campaign, Console& console) {
   if (campaign.resumes) ResumeIfUnfinished(campaign, console);
+  if (campaign.options.shard.count == 1) SetOldShardsAside(campaign.options.out);
   ResultsSaver saver(campaign, console);
   saver.Save();  // So that the folder never shows an earlier sweep's results as this one's.
   for (int i = 0; i < campaign.results.sweeps_size() && !Interrupted(); ++i) {

@@ -41,8 +41,10 @@ class ShrinkCommand : public Command {
     proto::Sweep& sweep = *results.add_sweeps() =
         RunReplay(replay, {.limits = limits, .nearby = 0});
     if (sweep.findings().empty()) {
-      console.text() << reports::SweepText(sweep, console.style())
-                     << "There is no failure to shrink.\n";
+      console.text() << reports::SweepText(sweep, console.style());
+      if (!sweep.has_divergence() && sweep.errors().empty()) {
+        console.text() << "There is no failure to shrink.\n";
+      }
     } else {
       proto::Finding& finding = *sweep.mutable_findings(0);
       const ReduceOptions options = {

@@ -69,7 +69,8 @@ class Sweeper {
 
   bool IsKnown(const proto::Failure& failure) const {
     return std::ranges::any_of(settings_.known(), [&](const std::string& line) {
-      return line == failure.invariant() || line == failure.invariant() + " " + failure.place();
+      return line == failure.invariant() || line == failure.invariant() + " " + failure.place() ||
+             line == failure.invariant() + " (" + failure.place() + ")";
     });
   }
 
