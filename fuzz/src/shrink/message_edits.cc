@@ -104,7 +104,7 @@ std::vector<Value> LighterScalars(const Value& value) {
     values.insert(values.end(), {unit, value / 2, value - unit});
   }
   std::vector<Value> lighter;
-  for (const Value& candidate : values) {
+  for (const auto& candidate : values) {
     if (WeightOfScalar(candidate) < WeightOfScalar(value) &&
         std::ranges::count(lighter, candidate) == 0) {
       lighter.push_back(candidate);
@@ -154,7 +154,7 @@ Messages SimplerMessages(const Message& message) {
       }
     }
     WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
-      for (const Value& lighter : LighterScalars(value)) {
+      for (const auto& lighter : LighterScalars(value)) {
         if constexpr (std::is_same_v<Value, int>) {
           if (!IsAllowedNumber(*slot.field, lighter)) continue;
         }
