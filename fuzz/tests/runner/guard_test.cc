@@ -1,3 +1,4 @@
+#include "absl/base/config.h"
 #include "program.h"
 
 namespace detsim::runner {
@@ -8,6 +9,13 @@ class GuardTest : public ProgramTest, public ::testing::WithParamInterface<const
 TEST_P(GuardTest, ReportsTheFirstDifferingEvent) {
   const Finished run =
       Detsim(std::string("run flaky --seeds 1..64 --jobs 1 --variant ") + GetParam());
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  // Its allocator holds freed blocks back and hands out ascending addresses, so this order repeats.
+  if (std::string_view(GetParam()) == "pointer-order" && run.status == 0) {
+    EXPECT_THAT(run.out, HasSubstr("7 runs repeated exactly"));
+    return;
+  }
+#endif
   EXPECT_EQ(run.status, 3);
   EXPECT_THAT(run.out, AllOf(HasSubstr("NONDETERMINISM"), HasSubstr("Likely causes"),
                              ContainsRegex("event +goes on  flaky sleep +goes on  flaky sleep")));
