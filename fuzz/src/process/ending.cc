@@ -2,6 +2,7 @@
 
 #include "detsim/internal/reports/summary.h"
 #include "detsim/internal/reports/wording.h"
+#include "detsim/internal/sim_access.h"
 #include "detsim/text.h"
 
 namespace detsim::runner {
@@ -13,7 +14,7 @@ void RunSums::Add(const Verdict& verdict) {
   trace_hash += verdict.trace_hash;
   simulated_ns += static_cast<std::uint64_t>(verdict.simulated.count());
   for (std::size_t kind = 0; kind < internal::kKindCount; ++kind) {
-    deviations.values[kind] += verdict.deviations.values[kind];
+    deviations.values[kind] += internal::SimAccess::DeviationsOf(verdict).values[kind];
   }
   ++runs;
 }

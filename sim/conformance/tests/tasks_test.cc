@@ -1,4 +1,5 @@
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <stdexcept>
 
@@ -58,6 +59,33 @@ DETSIM_CONFORMS(Tasks, InAGroupAreAllCancelledBeforeAnyIsJoined) {
     }
   }
   EXPECT_EQ(cancelled, kTasks);
+}
+
+DETSIM_CONFORMS(Tasks, InAGroupMayAddToItWhileItIsJoined) {
+  std::atomic<int> leaves = 0;
+  std::function<void(int)> branch;
+  TaskGroup group(env);
+  branch = [&](int depth) {
+    EXPECT_OK(env.Sleep(1ms));
+    if (depth == 0) ++leaves;
+    for (int i = 0; i < 2 && depth > 0; ++i)
+      group.Spawn("branch", [&, depth] { branch(depth - 1); });
+  };
+  group.Spawn("root", [&] { branch(5); });
+  EXPECT_OK(group.Join());
+  EXPECT_EQ(leaves, 32);
+}
+
+DETSIM_CONFORMS(Tasks, AddedToAGroupThatIsBeingDestroyedAreCancelled) {
+  Code late = Code::kOk;
+  {
+    TaskGroup group(env);
+    group.Spawn("first", [&] {
+      EXPECT_CODE(env.Sleep(kForever), kCancelled);
+      group.Spawn("late", [&] { late = CodeOf(env.Sleep(kForever)); });
+    });
+  }
+  EXPECT_EQ(late, Code::kCancelled);
 }
 
 DETSIM_CONFORMS(Tasks, ObeyTheEarliestOfNestedTimeouts) {

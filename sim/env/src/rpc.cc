@@ -250,7 +250,7 @@ absl::Status RpcServer::Run(Location where) {
 
 void RpcServer::ServeConnection(Stream& stream, Location where) {
   for (Datagram request; ReadFrame(stream, request, "request", where).ok();) {
-    request.cause = stream.Adopt();
+    internal::Cause::Of(request) = stream.Adopt();
     Dispatch({request, &stream}, where);
   }
 }
@@ -276,7 +276,7 @@ void RpcServer::Answer(Incoming call, const absl::Status& status, const Message*
   if (id == 0) return;
   const auto send = [&](std::string_view payload, Meaning meaning) {
     if (call.stream == nullptr) return socket_.Reply(call.datagram, payload, meaning, where);
-    const internal::Cause& cause = call.datagram.cause;
+    const internal::Cause& cause = internal::Cause::Of(call.datagram);
     return WriteFrame(*call.stream, payload,
                       {cause.label, cause.object, cause.writes, meaning, /*is_reply=*/true}, where);
   };

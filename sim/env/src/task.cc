@@ -31,22 +31,45 @@ void Task::Stop(Location where) {
 
 bool Task::finished() const { return id_ == 0 || env_->TaskFinished(id_); }
 
-void TaskGroup::Spawn(std::string_view name, TaskBody body, Location where) {
-  if (tasks_.size() >= prune_at_) {
-    std::erase_if(tasks_, [](const Task& task) { return task.finished(); });
-    prune_at_ = std::max(prune_at_, 2 * tasks_.size());
+TaskGroup::~TaskGroup() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
   }
-  tasks_.push_back(env_.Spawn(name, std::move(body), where));
+  Cancel();
+  JoinAll(/*interruptible=*/false, Location::current()).IgnoreError();
 }
 
-absl::Status TaskGroup::Join(Location where) {
-  for (Task& task : tasks_) DETSIM_RETURN_IF_ERROR(task.Join(where));
-  tasks_.clear();
+void TaskGroup::Spawn(std::string_view name, TaskBody body, Location where) {
+  Task spawned = env_.Spawn(name, std::move(body), where);
+  const std::lock_guard lock(mutex_);
+  if (closing_) spawned.Cancel();
+  if (tasks_.size() >= prune_at_) {
+    std::erase_if(tasks_, [](const Task& task) { return task.finished(); });
+    finished_ = 0;
+    prune_at_ = std::max(prune_at_, 2 * tasks_.size());
+  }
+  tasks_.push_back(std::move(spawned));
+}
+
+absl::Status TaskGroup::Join(Location where) { return JoinAll(/*interruptible=*/true, where); }
+
+void TaskGroup::Cancel() {
+  const std::lock_guard lock(mutex_);
+  for (Task& task : tasks_) task.Cancel();
+}
+
+absl::Status TaskGroup::JoinAll(bool interruptible, Location where) {
+  while (const internal::TaskId task = OldestUnfinished()) {
+    DETSIM_RETURN_IF_ERROR(env_.JoinTask(task, interruptible, where));
+  }
   return absl::OkStatus();
 }
 
-void TaskGroup::Cancel() {
-  for (Task& task : tasks_) task.Cancel();
+internal::TaskId TaskGroup::OldestUnfinished() {
+  const std::lock_guard lock(mutex_);
+  while (finished_ < tasks_.size() && tasks_[finished_].finished()) ++finished_;
+  return finished_ < tasks_.size() ? tasks_[finished_].id_ : 0;
 }
 
 }  // namespace detsim

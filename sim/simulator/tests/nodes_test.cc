@@ -1,3 +1,4 @@
+#include "detsim/internal/sim_access.h"
 #include "support.h"
 
 namespace detsim {
@@ -128,7 +129,7 @@ TEST(InjectedClockFaults, MoveTheWallClockAlone) {
       EXPECT_EQ(env.WallNow(), sim.WallNow() - 30s);
     });
     sim.Allow(ClockOffsets() | ClockJumps());
-    EXPECT_EQ(sim.Run().deviations[kind], 1);
+    EXPECT_EQ(internal::SimAccess::DeviationsOf(sim.Run())[kind], 1);
   }
 }
 

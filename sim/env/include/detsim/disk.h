@@ -91,6 +91,7 @@ class File {
 // with or without a leading slash.
 class Disk {
  public:
+  // For detsim's own back ends.
   explicit Disk(internal::DiskBackend& backend) : backend_(&backend) {}
 
   absl::StatusOr<File> Open(std::string_view path, OpenMode mode, const Label& label = "open",

@@ -193,6 +193,7 @@ class Env {
   friend class Socket;
   friend class Stream;
   friend class Task;
+  friend class TaskGroup;
 
   struct ScopeRestorer {
     explicit ScopeRestorer(internal::InterruptScope& current) : scope(current), saved(current) {}

@@ -20,6 +20,7 @@ class Message;
 namespace detsim {
 
 class Env;
+struct Datagram;
 
 inline constexpr std::size_t kMaxDatagramBytes = std::size_t{4} << 20;
 
@@ -39,6 +40,9 @@ using SocketId = std::uint64_t;  // Never reused by an Env. 0 is no socket.
 
 // What the reply to a datagram inherits from it.
 struct Cause {
+  static Cause& Of(Datagram& datagram);
+  static const Cause& Of(const Datagram& datagram);
+
   std::uint64_t key = 0;
   Label label = "send";
   ObjectId object = 0;
@@ -52,8 +56,17 @@ struct Cause {
 struct Datagram {
   Address from;
   std::string payload;
-  internal::Cause cause;
+
+ private:
+  friend struct internal::Cause;
+
+  internal::Cause cause_;
 };
+
+inline internal::Cause& internal::Cause::Of(Datagram& datagram) { return datagram.cause_; }
+inline const internal::Cause& internal::Cause::Of(const Datagram& datagram) {
+  return datagram.cause_;
+}
 
 // What a payload means, for traces and for a test's observers. Read only during the send.
 struct Meaning {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -47,6 +48,7 @@ class [[nodiscard]] Task {
 
  private:
   friend class Env;
+  friend class TaskGroup;
   Task(Env* env, internal::TaskId id) : env_(env), id_(id) {}
 
   Env* env_ = nullptr;
@@ -54,27 +56,35 @@ class [[nodiscard]] Task {
 };
 
 // Owns any number of tasks, and forgets those that have returned. Its destructor cancels them all
-// and then joins them. Only one task at a time may use a group.
+// and then joins them. Any task may use a group, and its own tasks may add to it.
 class TaskGroup {
  public:
   explicit TaskGroup(Env& env) : env_(env) {}
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
-  ~TaskGroup() { Cancel(); }
+  ~TaskGroup();
 
   // As Env::Spawn.
   void Spawn(std::string_view name, TaskBody body, Location where = Location::current());
 
-  // Blocks until every task has returned. Fails only if the caller is interrupted first.
+  // Blocks until every task has returned, even those spawned meanwhile. Fails only if the caller is
+  // interrupted first.
   absl::Status Join(Location where = Location::current());
 
   // Cancels the tasks spawned so far. Does not block.
   void Cancel();
 
  private:
+  absl::Status JoinAll(bool interruptible, Location where);
+  // 0 if all have returned.
+  internal::TaskId OldestUnfinished();
+
   Env& env_;
+  std::mutex mutex_;  // Guards the rest. Never held across a blocking call.
   std::vector<Task> tasks_;
+  std::size_t finished_ = 0;  // So many at the front are known to have returned.
   std::size_t prune_at_ = 8;
+  bool closing_ = false;
 };
 
 }  // namespace detsim

@@ -14,23 +14,28 @@
 #include <string_view>
 #include <vector>
 
-#include "detsim/internal/decider.h"
+#include "detsim/internal/kinds.h"
 #include "detsim/time.h"
 
 namespace detsim {
 
+class Faults;
+
 namespace internal {
+
 struct FaultRule {
   Kind kind;
   std::string nodes;
   std::int64_t limit;  // The largest Outcome::amount.
 };
+
+Faults FaultsOf(FaultRule rule);
+
 }  // namespace internal
 
 class [[nodiscard]] Faults {
  public:
   Faults() = default;
-  explicit Faults(internal::FaultRule rule);
 
   // The longest that each of these faults lasts, or the furthest that a clock is off. The default
   // is a minute. Set it past the longest timeout under test. Lengths are log-uniform.
@@ -40,6 +45,8 @@ class [[nodiscard]] Faults {
 
  private:
   friend class Sim;
+  friend Faults internal::FaultsOf(internal::FaultRule rule);
+
   std::vector<internal::FaultRule> rules_;
 };
 

@@ -22,7 +22,6 @@
 namespace detsim {
 
 namespace internal {
-class SimAccess;
 struct Controls;
 }  // namespace internal
 
@@ -44,6 +43,7 @@ class Sim {
   Sim();
   // The same, but `noise_seed` varies latencies and Env::Random.
   explicit Sim(std::uint64_t noise_seed);
+  // For detsim's own runner.
   explicit Sim(const internal::Controls& controls);
   Sim(const Sim&) = delete;
   Sim& operator=(const Sim&) = delete;

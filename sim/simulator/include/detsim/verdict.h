@@ -6,11 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "detsim/internal/decider.h"
+#include "detsim/internal/kinds.h"
 #include "detsim/label.h"
 #include "detsim/time.h"
 
 namespace detsim {
+
+namespace internal {
+class Phases;
+class SimAccess;
+}  // namespace internal
 
 // Why a run failed. Two failures are the same bug if their invariant and place are equal.
 struct Failure {
@@ -38,7 +43,12 @@ struct Verdict {
   std::uint64_t messages = 0;
   Duration simulated{};
   std::vector<SometimesCheck> sometimes;  // Those that the run evaluated.
-  internal::PerKind<std::uint64_t> deviations;
+
+ private:
+  friend class internal::Phases;
+  friend class internal::SimAccess;
+
+  internal::PerKind<std::uint64_t> deviations_;
 };
 
 }  // namespace detsim

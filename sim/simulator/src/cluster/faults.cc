@@ -10,12 +10,16 @@ namespace {
 using internal::Kind;
 
 Faults FaultOf(Kind kind, std::string_view nodes) {
-  return Faults({kind, std::string(nodes), Duration(std::chrono::minutes(1)).count()});
+  return internal::FaultsOf({kind, std::string(nodes), Duration(std::chrono::minutes(1)).count()});
 }
 
 }  // namespace
 
-Faults::Faults(internal::FaultRule rule) { rules_.push_back(std::move(rule)); }
+Faults internal::FaultsOf(FaultRule rule) {
+  Faults faults;
+  faults.rules_.push_back(std::move(rule));
+  return faults;
+}
 
 Faults Faults::UpTo(Duration longest) const {
   if (longest <= Duration::zero() || longest > internal::kLongestFault) {
@@ -55,7 +59,7 @@ Faults ClockDrift(std::string_view nodes, int parts_per_million) {
     throw std::logic_error(Concat("a clock drifts by 1 to ", internal::kGreatestDrift,
                                   " parts per million, not ", parts_per_million));
   }
-  return Faults({Kind::kClockDrift, std::string(nodes), parts_per_million});
+  return internal::FaultsOf({Kind::kClockDrift, std::string(nodes), parts_per_million});
 }
 
 const char* internal::KindName(Kind kind) {

@@ -41,10 +41,10 @@ Message& Network::Compose(const Outgoing& outgoing) {
     datagram.payload.resize(outgoing.payload.size());
   }
   outgoing.payload.copy(datagram.payload.data(), outgoing.payload.size());
-  datagram.cause = {.key = outgoing.visit.key,
-                    .label = outgoing.label,
-                    .object = outgoing.visit.object,
-                    .writes = outgoing.visit.writes};
+  Cause::Of(datagram) = {.key = outgoing.visit.key,
+                         .label = outgoing.label,
+                         .object = outgoing.visit.object,
+                         .writes = outgoing.visit.writes};
   world_.tracer.Absorb(outgoing.visit.key + (outgoing.to != nullptr ? outgoing.to->name_hash : 0),
                        HashPayload(outgoing.payload));
   if (world_.tracer.recording()) [[unlikely]] {
@@ -102,8 +102,8 @@ void Network::Duplicate(const Message& message, Time arrival) {
   const std::uint64_t id = copy.id;
   copy = message;
   copy.id = id;
-  copy.datagram.cause.key = world_.tracer.NamePath(message.datagram.cause.key, Verb::kSpawn,
-                                                   kCopy.text(), kCopy.hash(), 1);
+  Cause::Of(copy.datagram).key = world_.tracer.NamePath(
+      Cause::Of(message.datagram).key, Verb::kSpawn, kCopy.text(), kCopy.hash(), 1);
   world_.scheduler.events().Add(copy, arrival);
 }
 

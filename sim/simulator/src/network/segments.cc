@@ -17,7 +17,7 @@ constexpr std::uint32_t kMostRetries = 15;
 
 // The same for a segment and all its retransmissions.
 Cause CauseOf(const Message& message) {
-  Cause cause = message.datagram.cause;
+  Cause cause = Cause::Of(message.datagram);
   cause.key = message.segment.first_key;
   return cause;
 }
@@ -114,7 +114,7 @@ Time Streams::Retransmit(const Message& message) {
                    .to_port = message.to_port,
                    .parent = CauseOf(message),
                    .verb = Verb::kSend,
-                   .label = message.datagram.cause.label,
+                   .label = Cause::Of(message.datagram).label,
                    .payload = message.datagram.payload});
   return Later(world_.scheduler.now(), wait);
 }
@@ -136,7 +136,7 @@ void Streams::Refuse(const Message& message) {
                 .to = message.from,
                 .from_port = message.to_port,
                 .to_port = message.datagram.from.port,
-                .parent = message.datagram.cause,
+                .parent = Cause::Of(message.datagram),
                 .label = "reset"});
 }
 
@@ -192,7 +192,8 @@ void Streams::Receive(Message& message) {
     }
   }
   if (world_.tracer.wants_events()) {
-    world_.tracer.NoteMessage(Event::DELIVER, message, message.datagram.cause.label.text(), {});
+    world_.tracer.NoteMessage(Event::DELIVER, message, Cause::Of(message.datagram).label.text(),
+                              {});
   }
   if (segment.type == Type::kReset) {
     const bool refused = end != nullptr && end->peer_id == 0;

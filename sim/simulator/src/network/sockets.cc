@@ -85,7 +85,7 @@ absl::Status Sockets::Reply(SocketId id, Datagram& request, std::string_view pay
                             Meaning meaning, Location where) {
   const State* const socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
-  Cause& cause = request.cause;
+  Cause& cause = Cause::Of(request);
   Visit visit = VisitAfter(cause, Verb::kReply, cause.label, ++cause.replies);
   visit.where = where;
   world_.network.Send({visit, cause.label, *socket->node, world_.cluster.At(request.from.ip),
@@ -108,7 +108,7 @@ absl::Status Sockets::Receive(SocketId id, Datagram& out, Time deadline, const L
     if (socket->first != nullptr && stepped) {
       Message& message = Dequeue(*socket);
       out.from = message.datagram.from;
-      out.cause = message.datagram.cause;
+      Cause::Of(out) = Cause::Of(message.datagram);
       out.payload.swap(message.datagram.payload);
       world_.network.Recycle(message);
       return absl::OkStatus();
@@ -159,7 +159,7 @@ absl::Status Sockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> hand
 }
 
 TaskState* Sockets::StartHandler(Service& service, Message& request) {
-  const Cause& cause = request.datagram.cause;
+  const Cause& cause = Cause::Of(request.datagram);
   // Two captures fit in a TaskBody without an allocation.
   const auto handle = [&service, &request] {
     service.handler(request.datagram);
@@ -200,7 +200,7 @@ void Sockets::Accept(Message& message) {
   TaskState* const receiver = socket->service != nullptr ? StartHandler(*socket->service, message)
                                                          : socket->receivers.first();
   if (world_.tracer.wants_events()) {
-    world_.tracer.NoteMessage(Event::DELIVER, message, message.datagram.cause.label.text(), {},
+    world_.tracer.NoteMessage(Event::DELIVER, message, Cause::Of(message.datagram).label.text(), {},
                               receiver);
   }
   if (socket->service != nullptr) return;

@@ -92,8 +92,8 @@ void Tracer::NoteMessage(Event::Kind kind, const Message& message, std::string_v
     event.set_peer(AsUtf8(peer->name));
   }
   event.set_message_id(message.number);
-  event.set_object(message.datagram.cause.object);
-  event.set_writes(message.datagram.cause.writes);
+  event.set_object(Cause::Of(message.datagram).object);
+  event.set_writes(Cause::Of(message.datagram).writes);
   if (receiver != nullptr) event.set_next_task_id(Pool<TaskState>::NumberOf(*receiver));
   recorder_->OnEvent(event);
 }

@@ -83,13 +83,13 @@ void Phases::Settle() {
 }
 
 const Verdict& Phases::CurrentVerdict() {
-  verdict_ = {.failure = world_.checks.failure(),
-              .trace_hash = world_.tracer.hash(),
-              .steps = world_.scheduler.steps(),
-              .messages = world_.network.sent(),
-              .simulated = Duration(world_.scheduler.now()),
-              .sometimes = world_.checks.sometimes(),
-              .deviations = world_.injector.counts()};
+  verdict_.failure = world_.checks.failure();
+  verdict_.trace_hash = world_.tracer.hash();
+  verdict_.steps = world_.scheduler.steps();
+  verdict_.messages = world_.network.sent();
+  verdict_.simulated = Duration(world_.scheduler.now());
+  verdict_.sometimes = world_.checks.sometimes();
+  verdict_.deviations_ = world_.injector.counts();
   return verdict_;
 }
 

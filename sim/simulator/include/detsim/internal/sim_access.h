@@ -1,13 +1,14 @@
 #ifndef DETSIM_INTERNAL_SIM_ACCESS_H_
 #define DETSIM_INTERNAL_SIM_ACCESS_H_
 
+#include <cstdint>
 #include <string_view>
 
 #include "detsim/sim.h"
 
 namespace detsim::internal {
 
-// What a bridge to a test framework needs from a Sim.
+// What the runner, and a bridge to a test framework, need from a Sim.
 class SimAccess {
  public:
   // Unlike Sim::Fail these return, so a task can release the framework's locks. The run ends at
@@ -22,6 +23,11 @@ class SimAccess {
 
   // Destroys the Sim's callbacks and what it owns. The verdict stays open to NoteFailure.
   static void TearDown(Sim& sim);
+
+  // How many deviations of each kind a run had.
+  static const PerKind<std::uint64_t>& DeviationsOf(const Verdict& verdict) {
+    return verdict.deviations_;
+  }
 };
 
 }  // namespace detsim::internal
