@@ -65,11 +65,9 @@ need_go() {
 configure() {
   local folder=$root/$1
   shift
-  if [[ ! -f $folder/cmake_install.cmake ]]; then
-    [[ -f $folder/CMakeCache.txt ]] || ! command -v ninja >/dev/null || set -- -G Ninja "$@"
-    set -- -DDETSIM_UNITY_BUILD=ON "$@"
-  fi
-  (($# == 0)) || cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >&2
+  [[ $# == 0 && -f $folder/cmake_install.cmake ]] && return
+  [[ -f $folder/CMakeCache.txt ]] || ! command -v ninja >/dev/null || set -- -G Ninja "$@"
+  cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >&2
 }
 
 # build FOLDER [TARGET...]

@@ -92,6 +92,22 @@ DETSIM_CONFORMS(Rpc, CarriesRepliesErrorsAndOneWayMessages) {
   }
 }
 
+DETSIM_CONFORMS(Rpc, LeavesNothingOfOneCallToTheNext) {
+  constexpr Method<BytesValue, BytesValue> kAppend{"Text.Append"};
+  RpcServer server(env, 0);
+  server.Handle(kAppend, [](const BytesValue& request, BytesValue& reply) {
+    reply.mutable_value()->append(request.value());
+    return absl::OkStatus();
+  });
+  const Task running = env.Spawn("server", [&] { EXPECT_CODE(server.Run(), kCancelled); });
+  const RpcClient client(env, server.address());
+  BytesValue reply;
+  for (const char* text : {"first", "", "third"}) {
+    EXPECT_OK(client.CallInto(reply, kAppend, TextOf(text)));
+    EXPECT_EQ(reply.value(), text);
+  }
+}
+
 DETSIM_CONFORMS(Rpc, CarriesLargeMessagesAndRefusesHugeOnes) {
   const std::string large = Noise(300'000);
   for (const Transport transport : kTransports) {

@@ -1,8 +1,10 @@
 #include "cell_text.h"
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstdint>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
 
@@ -21,16 +23,63 @@ constexpr ByteSet ControlBytesAnd(std::string_view others) {
 constexpr ByteSet kEscapedInValues = ControlBytesAnd("%<|");
 constexpr ByteSet kEscapedInNames = ControlBytesAnd("%<|=/@");
 
+bool HasAny(std::string_view text, const ByteSet& set) {
+  bool any = false;
+  for (const char byte : text) any |= set[static_cast<std::uint8_t>(byte)];
+  return any;
+}
+
 void AppendEscaped(std::string& out, std::string_view text, const ByteSet& escaped) {
   constexpr std::string_view kHex = "0123456789ABCDEF";
-  std::size_t copied = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<std::uint8_t>(text[i]);
-    if (!escaped[byte]) continue;
-    out.append(text.substr(copied, i - copied)).append({'%', kHex[byte / 16], kHex[byte % 16]});
-    copied = i + 1;
+  if (!HasAny(text, escaped)) {
+    out += text;
+    return;
   }
-  out.append(text.substr(copied));
+  for (const char each : text) {
+    const auto byte = static_cast<std::uint8_t>(each);
+    if (escaped[byte]) {
+      out.append({'%', kHex[byte / 16], kHex[byte % 16]});
+    } else {
+      out += each;
+    }
+  }
+}
+
+using Block = char __attribute__((vector_size(16)));
+
+Block BlockAt(const char* bytes) {
+  Block block;
+  std::memcpy(&block, bytes, sizeof block);
+  return block;
+}
+
+bool StartsCell(std::string_view cells, std::size_t at, std::string_view name) {
+  return cells[at + name.size()] == '=' && (at == 0 || cells[at - 1] == ' ') &&
+         SameBytes({&cells[at], name.size()}, name);
+}
+
+// Where the cell starts. Tests sixteen places at once for the name's first byte and the '='.
+std::size_t FindName(std::string_view cells, std::string_view name) {
+  const std::size_t places = cells.size() - std::min(cells.size(), name.size());
+  if (places < sizeof(Block) || name.empty()) {
+    for (std::size_t at = 0; at < places; ++at) {
+      if (StartsCell(cells, at, name)) return at;
+    }
+    return std::string_view::npos;
+  }
+  for (std::size_t next = 0; next < places; next += sizeof(Block)) {
+    const std::size_t first = std::min(next, places - sizeof(Block));
+    const auto hits = std::bit_cast<std::array<std::uint64_t, 2>>(
+        (BlockAt(&cells[first]) == name[0]) & (BlockAt(&cells[first + name.size()]) == '=') & 1);
+    if ((hits[0] | hits[1]) == 0) continue;
+    for (std::size_t half = 0; half < 2; ++half) {
+      for (std::uint64_t bits = hits[half]; bits != 0; bits &= bits - 1) {
+        const std::size_t at = first + 8 * half + std::countr_zero(bits) / 8;
+        if (StartsCell(cells, at, name)) return at;
+      }
+    }
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace
@@ -55,14 +104,11 @@ std::string Unescape(std::string_view text) {
   return bytes;
 }
 
-std::string_view FindCell(std::string_view cells, std::string_view name) {
-  while (!cells.empty()) {
-    const std::string_view cell = TakeUntil(cells, ' ');
-    if (cell.size() > name.size() && cell[name.size()] == '=' && cell.starts_with(name)) {
-      return cell.substr(name.size() + 1);
-    }
-  }
-  return kNullText;
+bool IsPlainName(std::string_view name) { return !HasAny(name, kEscapedInNames); }
+
+std::string_view FromValueOf(std::string_view cells, std::string_view name) {
+  const std::size_t at = FindName(cells, name);
+  return at == std::string_view::npos ? kNullText : cells.substr(at + name.size() + 1);
 }
 
 void AppendRow(std::string& rows, const Row& row, bool with_write_time) {
@@ -76,16 +122,14 @@ void AppendRow(std::string& rows, const Row& row, bool with_write_time) {
 }
 
 Row TakeRow(std::string_view& rows) {
-  std::string_view text = TakeUntil(rows, '|');
-  if (!rows.empty() && !text.empty()) {
-    rows.remove_prefix(1);
-    text.remove_suffix(1);
-  }
-  std::string_view head = TakeUntil(text, ' ');
+  std::string_view head = TakeUntil(rows, ' ');
+  const std::size_t bar = rows.find('|');
+  const bool last = bar == std::string_view::npos;
   Row row{.partition = Unescape(TakeUntil(head, '/')),
           .clustering = Unescape(TakeUntil(head, '@')),
-          .cells = Cells::FromText(std::string(text))};
-  std::from_chars(head.data(), head.data() + head.size(), row.write_time);
+          .cells = Cells::FromText(last ? rows : rows.substr(0, bar - 1))};
+  rows.remove_prefix(last ? rows.size() : std::min(bar + 2, rows.size()));
+  if (!head.empty()) std::from_chars(head.data(), head.data() + head.size(), row.write_time);
   return row;
 }
 

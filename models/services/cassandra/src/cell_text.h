@@ -3,6 +3,9 @@
 #ifndef DETSIM_CASSANDRA_CELL_TEXT_H_
 #define DETSIM_CASSANDRA_CELL_TEXT_H_
 
+#include <algorithm>
+#include <compare>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -17,13 +20,33 @@ inline constexpr std::string_view kNowText = "<now>";
 void AppendName(std::string& out, std::string_view name);
 void AppendValue(std::string& out, std::string_view value);
 std::string Unescape(std::string_view text);
+bool IsPlainName(std::string_view name);
+
+// Most names, keys and values are shorter, and for those a loop beats a call of memchr or memcmp.
+inline constexpr std::size_t kShortText = 16;
 
 // Removes from `text` all up to and including the first `separator`, and returns what preceded it.
 inline std::string_view TakeUntil(std::string_view& text, char separator) {
-  const std::size_t end = text.find(separator);
-  const std::string_view taken = text.substr(0, end);
-  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  const std::size_t near = std::min(text.size(), kShortText);
+  std::size_t end = 0;
+  while (end < near && text[end] != separator) ++end;
+  if (end == kShortText) end = std::min(text.find(separator, end), text.size());
+  const std::string_view taken(text.data(), end);
+  text.remove_prefix(std::min(end + 1, text.size()));
   return taken;
+}
+
+inline std::strong_ordering CompareBytes(std::string_view a, std::string_view b) {
+  const std::size_t shared = std::min(a.size(), b.size());
+  if (shared > kShortText) return a <=> b;
+  for (std::size_t i = 0; i < shared; ++i) {
+    if (a[i] != b[i]) return static_cast<std::uint8_t>(a[i]) <=> static_cast<std::uint8_t>(b[i]);
+  }
+  return a.size() <=> b.size();
+}
+
+inline bool SameBytes(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::is_eq(CompareBytes(a, b));
 }
 
 // Both parts are still escaped.
@@ -38,8 +61,14 @@ inline CellText TakeCell(std::string_view& cells) {
   return {name, cell};
 }
 
+// `cells` from the value under an escaped name on, or kNullText.
+std::string_view FromValueOf(std::string_view cells, std::string_view name);
+
 // The escaped value under an escaped name, or kNullText.
-std::string_view FindCell(std::string_view cells, std::string_view name);
+inline std::string_view FindCell(std::string_view cells, std::string_view name) {
+  std::string_view rest = FromValueOf(cells, name);
+  return TakeUntil(rest, ' ');
+}
 
 // The text of Rows::rows.
 void AppendRow(std::string& rows, const Row& row, bool with_write_time);

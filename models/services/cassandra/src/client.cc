@@ -1,11 +1,11 @@
 #include "detsim/cassandra/client.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "cell_text.h"
 #include "detsim/status_macros.h"
 #include "methods.h"
+#include "recycled.h"
 
 namespace detsim::cassandra {
 namespace {
@@ -19,18 +19,16 @@ ObjectId RowObject(const Mutation& mutation) {
   return RowObject({mutation.table(), mutation.partition(), mutation.clustering()});
 }
 
-Select SelectFor(const Query& query) {
-  Select select;
-  select.mutable_table()->assign(query.table);
-  if (query.partition) select.mutable_partition()->assign(*query.partition);
-  if (query.after) select.mutable_after()->assign(*query.after);
-  if (query.until) select.mutable_until()->assign(*query.until);
+void Describe(const Query& query, Select& select) {
+  select.mutable_table()->append(query.table);
+  if (query.partition) select.mutable_partition()->append(*query.partition);
+  if (query.after) select.mutable_after()->append(*query.after);
+  if (query.until) select.mutable_until()->append(*query.until);
   if (query.after_token) select.set_after_token(*query.after_token);
   if (query.until_token) select.set_until_token(*query.until_token);
   select.set_limit(query.limit);
   select.set_one_replica(query.consistency == Consistency::kOne);
   select.set_write_times(query.write_times);
-  return select;
 }
 
 absl::StatusOr<Outcome> OutcomeOf(absl::StatusOr<Written> written) {
@@ -54,27 +52,30 @@ Client::Client(Env& env, std::string_view host, Duration timeout)
 
 absl::StatusOr<std::optional<Row>> Client::Get(const Label& label, const Key& key,
                                                Consistency consistency, Location where) const {
-  Select select =
-      SelectFor({.table = key.table, .partition = key.partition, .consistency = consistency});
-  select.mutable_clustering()->assign(key.clustering);
-  const absl::StatusOr<Rows> reply =
-      rpc_.Call(kSelectMethod, select, {timeout_, label, RowObject(key), /*writes=*/false}, where);
-  if (!reply.ok()) return reply.status();
+  const Recycled<Select> select;
+  Describe({.table = key.table, .partition = key.partition, .consistency = consistency}, *select);
+  select->mutable_clustering()->append(key.clustering);
+  const Recycled<Rows> reply;
+  DETSIM_RETURN_IF_ERROR(rpc_.CallInto(*reply, kSelectMethod, *select,
+                                       {timeout_, label, RowObject(key), /*writes=*/false}, where));
   std::string_view text = reply->rows();
   if (text.empty()) return std::optional<Row>();
-  return std::optional<Row>(TakeRow(text));
+  return TakeRow(text);
 }
 
 absl::StatusOr<std::vector<Row>> Client::Read(const Label& label, const Query& query,
                                               Location where) const {
+  constexpr std::size_t kUsualRows = 8;
   const ObjectId object =
       query.partition ? RowObject({query.table, *query.partition}) : ObjectNamed(query.table);
-  const absl::StatusOr<Rows> reply = rpc_.Call(kSelectMethod, SelectFor(query),
-                                               {timeout_, label, object, /*writes=*/false}, where);
-  if (!reply.ok()) return reply.status();
+  const Recycled<Select> select;
+  Describe(query, *select);
+  const Recycled<Rows> reply;
+  DETSIM_RETURN_IF_ERROR(rpc_.CallInto(*reply, kSelectMethod, *select,
+                                       {timeout_, label, object, /*writes=*/false}, where));
   std::vector<Row> rows;
   std::string_view text = reply->rows();
-  if (!text.empty()) rows.reserve(std::ranges::count(text, '|') + 1);
+  if (!text.empty()) rows.reserve(kUsualRows);
   while (!text.empty()) rows.push_back(TakeRow(text));
   return rows;
 }
@@ -100,11 +101,10 @@ absl::StatusOr<Outcome> Client::CompareAndSetBatch(const Label& label,
                                                    Location where) const {
   if (writes.empty()) return Outcome{.applied = true};
   if (writes.size() == 1) return CompareAndSet(label, writes.front(), where);
-  Batch batch;
-  batch.mutable_mutations()->Reserve(static_cast<int>(writes.size()));
-  for (const Write& write : writes) *batch.add_mutations() = write.mutation();
+  const Recycled<Batch> batch;
+  for (const Write& write : writes) batch->add_mutations()->MergeFrom(write.mutation());
   return OutcomeOf(
-      rpc_.Call(kBatchMethod, batch, {timeout_, label, RowObject(batch.mutations(0))}, where));
+      rpc_.Call(kBatchMethod, *batch, {timeout_, label, RowObject(batch->mutations(0))}, where));
 }
 
 absl::Status Client::CreateKeyspace(const Label& label, std::string_view keyspace,

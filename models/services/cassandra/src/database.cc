@@ -71,7 +71,7 @@ absl::Status Database::Validate(Mutations mutations) const {
   const Lock lock(mutex_);
   const bool conditional = IsConditional(mutations);
   for (const Mutation* mutation : mutations) {
-    if (!tables_.contains(mutation->table())) return NoSuchTable(mutation->table());
+    if (FindTable(mutation->table()) == nullptr) return NoSuchTable(mutation->table());
     if (mutation->partition().empty()) return Invalid(*mutation, "the partition key is empty");
     if (std::max(mutation->partition().size(), mutation->clustering().size()) > kLongestKey) {
       return Invalid(*mutation, Concat("a key is longer than ", kLongestKey, " bytes"));
@@ -110,7 +110,7 @@ absl::Status Database::Load(const Mutation& mutation, Timestamp now) {
   const Mutation* const one = &mutation;
   Written result;
   DETSIM_RETURN_IF_ERROR(Apply({&one, 1}, now, result));
-  tables_.find(mutation.table())->second.ForgetChanges();
+  FindTable(mutation.table())->ForgetChanges();
   return result.refused() ? Invalid(mutation, "the condition is false") : absl::OkStatus();
 }
 
@@ -163,22 +163,22 @@ absl::Status Database::Read(const Range& range, Timestamp now, ReplicaLag lag,
                             Table::Visitor visit) {
   const Lock lock(mutex_);
   clock_ = std::max(clock_, now);
-  const auto table = tables_.find(range.query.table);
-  if (table == tables_.end()) return NoSuchTable(range.query.table);
-  table->second.Scan(range, clock_, lag, visit);
+  const Table* const table = FindTable(range.query.table);
+  if (table == nullptr) return NoSuchTable(range.query.table);
+  table->Scan(range, clock_, lag, visit);
   return absl::OkStatus();
 }
 
 int Database::CountRecentChanges(const Range& range, Timestamp since) const {
   const Lock lock(mutex_);
-  const auto table = tables_.find(range.query.table);
-  return table == tables_.end() ? 0 : table->second.CountRecentChanges(range, since);
+  const Table* const table = FindTable(range.query.table);
+  return table == nullptr ? 0 : table->CountRecentChanges(range, since);
 }
 
 void Database::Peek(const Range& range, Timestamp now, Table::Visitor visit) const {
   const Lock lock(mutex_);
-  const auto table = tables_.find(range.query.table);
-  if (table != tables_.end()) table->second.Scan(range, std::max(clock_, now), {}, visit);
+  const Table* const table = FindTable(range.query.table);
+  if (table != nullptr) table->Scan(range, std::max(clock_, now), {}, visit);
 }
 
 bool Database::HasKeyspace(std::string_view keyspace) const {
@@ -188,7 +188,7 @@ bool Database::HasKeyspace(std::string_view keyspace) const {
 
 bool Database::HasTable(std::string_view table) const {
   const Lock lock(mutex_);
-  return tables_.contains(table);
+  return FindTable(table) != nullptr;
 }
 
 std::vector<std::string> Database::Keyspaces() const {
@@ -216,6 +216,15 @@ void Database::OnRowChange(std::function<void(const RowChange&)> observer) {
 void Database::OnSchemaChange(std::function<void(const SchemaChange&)> observer) {
   const Lock lock(mutex_);
   schema_observers_.push_back(std::move(observer));
+}
+
+Table* Database::FindTable(std::string_view name) const {
+  if (last_found_ == nullptr || last_found_->first != name) {
+    const auto table = tables_.find(name);
+    if (table == tables_.end()) return nullptr;
+    last_found_ = &*table;
+  }
+  return &last_found_->second;
 }
 
 Timestamp Database::NextTimestamp(Timestamp now) {
@@ -246,20 +255,21 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
 }
 
 void Database::ApplyOne(const Mutation& mutation, Timestamp default_timestamp) {
-  const auto table = tables_.find(mutation.table());
-  if (table == tables_.end()) return;
+  Table* const table = FindTable(mutation.table());
+  if (table == nullptr) return;
   const Timestamp written = mutation.has_timestamp() ? mutation.timestamp() : default_timestamp;
-  table->second.Apply(mutation, written, clock_, [&](const StoredRow& old, const StoredRow& now) {
+  table->Apply(mutation, written, clock_, [&](const StoredRow& old, const StoredRow& now) {
     if (row_observers_.empty()) return;
     Row before;
     Row after;
-    const RowChange change{table->first, old.View(clock_, before), now.View(clock_, after),
+    const RowChange change{mutation.table(), old.View(clock_, before), now.View(clock_, after),
                            mutation};
     for (const auto& observer : row_observers_) observer(change);
   });
 }
 
 void Database::DropTable(const std::string& table) {
+  last_found_ = nullptr;
   if (tables_.erase(table) == 0) return;
   SchemaChange change;
   change.set_kind(SchemaChange::DROP_TABLE);

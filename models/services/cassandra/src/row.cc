@@ -21,12 +21,17 @@ std::string& StartCell(std::string& cells, std::string_view name) {
   return cells += '=';
 }
 
-std::string_view ValueText(std::string_view cells, std::string_view name) {
-  const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || c == '_'; };
-  if (std::ranges::all_of(name, is_plain)) return FindCell(cells, name);
+// `cells` from the value on.
+std::string_view FromValue(std::string_view cells, std::string_view name) {
+  if (IsPlainName(name)) return FromValueOf(cells, name);
   std::string escaped;
   AppendName(escaped, name);
-  return FindCell(cells, escaped);
+  return FromValueOf(cells, escaped);
+}
+
+std::string_view ValueText(std::string_view cells, std::string_view name) {
+  std::string_view rest = FromValue(cells, name);
+  return TakeUntil(rest, ' ');
 }
 
 }  // namespace
@@ -61,7 +66,9 @@ Cells& Cells::SetNow(std::string_view name) {
   return *this;
 }
 
-bool Cells::Has(std::string_view name) const { return ValueText(text_, name) != kNullText; }
+bool Cells::Has(std::string_view name) const {
+  return !FromValue(text_, name).starts_with(kNullText);
+}
 
 std::optional<std::string> Cells::Text(std::string_view name) const {
   const std::string_view value = ValueText(text_, name);
@@ -70,14 +77,19 @@ std::optional<std::string> Cells::Text(std::string_view name) const {
 }
 
 std::optional<std::int64_t> Cells::Int(std::string_view name) const {
-  const std::string_view value = ValueText(text_, name);
+  const std::string_view rest = FromValue(text_, name);
+  const char* const last = rest.data() + rest.size();
   std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-  if (error != std::errc() || end != value.data() + value.size()) return std::nullopt;
+  const auto [end, error] = std::from_chars(rest.data(), last, number);
+  if (error != std::errc() || (end != last && *end != ' ')) return std::nullopt;
   return number;
 }
 
-bool Cells::Is(std::string_view name, std::string_view value) const { return Text(name) == value; }
+bool Cells::Is(std::string_view name, std::string_view value) const {
+  const std::string_view text = ValueText(text_, name);
+  if (std::ranges::find(text, '%') != text.end()) return Unescape(text) == value;
+  return SameBytes(text, value) && text != kNullText;
+}
 
 void Cells::ForEach(absl::FunctionRef<void(std::string_view, std::string_view)> visit) const {
   for (std::string_view rest = text_; !rest.empty();) {

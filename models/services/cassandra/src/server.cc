@@ -111,9 +111,7 @@ class Coordinator {
       if (changes > 0) lag.missed = env_.Choose("stale read", 1U << changes);
     }
     return database_.Read(range, ToTimestamp(now), lag, [&](const Row& row) {
-      std::string& rows = *reply.mutable_rows();
-      if (rows.empty()) rows.reserve(range.only ? row.cells.text().size() + 48 : 512);
-      AppendRow(rows, row, select.write_times());
+      AppendRow(*reply.mutable_rows(), row, select.write_times());
     });
   }
 

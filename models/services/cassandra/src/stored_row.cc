@@ -58,7 +58,8 @@ StoredRow StoredRow::With(const Mutation& mutation, Timestamp written, Timestamp
       if (clock.empty()) clock = absl::StrCat(now);
       cell.text.value = clock;
     }
-    const auto old = std::ranges::find(cells, cell.text.name, [](auto& c) { return c.text.name; });
+    const auto old = std::ranges::find_if(
+        cells, [&](const Cell& other) { return SameBytes(other.text.name, cell.text.name); });
     if (old == cells.end()) {
       cells.push_back(cell);
     } else if (cell.Beats(*old)) {

@@ -23,14 +23,15 @@ class Table::Bounds {
 
   bool EndsBefore(const Entry& entry) const {
     if (!query_.partition) return query_.until_token && entry.token > *query_.until_token;
-    if (entry.token != first_token_ || entry.row.partition() != *query_.partition) return true;
+    if (entry.token != first_token_ || !SameBytes(entry.row.partition(), *query_.partition))
+      return true;
     const std::optional<std::string_view>& last = only_ ? only_ : query_.until;
-    return last && entry.row.clustering() > *last;
+    return last && std::is_gt(CompareBytes(entry.row.clustering(), *last));
   }
 
   bool StartsAfter(const Entry& entry) const {
     if (entry.token != first_token_) return entry.token < first_token_;
-    if (only_) return entry.row.clustering() < *only_;
+    if (only_) return std::is_lt(CompareBytes(entry.row.clustering(), *only_));
     if (!query_.partition && !query_.after_token) return false;
     return query_.after ? entry.row.clustering() <= *query_.after : !query_.partition;
   }
@@ -46,7 +47,7 @@ void Table::Apply(const Mutation& mutation, Timestamp written, Timestamp now,
   const Token token = TokenOf(mutation.partition());
   const Position position{token, mutation.partition(), mutation.clustering()};
   auto entry = rows_.lower_bound(position);
-  if (entry == rows_.end() || InScanOrder::Of(*entry) != position) {
+  if (entry == rows_.end() || position < InScanOrder::Of(*entry)) {
     entry = rows_.insert(entry, {token, StoredRow(mutation.partition(), mutation.clustering())});
   }
   Change change{&*entry, std::exchange(entry->row, entry->row.With(mutation, written, now)), now};
@@ -82,7 +83,7 @@ void Table::Scan(const Range& range, Timestamp now, ReplicaLag lag, Visitor visi
     const Row* const row = version->View(now, scratch);
     if (row == nullptr) continue;
     visit(*row);
-    if (++visited == range.query.limit) return;
+    if (++visited == range.query.limit || range.only) return;
   }
 }
 

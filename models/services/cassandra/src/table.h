@@ -1,16 +1,17 @@
 #ifndef DETSIM_CASSANDRA_TABLE_H_
 #define DETSIM_CASSANDRA_TABLE_H_
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
+#include "cell_text.h"
 #include "detsim/cassandra/statement.h"
 #include "stored_row.h"
 
@@ -52,7 +53,17 @@ class Table {
  private:
   static constexpr std::size_t kChangesKept = 16;
 
-  using Position = std::tuple<Token, std::string_view, std::string_view>;
+  struct Position {
+    std::strong_ordering operator<=>(const Position& other) const {
+      if (token != other.token) return token <=> other.token;
+      const std::strong_ordering order = CompareBytes(partition, other.partition);
+      return std::is_eq(order) ? CompareBytes(clustering, other.clustering) : order;
+    }
+
+    Token token;
+    std::string_view partition;
+    std::string_view clustering;
+  };
 
   struct Entry {
     Token token;

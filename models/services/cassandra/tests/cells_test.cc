@@ -94,6 +94,26 @@ TEST(Cells, ReadTheirValuesByType) {
   EXPECT_FALSE(cells.Has("na"));
 }
 
+TEST(Cells, AreFoundWhereverTheyStandAmongLookalikes) {
+  for (std::size_t padding = 0; padding < 70; ++padding) {
+    const std::string filler(padding, 'k');
+    const Cells cells = Cells()
+                            .Set("akey", Concat("key=1 key=2", filler))
+                            .Set("kez", 3)
+                            .Set("key", 4)
+                            .Set("k y", "<null>")
+                            .Set("", filler);
+    SCOPED_TRACE(cells.text());
+    EXPECT_EQ(cells.Int("key"), 4);
+    EXPECT_EQ(cells.Text(""), filler);
+    EXPECT_TRUE(cells.Is("akey", Concat("key=1 key=2", filler)));
+    EXPECT_TRUE(cells.Is("k y", "<null>"));
+    EXPECT_FALSE(cells.Is("ke", "<null>"));
+    EXPECT_FALSE(cells.Has("k%20y"));
+    EXPECT_FALSE(cells.Has("ey"));
+  }
+}
+
 TEST(Storage, ObserversSeeEachRowBeforeAndAfter) {
   Storage storage;
   storage.CreateTable(kTable);

@@ -72,9 +72,17 @@ class RpcClient {
                              const CallOptions& options = {},
                              Location where = Location::current()) const {
     absl::StatusOr<Reply> reply(absl::in_place);
-    absl::Status status = Exchange(method.name, request, *reply, options, where);
+    absl::Status status = CallInto(*reply, method, request, options, where);
     if (!status.ok()) reply = std::move(status);
     return reply;
+  }
+
+  // The same, but a reply that is used again keeps its memory. After an error it means nothing.
+  template <class Request, class Reply>
+  absl::Status CallInto(Reply& reply, const Method<Request, Reply>& method, const Request& request,
+                        const CallOptions& options = {},
+                        Location where = Location::current()) const {
+    return Exchange(method.name, request, reply, options, where);
   }
 
   // Success says nothing about delivery. Blocks only over streams, to connect and write.
@@ -105,6 +113,7 @@ class RpcServer {
   RpcServer(Env& env, std::uint16_t port, Transport transport = Transport::kDatagrams);
   RpcServer(const RpcServer&) = delete;
   RpcServer& operator=(const RpcServer&) = delete;
+  ~RpcServer();
 
   // Whether binding worked, and to what.
   const absl::Status& status() const { return status_; }
@@ -114,22 +123,22 @@ class RpcServer {
   template <class Request, class Reply, class Handler>
   void Handle(const Method<Request, Reply>& method, Handler handler,
               Location where = Location::current()) {
-    AddRoute(method.name, [this, handler = std::move(handler), where](Incoming call) mutable {
-      Request request;
-      Reply reply;
-      absl::Status status = Decode(call.datagram, request);
-      if (status.ok()) status = handler(std::as_const(request), reply);
-      Answer(call, status, &reply, where);
-    });
+    auto serve = [handler = std::move(handler)](const Message& request,
+                                                Message* reply) mutable -> absl::Status {
+      return handler(static_cast<const Request&>(request), static_cast<Reply&>(*reply));
+    };
+    AddRoute(method.name, Request::default_instance(), &Reply::default_instance(), std::move(serve),
+             where);
   }
 
   // `handler` is `void(const Body&)`.
   template <class Body, class Handler>
-  void Handle(const OneWay<Body>& message, Handler handler) {
-    AddRoute(message.name, [this, handler = std::move(handler)](Incoming call) mutable {
-      Body body;
-      if (Decode(call.datagram, body).ok()) handler(std::as_const(body));
-    });
+  void Handle(const OneWay<Body>& message, Handler handler, Location where = Location::current()) {
+    auto serve = [handler = std::move(handler)](const Message& body, Message*) mutable {
+      handler(static_cast<const Body&>(body));
+      return absl::OkStatus();
+    };
+    AddRoute(message.name, Body::default_instance(), nullptr, std::move(serve), where);
   }
 
   // Serves until the calling task is interrupted, then cancels running handlers and waits for
@@ -137,17 +146,18 @@ class RpcServer {
   absl::Status Run(Location where = Location::current());
 
  private:
-  struct Incoming {
-    Datagram& datagram;
-    Stream* stream;  // Where to answer. Null over datagrams.
-  };
-  using Route = std::function<void(Incoming)>;
+  using Message = google::protobuf::Message;
+  using AnyHandler = std::function<absl::Status(const Message& request, Message* reply)>;
+  struct Incoming;
+  struct Route;
 
-  void AddRoute(const Label& method, Route route);
+  // `request` and `reply` give the types. A one-way message has no reply.
+  void AddRoute(const Label& method, const Message& request, const Message* reply,
+                AnyHandler handler, Location where);
   void ServeConnection(Stream& stream, Location where);
-  void Dispatch(Incoming call, Location where);
-  absl::Status Decode(const Datagram& datagram, google::protobuf::Message& body);
-  void Answer(Incoming call, const absl::Status& status, const google::protobuf::Message* reply,
+  void Dispatch(Datagram& request, Stream* stream, Location where);
+  void Follow(Route& route, const Incoming& call);
+  void Answer(const Incoming& call, const absl::Status& status, const Message* reply,
               Location where);
 
   Env& env_;
@@ -156,7 +166,7 @@ class RpcServer {
   Address address_;
   Socket socket_;
   Listener listener_;
-  std::vector<std::pair<std::uint64_t, Route>> routes_;
+  std::vector<std::unique_ptr<Route>> routes_;
 };
 
 }  // namespace detsim

@@ -37,15 +37,18 @@ struct Clock {
 
   std::uint64_t rate() const { return kMillion + static_cast<std::uint64_t>(drift); }
 
+  // Both scale in two parts, which is exact and spares a 128-bit division.
   Time Elapsed(Time now) const {
     if (drift == 0) return now;
-    return static_cast<Time>(Uint128{static_cast<std::uint64_t>(now)} * rate() / kMillion);
+    const auto time = static_cast<std::uint64_t>(now);
+    return static_cast<Time>(time / kMillion * rate() + time % kMillion * rate() / kMillion);
   }
 
   Time TrueLengthOf(Duration length) const {
     if (drift == 0 || length.count() >= kEndOfTime) return std::min(length.count(), kEndOfTime);
-    const Uint128 scaled = Uint128{static_cast<std::uint64_t>(length.count())} * kMillion;
-    return std::min(static_cast<Time>((scaled + rate() - 1) / rate()), kEndOfTime);
+    const auto time = static_cast<std::uint64_t>(length.count());
+    const std::uint64_t rest = (time % rate() * kMillion + rate() - 1) / rate();
+    return std::min(static_cast<Time>(time / rate() * kMillion + rest), kEndOfTime);
   }
 };
 

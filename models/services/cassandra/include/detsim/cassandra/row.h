@@ -36,7 +36,10 @@ class Cells {
  public:
   Cells() = default;
   // `text` is what text() gave.
-  static Cells FromText(std::string text) { return Cells(std::move(text)); }
+  template <class Text>
+  static Cells FromText(Text&& text) {
+    return Cells(std::in_place, std::forward<Text>(text));
+  }
 
   Cells& Set(std::string_view name, std::string_view value);
   Cells& Set(std::string_view name, std::int64_t value);
@@ -63,7 +66,8 @@ class Cells {
   const std::string& text() const { return text_; }
 
  private:
-  explicit Cells(std::string text) : text_(std::move(text)) {}
+  template <class Text>
+  Cells(std::in_place_t, Text&& text) : text_(std::forward<Text>(text)) {}
 
   std::string text_;
 };
