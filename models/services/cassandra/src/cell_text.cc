@@ -4,7 +4,10 @@
 #include <bit>
 #include <charconv>
 #include <cstdint>
-#include <cstring>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
 
 #include "absl/strings/str_cat.h"
 
@@ -45,12 +48,18 @@ void AppendEscaped(std::string& out, std::string_view text, const ByteSet& escap
   }
 }
 
-using Block = char __attribute__((vector_size(16)));
+constexpr std::size_t kBlock = 16;
 
-Block BlockAt(const char* bytes) {
-  Block block;
-  std::memcpy(&block, bytes, sizeof block);
-  return block;
+// A bit for each of the next kBlock bytes that is `byte`.
+unsigned PlacesOf(char byte, const char* bytes) {
+#if defined(__SSE2__)
+  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
+  return _mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_set1_epi8(byte)));
+#else
+  unsigned places = 0;
+  for (std::size_t i = 0; i < kBlock; ++i) places |= unsigned{bytes[i] == byte} << i;
+  return places;
+#endif
 }
 
 bool StartsCell(std::string_view cells, std::size_t at, std::string_view name) {
@@ -58,25 +67,21 @@ bool StartsCell(std::string_view cells, std::size_t at, std::string_view name) {
          SameBytes({&cells[at], name.size()}, name);
 }
 
-// Where the cell starts. Tests sixteen places at once for the name's first byte and the '='.
+// Where the cell starts. Tests a block of places at once for the name's first byte and the '='.
 std::size_t FindName(std::string_view cells, std::string_view name) {
   const std::size_t places = cells.size() - std::min(cells.size(), name.size());
-  if (places < sizeof(Block) || name.empty()) {
+  if (places < kBlock || name.empty()) {
     for (std::size_t at = 0; at < places; ++at) {
       if (StartsCell(cells, at, name)) return at;
     }
     return std::string_view::npos;
   }
-  for (std::size_t next = 0; next < places; next += sizeof(Block)) {
-    const std::size_t first = std::min(next, places - sizeof(Block));
-    const auto hits = std::bit_cast<std::array<std::uint64_t, 2>>(
-        (BlockAt(&cells[first]) == name[0]) & (BlockAt(&cells[first + name.size()]) == '=') & 1);
-    if ((hits[0] | hits[1]) == 0) continue;
-    for (std::size_t half = 0; half < 2; ++half) {
-      for (std::uint64_t bits = hits[half]; bits != 0; bits &= bits - 1) {
-        const std::size_t at = first + 8 * half + std::countr_zero(bits) / 8;
-        if (StartsCell(cells, at, name)) return at;
-      }
+  for (std::size_t next = 0; next < places; next += kBlock) {
+    const std::size_t first = std::min(next, places - kBlock);
+    unsigned hits = PlacesOf(name[0], &cells[first]) & PlacesOf('=', &cells[first + name.size()]);
+    for (; hits != 0; hits &= hits - 1) {
+      const std::size_t at = first + std::countr_zero(hits);
+      if (StartsCell(cells, at, name)) return at;
     }
   }
   return std::string_view::npos;
@@ -92,19 +97,16 @@ void AppendValue(std::string& out, std::string_view value) {
   AppendEscaped(out, value, kEscapedInValues);
 }
 
-std::string Unescape(std::string_view text) {
-  std::string bytes(TakeUntil(text, '%'));
+void AppendUnescaped(std::string& out, std::string_view text) {
+  out += TakeUntil(text, '%');
   while (text.size() >= 2) {
     std::uint8_t byte = 0;
     const std::string_view digits = text.substr(0, 2);
     std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
     text.remove_prefix(2);
-    bytes.append(1, static_cast<char>(byte)).append(TakeUntil(text, '%'));
+    (out += static_cast<char>(byte)) += TakeUntil(text, '%');
   }
-  return bytes;
 }
-
-bool IsPlainName(std::string_view name) { return !HasAny(name, kEscapedInNames); }
 
 std::string_view FromValueOf(std::string_view cells, std::string_view name) {
   const std::size_t at = FindName(cells, name);
@@ -121,16 +123,15 @@ void AppendRow(std::string& rows, const Row& row, bool with_write_time) {
   rows += row.cells.text();
 }
 
-Row TakeRow(std::string_view& rows) {
+void TakeRow(std::string_view& rows, Row& row) {
   std::string_view head = TakeUntil(rows, ' ');
   const std::size_t bar = rows.find('|');
   const bool last = bar == std::string_view::npos;
-  Row row{.partition = Unescape(TakeUntil(head, '/')),
-          .clustering = Unescape(TakeUntil(head, '@')),
-          .cells = Cells::FromText(last ? rows : rows.substr(0, bar - 1))};
+  AppendUnescaped(row.partition, TakeUntil(head, '/'));
+  AppendUnescaped(row.clustering, TakeUntil(head, '@'));
+  row.cells = Cells::FromText(last ? rows : rows.substr(0, bar - 1));
   rows.remove_prefix(last ? rows.size() : std::min(bar + 2, rows.size()));
   if (!head.empty()) std::from_chars(head.data(), head.data() + head.size(), row.write_time);
-  return row;
 }
 
 }  // namespace detsim::cassandra

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,7 @@ inline constexpr std::string_view kNowText = "<now>";
 // Names and keys escape more bytes than values do, since they are followed by punctuation.
 void AppendName(std::string& out, std::string_view name);
 void AppendValue(std::string& out, std::string_view value);
-std::string Unescape(std::string_view text);
-bool IsPlainName(std::string_view name);
+void AppendUnescaped(std::string& out, std::string_view text);
 
 // Most names, keys and values are shorter, and for those a loop beats a call of memchr or memcmp.
 inline constexpr std::size_t kShortText = 16;
@@ -46,7 +46,14 @@ inline std::strong_ordering CompareBytes(std::string_view a, std::string_view b)
 }
 
 inline bool SameBytes(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && std::is_eq(CompareBytes(a, b));
+  const std::size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size > 8) return a == b;
+  if (size >= 4) {
+    return std::memcmp(a.data(), b.data(), 4) == 0 &&
+           std::memcmp(&a[size - 4], &b[size - 4], 4) == 0;
+  }
+  return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
 }
 
 // Both parts are still escaped.
@@ -72,7 +79,8 @@ inline std::string_view FindCell(std::string_view cells, std::string_view name) 
 
 // The text of Rows::rows.
 void AppendRow(std::string& rows, const Row& row, bool with_write_time);
-Row TakeRow(std::string_view& rows);
+// Into an empty row.
+void TakeRow(std::string_view& rows, Row& row);
 
 }  // namespace detsim::cassandra
 

@@ -59,8 +59,9 @@ absl::StatusOr<std::optional<Row>> Client::Get(const Label& label, const Key& ke
   DETSIM_RETURN_IF_ERROR(rpc_.CallInto(*reply, kSelectMethod, *select,
                                        {timeout_, label, RowObject(key), /*writes=*/false}, where));
   std::string_view text = reply->rows();
-  if (text.empty()) return std::optional<Row>();
-  return TakeRow(text);
+  absl::StatusOr<std::optional<Row>> found(absl::in_place);
+  if (!text.empty()) TakeRow(text, found->emplace());
+  return found;
 }
 
 absl::StatusOr<std::vector<Row>> Client::Read(const Label& label, const Query& query,
@@ -76,7 +77,7 @@ absl::StatusOr<std::vector<Row>> Client::Read(const Label& label, const Query& q
   std::vector<Row> rows;
   std::string_view text = reply->rows();
   if (!text.empty()) rows.reserve(kUsualRows);
-  while (!text.empty()) rows.push_back(TakeRow(text));
+  while (!text.empty()) TakeRow(text, rows.emplace_back());
   return rows;
 }
 

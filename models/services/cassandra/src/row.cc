@@ -10,28 +10,38 @@
 namespace detsim::cassandra {
 namespace {
 
-std::string& StartCell(std::string& cells, std::string_view name) {
+std::string& StartCell(std::string& cells, const Column& column) {
   constexpr std::size_t kUsualRowBytes = 110;
   if (cells.empty()) {
     cells.reserve(kUsualRowBytes);
   } else {
     cells += ' ';
   }
-  AppendName(cells, name);
+  if (column.plain) {
+    cells += column.name;
+  } else {
+    AppendName(cells, column.name);
+  }
   return cells += '=';
 }
 
 // `cells` from the value on.
-std::string_view FromValue(std::string_view cells, std::string_view name) {
-  if (IsPlainName(name)) return FromValueOf(cells, name);
+std::string_view FromValue(std::string_view cells, const Column& column) {
+  if (column.plain) return FromValueOf(cells, column.name);
   std::string escaped;
-  AppendName(escaped, name);
+  AppendName(escaped, column.name);
   return FromValueOf(cells, escaped);
 }
 
-std::string_view ValueText(std::string_view cells, std::string_view name) {
-  std::string_view rest = FromValue(cells, name);
+std::string_view ValueText(std::string_view cells, const Column& column) {
+  std::string_view rest = FromValue(cells, column);
   return TakeUntil(rest, ' ');
+}
+
+std::string Unescape(std::string_view text) {
+  std::string bytes;
+  AppendUnescaped(bytes, text);
+  return bytes;
 }
 
 }  // namespace
@@ -45,39 +55,39 @@ std::string SortableKey(std::uint64_t number, int digits) {
   return key;
 }
 
-Cells& Cells::Set(std::string_view name, std::string_view value) {
-  AppendValue(StartCell(text_, name), value);
+Cells& Cells::Set(const Column& column, std::string_view value) {
+  AppendValue(StartCell(text_, column), value);
   return *this;
 }
 
-Cells& Cells::Set(std::string_view name, std::int64_t value) {
+Cells& Cells::Set(const Column& column, std::int64_t value) {
   const absl::AlphaNum digits(value);
-  StartCell(text_, name).append(digits.data(), digits.size());
+  StartCell(text_, column).append(digits.data(), digits.size());
   return *this;
 }
 
-Cells& Cells::SetNull(std::string_view name) {
-  StartCell(text_, name) += kNullText;
+Cells& Cells::SetNull(const Column& column) {
+  StartCell(text_, column) += kNullText;
   return *this;
 }
 
-Cells& Cells::SetNow(std::string_view name) {
-  StartCell(text_, name) += kNowText;
+Cells& Cells::SetNow(const Column& column) {
+  StartCell(text_, column) += kNowText;
   return *this;
 }
 
-bool Cells::Has(std::string_view name) const {
-  return !FromValue(text_, name).starts_with(kNullText);
+bool Cells::Has(const Column& column) const {
+  return !FromValue(text_, column).starts_with(kNullText);
 }
 
-std::optional<std::string> Cells::Text(std::string_view name) const {
-  const std::string_view value = ValueText(text_, name);
+std::optional<std::string> Cells::Text(const Column& column) const {
+  const std::string_view value = ValueText(text_, column);
   if (value == kNullText) return std::nullopt;
   return Unescape(value);
 }
 
-std::optional<std::int64_t> Cells::Int(std::string_view name) const {
-  const std::string_view rest = FromValue(text_, name);
+std::optional<std::int64_t> Cells::Int(const Column& column) const {
+  const std::string_view rest = FromValue(text_, column);
   const char* const last = rest.data() + rest.size();
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(rest.data(), last, number);
@@ -85,10 +95,11 @@ std::optional<std::int64_t> Cells::Int(std::string_view name) const {
   return number;
 }
 
-bool Cells::Is(std::string_view name, std::string_view value) const {
-  const std::string_view text = ValueText(text_, name);
-  if (std::ranges::find(text, '%') != text.end()) return Unescape(text) == value;
-  return SameBytes(text, value) && text != kNullText;
+bool Cells::Is(const Column& column, std::string_view value) const {
+  const std::string_view text = ValueText(text_, column);
+  if (text.size() < value.size() || text == kNullText) return false;
+  return text.find('%') == std::string_view::npos ? SameBytes(text, value)
+                                                  : Unescape(text) == value;
 }
 
 void Cells::ForEach(absl::FunctionRef<void(std::string_view, std::string_view)> visit) const {
