@@ -1,6 +1,6 @@
 detsim_library(holds_scenario
-  SOURCES src/checks.cc src/cluster.cc src/final_checks.cc src/ledger.cc src/operator.cc
-          src/scenario.cc src/variants.cc src/workload.cc
+  SOURCES src/checks.cc src/cluster.cc src/ledger.cc src/liveness.cc src/operator.cc src/scenario.cc
+          src/variants.cc src/workload.cc
   PROTOS detsim/holds/workload.proto
   PUBLIC detsim::holds detsim::scenario_common)
 

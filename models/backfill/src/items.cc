@@ -125,8 +125,9 @@ absl::Status HandleWriteItem(const Context& context, Queue& queue, const WriteIt
       context.env.Point("before enqueue");
       return Propagate(context, queue, change, std::move(indexes), intent);
     }
-    if (intent)
+    if (intent) {
       DETSIM_RETURN_IF_ERROR(queue.Remove("write removes intent", change.account, *intent));
+    }
   }
   return absl::AbortedError(Concat("too many writes contend for item ", change.item.Key()));
 }

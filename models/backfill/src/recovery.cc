@@ -10,6 +10,12 @@
 #include "sweep.h"
 
 namespace detsim::backfill {
+namespace {
+
+// A build whose heartbeat is older counts as abandoned.
+constexpr Duration kStaleAfter = std::chrono::seconds(120);
+
+}  // namespace
 
 Recovery::Recovery(const Context& context, Queue& queue)
     : context_(context),
@@ -110,8 +116,8 @@ absl::Status Recovery::RecoverIndex(const std::string& account, const Index& ind
 
 bool Recovery::IsStale(const Index& index) const {
   if (index.active) return false;
-  return !index.heartbeat || std::chrono::microseconds(context_.WallNow() - *index.heartbeat) >
-                                 context_.config.stale_after;
+  return !index.heartbeat ||
+         std::chrono::microseconds(context_.WallNow() - *index.heartbeat) > kStaleAfter;
 }
 
 bool Recovery::IsBuilding(const Index& index) {

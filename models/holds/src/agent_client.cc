@@ -14,6 +14,10 @@ const NodeConfig& GatewayTo(const Session& session, const std::string& bucket) {
   return user == session.nodes.end() ? *session.nodes.front() : **user;
 }
 
+CallOptions OptionsFor(const Label& label, std::string_view name, bool writes) {
+  return {.timeout = kAgentTimeout, .label = label, .object = ObjectNamed(name), .writes = writes};
+}
+
 }  // namespace
 
 AgentClient::AgentClient(const Session& session, const NodeConfig& node, const std::string& bucket)
@@ -25,16 +29,9 @@ AgentClient::AgentClient(const Session& session, const NodeConfig& node)
 AgentClient::AgentClient(const Session& session, const std::string& bucket)
     : AgentClient(session, GatewayTo(session, bucket), bucket) {}
 
-CallOptions AgentClient::OptionsFor(const Label& label, std::string_view name, bool writes) const {
-  return {.timeout = session_.config.agent_timeout,
-          .label = label,
-          .object = ObjectNamed(name),
-          .writes = writes};
-}
-
 std::int64_t AgentClient::Expiry() const {
   if (!session_.behaviour.fence_attempts) return 0;
-  return bucket::ToWire(session_.env.WallNow() + session_.config.write_lifetime);
+  return bucket::ToWire(session_.env.WallNow() + kWriteLifetime);
 }
 
 absl::Status AgentClient::List(const Label& label, std::string_view prefix,
@@ -86,8 +83,7 @@ absl::Status AgentClient::MoveFiles(const std::string& snapshot, bool descriptor
   request.set_descriptors_only(descriptors_only);
   request.set_expires(Expiry());
   const Label label = descriptors_only ? Label("move descriptors") : Label("upload files");
-  return rpc_.Call(kMove, request, {.timeout = session_.config.agent_timeout, .label = label})
-      .status();
+  return rpc_.Call(kMove, request, {.timeout = kAgentTimeout, .label = label}).status();
 }
 
 absl::Status AgentClient::RunHoldJob(const Label& label, bool hold,

@@ -30,7 +30,7 @@ class AgentClient {
   template <class Request, class Reply>
   absl::StatusOr<Reply> Call(const Method<Request, Reply>& method, const Request& request,
                              Location where = Location::current()) const {
-    return rpc_.Call(method, request, {.timeout = session_.config.agent_timeout}, where);
+    return rpc_.Call(method, request, {.timeout = kAgentTimeout}, where);
   }
 
   // Visits the objects under `prefix`, page by page.
@@ -51,7 +51,6 @@ class AgentClient {
  private:
   AgentClient(const Session& session, const NodeConfig& node, const std::string& bucket);
 
-  CallOptions OptionsFor(const Label& label, std::string_view name, bool writes) const;
   std::int64_t Expiry() const;
   absl::Status RunHoldJob(const Label& label, bool hold,
                           const std::vector<std::string>& names) const;

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "detsim/holds/wire.pb.h"
+#include "detsim/holds/api.pb.h"
 #include "detsim/rpc.h"
 
 namespace detsim::holds {

@@ -83,7 +83,7 @@ class Attempt {
     };
     return run.stage != Stage::kSnapshot && run.stage != Stage::kSchema &&
            run.stage != Stage::kDone && std::ranges::all_of(run.nodes, participates) &&
-           run.tag >= TagAt(env_.WallNow() - session_.config.resume_window);
+           run.tag >= TagAt(env_.WallNow() - kResumeWindow);
   }
 
   void Adopt(RunRecord run) {

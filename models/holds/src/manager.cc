@@ -20,7 +20,7 @@ class Manager {
       : env_(env),
         config_(config),
         behaviour_(behaviour),
-        store_(env, config.database),
+        store_(env, config.cassandra),
         turn_(env, "one backup at a time"),
         last_turn_ended_(env.Now()) {}
 
@@ -68,7 +68,7 @@ class Manager {
     if (behaviour_.fence_attempts) {
       // Jobs and requests of the turn before, even of a crashed manager, may still be under way.
       DETSIM_RETURN_IF_ERROR(
-          env_.SleepUntil(last_turn_ended_ + config_.write_lifetime, "earlier writes expire"));
+          env_.SleepUntil(last_turn_ended_ + kWriteLifetime, "earlier writes expire"));
     }
     absl::Status status = ReadTaskAnd(name.task(), work);
     last_turn_ended_ = env_.Now();

@@ -12,7 +12,6 @@ namespace detsim::holds {
 
 absl::Status Session::Connect(const Filter& filter) {
   const auto& wanted = filter.datacenters();
-  nodes.clear();
   for (const NodeConfig& node : config.nodes) {
     if (wanted.empty() || std::count(wanted.begin(), wanted.end(), node.datacenter) > 0) {
       nodes.push_back(&node);

@@ -17,7 +17,7 @@ namespace detsim::holds {
 // What one piece of the manager's work acts on.
 struct Session {
   // Finds the nodes that `filter` selects and that answer. Fails if there are none.
-  absl::Status Connect(const Filter& filter = {});
+  absl::Status Connect(const Filter& filter);
 
   absl::Status ForEachNode(absl::FunctionRef<absl::Status(std::size_t index)> work) const;
 

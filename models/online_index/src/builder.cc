@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 #include "detsim/status_macros.h"
 #include "key_storage.h"
 #include "reads.h"
@@ -69,7 +69,7 @@ class ShardBuilder {
     DETSIM_ASSIGN_OR_RETURN(const auto statuses, ReadStatuses(context_, "load build status"));
     DETSIM_ASSIGN_OR_RETURN(
         const std::vector<cassandra::Row> rows,
-        context_.cassandra.Read("load progress", {.table = kProgressTable, .partition = name_}));
+        context_.db.Read("load progress", {.table = kProgressTable, .partition = name_}));
     for (const BuildStatus& status : statuses) {
       if (status.node != env_.node_name()) continue;
       known_.insert(status.index_id);
@@ -93,8 +93,9 @@ class ShardBuilder {
     const std::shared_ptr<const Schema> schema = context_.schemas.Current();
     ForgetRemoved(*schema);
     for (const Index& index : schema->indexes()) {
-      if (index.with_table() || built_.contains(index.id()) || scans_.contains(index.id()))
+      if (index.with_table() || built_.contains(index.id()) || scans_.contains(index.id())) {
         continue;
+      }
       DETSIM_RETURN_IF_ERROR(Start(index, schema->version()));
     }
     if (scans_.empty()) return context_.schemas.AwaitNewerThan(schema->version());
@@ -127,10 +128,10 @@ class ShardBuilder {
     known_.insert(index.id());
     const BuildStatus started{index.id(), std::string(env_.node_name()), /*success=*/false};
     DETSIM_RETURN_IF_ERROR(
-        context_.cassandra.CompareAndSet("record STARTED", RecordStatus(started)).status());
+        context_.db.CompareAndSet("record STARTED", RecordStatus(started)).status());
     const Progress progress{index.id(), Position(), Position()};
     DETSIM_RETURN_IF_ERROR(
-        context_.cassandra.Execute("record first token", SaveProgress(name_, progress)));
+        context_.db.Execute("record first token", SaveProgress(name_, progress)));
     scans_[index.id()] = progress;
     env_.Log(Severity::kInfo, "started building index ", index.name());
     return absl::OkStatus();
@@ -142,17 +143,17 @@ class ShardBuilder {
     const std::uint32_t limit = context_.config.page_size;
     env_.Point("before reading a page");
     DETSIM_ASSIGN_OR_RETURN(std::vector<cassandra::Row> rows,
-                            context_.cassandra.Read("read page", {.table = kBaseTable,
-                                                                  .after_token = tokens.after,
-                                                                  .until_token = tokens.until,
-                                                                  .limit = limit}));
+                            context_.db.Read("read page", {.table = kBaseTable,
+                                                           .after_token = tokens.after,
+                                                           .until_token = tokens.until,
+                                                           .limit = limit}));
     DETSIM_RETURN_IF_ERROR(CopyRows(indexes, rows));
     if (rows.size() < limit) return tokens.until;
     const std::string partition = rows.back().partition;
     while (rows.size() == limit) {
       const std::string after = rows.back().clustering;
       DETSIM_ASSIGN_OR_RETURN(
-          rows, context_.cassandra.Read(
+          rows, context_.db.Read(
                     "read rest of partition",
                     {.table = kBaseTable, .partition = partition, .after = after, .limit = limit}));
       DETSIM_RETURN_IF_ERROR(CopyRows(indexes, rows));
@@ -187,7 +188,7 @@ class ShardBuilder {
       copies.push_back(InsertViewRow(index, *key, row.item));
       if (context_.behaviour.stamp_copies) copies.back().At(row.timestamp);
     }
-    return context_.cassandra.ExecuteBatch("copy rows", copies);
+    return context_.db.ExecuteBatch("copy rows", copies);
   }
 
   absl::Status Advance(const Index& index, Token next) {
@@ -212,7 +213,7 @@ class ShardBuilder {
     const cassandra::Write success =
         RecordStatus({index.id(), std::string(env_.node_name()), /*success=*/true});
     DETSIM_RETURN_IF_ERROR(
-        Persist(env_, [&] { return context_.cassandra.Execute("record SUCCESS", success); }));
+        Persist(env_, [&] { return context_.db.Execute("record SUCCESS", success); }));
     for (std::uint32_t shard = 0; shard < context_.config.shards; ++shard) {
       Tidy("erase progress", EraseProgress(ShardName(env_.node_name(), shard), index.id()));
     }
@@ -235,7 +236,7 @@ class ShardBuilder {
   // A write that the next restart makes up for, should it fail.
   void Tidy(const Label& label, const cassandra::Write& write,
             Location where = Location::current()) {
-    LogFailure(env_, context_.cassandra.Execute(label, write, where), where);
+    LogFailure(env_, context_.db.Execute(label, write, where), where);
   }
 
   const Context& context_;

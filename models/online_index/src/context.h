@@ -15,7 +15,7 @@ struct Context {
   const Config& config;
   const Behaviour& behaviour;
   SchemaCache& schemas;
-  cassandra::Client cassandra{env, config.cassandra};
+  const cassandra::Client db{env, config.cassandra};
 };
 
 }  // namespace detsim::online_index

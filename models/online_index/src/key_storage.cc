@@ -38,7 +38,7 @@ absl::Status PrepareBaseRow(const Context& context, const Index& index, const Ba
   for (const KeyPart& part : KeyPartsOf(index)) {
     const std::string& name = part.definition.name();
     if (row.InColumn(name)) continue;
-    DETSIM_RETURN_IF_ERROR(context.cassandra.Execute(
+    DETSIM_RETURN_IF_ERROR(context.db.Execute(
         "move key to column",
         MoveAttribute(row.item.key(), *FindAttribute(row.item, name), /*to_column=*/true)));
   }
@@ -48,12 +48,12 @@ absl::Status PrepareBaseRow(const Context& context, const Index& index, const Ba
 absl::Status RestoreBaseRows(const Context& context, const Schema& schema) {
   if (context.behaviour.key_storage != KeyStorage::kMovedToColumn) return absl::OkStatus();
   DETSIM_ASSIGN_OR_RETURN(const std::vector<cassandra::Row> rows,
-                          context.cassandra.Read("scan for moved keys", {.table = kBaseTable}));
+                          context.db.Read("scan for moved keys", {.table = kBaseTable}));
   for (const cassandra::Row& stored : rows) {
     const BaseRow row = ParseBaseRow(stored);
     for (const std::string& name : row.in_columns) {
       if (HasColumn(schema, name)) continue;
-      DETSIM_RETURN_IF_ERROR(context.cassandra.Execute(
+      DETSIM_RETURN_IF_ERROR(context.db.Execute(
           "move key to map",
           MoveAttribute(row.item.key(), *FindAttribute(row.item, name), /*to_column=*/false)));
     }

@@ -74,9 +74,10 @@ absl::Status HandleReadIndex(const Context& context, const ReadIndex& request, I
   const std::string table = ViewTable(index->id());
   cassandra::Query query{.table = table};
   if (request.has_partition()) query.partition = request.partition();
-  const auto rows = context.cassandra.Read("read index", query);
-  if (!rows.ok())
+  const auto rows = context.db.Read("read index", query);
+  if (!rows.ok()) {
     return absl::IsNotFound(rows.status()) ? NoSuchIndex(request.name()) : rows.status();
+  }
   for (const cassandra::Row& row : *rows) *reply.add_items() = ParseViewRow(row);
   return absl::OkStatus();
 }
@@ -93,13 +94,13 @@ absl::Status CheckItemKey(const ItemKey& key) {
 absl::StatusOr<BaseRow> ReadBaseRow(const Context& context, const Label& label,
                                     const ItemKey& key) {
   DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
-                          context.cassandra.Get(label, BaseKey(key)));
+                          context.db.Get(label, BaseKey(key)));
   return ParseBaseRow(row ? *row : cassandra::Row{key.partition(), key.sort()});
 }
 
 absl::StatusOr<std::vector<BuildStatus>> ReadStatuses(const Context& context, const Label& label) {
   DETSIM_ASSIGN_OR_RETURN(const std::vector<cassandra::Row> rows,
-                          context.cassandra.Read(label, {.table = kStatusTable}));
+                          context.db.Read(label, {.table = kStatusTable}));
   std::vector<BuildStatus> statuses(rows.size());
   std::ranges::transform(rows, statuses.begin(), ParseStatus);
   return statuses;

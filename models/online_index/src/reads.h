@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "context.h"
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 
 namespace detsim::online_index {
 

@@ -7,7 +7,7 @@
 
 #include "definitions.h"
 #include "detsim/online_index/items.h"
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 #include "detsim/status_macros.h"
 #include "key_storage.h"
 #include "refusals.h"
@@ -22,14 +22,14 @@ constexpr int kMostPublishAttempts = 10;
 
 absl::StatusOr<Schema> ReadSchema(const Context& context, const Label& label) {
   DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
-                          context.cassandra.Get(label, kSchemaKey));
+                          context.db.Get(label, kSchemaKey));
   return row ? ParseSchema(*row) : Schema();
 }
 
 // Nothing is written to a table before a schema names it, so one that a rival or a failed request
 // has left under the same name is still empty.
 absl::Status EnsureTable(const Context& context, std::string_view table) {
-  const absl::Status status = context.cassandra.CreateTable("create table", table);
+  const absl::Status status = context.db.CreateTable("create table", table);
   return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
 }
 
@@ -41,7 +41,7 @@ absl::StatusOr<bool> Publish(const Context& context, const Schema& old, const Sc
   }
   context.env.Point("before publishing");
   DETSIM_ASSIGN_OR_RETURN(const cassandra::Outcome outcome,
-                          context.cassandra.CompareAndSet("publish schema", PublishSchema(next)));
+                          context.db.CompareAndSet("publish schema", PublishSchema(next)));
   context.env.Sometimes("two schema changes race", !outcome.applied);
   return outcome.applied;
 }
@@ -80,7 +80,7 @@ absl::Status AwaitAgreement(const Context& context, const Schema& schema, TableC
 void DropRemovedViews(const Context& context, const Schema& old, const Schema& next) {
   for (const Index& index : old.indexes()) {
     if (FindIndex(next, index.name()) != nullptr) continue;
-    LogFailure(context.env, context.cassandra.DropTable("drop view", ViewTable(index.id())));
+    LogFailure(context.env, context.db.DropTable("drop view", ViewTable(index.id())));
     LogFailure(context.env, RestoreBaseRows(context, next));
   }
 }
@@ -123,10 +123,10 @@ absl::Status PullSchema(const Context& context) {
 }
 
 void PollSchema(const Context& context) {
-  Duration wait = context.config.schema_poll - context.config.uptime;
+  Duration wait = kSchemaPoll - context.config.uptime;
   while (context.env.Sleep(wait, "next schema poll").ok()) {
     LogFailure(context.env, PullSchema(context));
-    wait = context.config.schema_poll;
+    wait = kSchemaPoll;
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "detsim/online_index/behaviour.h"
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 
 namespace detsim::online_index {
 

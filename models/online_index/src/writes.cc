@@ -98,8 +98,7 @@ absl::Status Writer::ApplyUnderLock(const WriteItem& request) {
   }
   const bool logged = context_.behaviour.log_writes;
   if (logged) {
-    DETSIM_RETURN_IF_ERROR(
-        context_.cassandra.Execute("log write", AddLogRecord(env_.node_name(), old)));
+    DETSIM_RETURN_IF_ERROR(context_.db.Execute("log write", AddLogRecord(env_.node_name(), old)));
   }
 
   // 3. Write the base row.
@@ -112,8 +111,8 @@ absl::Status Writer::ApplyUnderLock(const WriteItem& request) {
                                       next = std::move(next)] {
     env_.Point("before view update");
     if (!UpdateViews(*pinned, old, next).ok() || !logged) return;
-    LogFailure(env_, context_.cassandra.Execute("remove log record",
-                                                RemoveLogRecord(env_.node_name(), old)));
+    LogFailure(env_,
+               context_.db.Execute("remove log record", RemoveLogRecord(env_.node_name(), old)));
   });
   return absl::OkStatus();
 }
@@ -124,7 +123,7 @@ absl::Status Writer::Commit(const BaseRow& old, const BaseRow& next) {
   const cassandra::Write write = ReplaceBaseRow(old, next);
   cassandra::Outcome outcome;
   DETSIM_RETURN_IF_ERROR(Persist(env_, [&] {
-    DETSIM_ASSIGN_OR_RETURN(outcome, context_.cassandra.CompareAndSet("write base row", write));
+    DETSIM_ASSIGN_OR_RETURN(outcome, context_.db.CompareAndSet("write base row", write));
     return absl::OkStatus();
   }));
   if (outcome.applied) return absl::OkStatus();
@@ -139,7 +138,7 @@ absl::Status Writer::UpdateViews(const Schema& schema, const BaseRow& old, const
   for (const Index& index : schema.indexes()) {
     const std::vector<cassandra::Write> updates = ViewUpdates(context_.behaviour, index, old, next);
     DETSIM_RETURN_IF_ERROR(Persist(env_, [&] {
-      const absl::Status status = context_.cassandra.ExecuteBatch("update view", updates);
+      const absl::Status status = context_.db.ExecuteBatch("update view", updates);
       const bool index_deleted = absl::IsNotFound(status);
       return index_deleted ? absl::OkStatus() : status;
     }));
@@ -150,15 +149,15 @@ absl::Status Writer::UpdateViews(const Schema& schema, const BaseRow& old, const
 absl::Status Writer::ReplayLog() {
   DETSIM_ASSIGN_OR_RETURN(
       const std::vector<cassandra::Row> records,
-      context_.cassandra.Read("read log", {.table = kLogTable, .partition = env_.node_name()}));
+      context_.db.Read("read log", {.table = kLogTable, .partition = env_.node_name()}));
   for (const cassandra::Row& record : records) {
     const BaseRow old = ParseLogRecord(record);
     DETSIM_ASSIGN_OR_RETURN(const BaseRow current, Fence(old.item.key()));
     env_.Sometimes("a restart finishes a logged write", current.timestamp > old.timestamp + 1);
     env_.Sometimes("a restart fences a logged write", current.timestamp == old.timestamp + 1);
     DETSIM_RETURN_IF_ERROR(UpdateViews(*context_.schemas.Current(), old, current));
-    DETSIM_RETURN_IF_ERROR(context_.cassandra.Execute("remove replayed record",
-                                                      RemoveLogRecord(env_.node_name(), old)));
+    DETSIM_RETURN_IF_ERROR(
+        context_.db.Execute("remove replayed record", RemoveLogRecord(env_.node_name(), old)));
   }
   return absl::OkStatus();
 }
@@ -168,7 +167,7 @@ absl::StatusOr<BaseRow> Writer::Fence(const ItemKey& key) {
   DETSIM_ASSIGN_OR_RETURN(const BaseRow row, ReadBaseRow(context_, "read logged row", key));
   BaseRow fenced = row;
   ++fenced.timestamp;
-  DETSIM_RETURN_IF_ERROR(context_.cassandra.Execute("fence row", ReplaceBaseRow(row, fenced)));
+  DETSIM_RETURN_IF_ERROR(context_.db.Execute("fence row", ReplaceBaseRow(row, fenced)));
   return fenced;
 }
 

@@ -11,7 +11,7 @@ void Worker::Hear(const jmx::Notification& notification) {
   absl::Status status = React(notification);
   while (WillRetry(status)) {
     env_.Sometimes("a listener waits for storage");
-    status = env_.Sleep(process_.config.back_off, "retry notification");
+    status = env_.Sleep(kBackOff, "retry notification");
     if (status.ok()) status = React(notification);
   }
   process_.Report(subject_, status);
@@ -81,7 +81,7 @@ absl::Status Worker::OnFailure() {
   env_.Point("failure heard");
   DETSIM_RETURN_IF_ERROR(store_.TakeOrRenew(lease_));
   DETSIM_RETURN_IF_ERROR(RereadAndPostpone());
-  DETSIM_RETURN_IF_ERROR(env_.Sleep(process_.config.back_off, "back off"));
+  DETSIM_RETURN_IF_ERROR(env_.Sleep(kBackOff, "back off"));
   return store_.Release(lease_);
 }
 

@@ -30,7 +30,7 @@ Process::Process(Env& environment, const Config& configuration, const Behaviour&
       identity(Concat(env.node_name(), ".", absl::Hex(env.Random("identity") >> 32))),
       store(env, config, behaviour),
       registry(env),
-      busy_threads_(env, config.pool_threads, "thread pool") {}
+      busy_threads_(env, kPoolThreads, "thread pool") {}
 
 void Process::OnPool(absl::FunctionRef<void()> work) {
   if (!busy_threads_.Send(true).ok()) return;

@@ -19,7 +19,7 @@ absl::Status RunReaper(Env& env, const Config& config, const Behaviour& behaviou
   TaskGroup migration_writes(env);
   for (absl::Status status; !(status = Migrate(process, migration_writes)).ok();) {
     process.Report("migration", status);
-    DETSIM_RETURN_IF_ERROR(env.Sleep(config.back_off, "retry migration"));
+    DETSIM_RETURN_IF_ERROR(env.Sleep(kBackOff, "retry migration"));
   }
 
   Sweeper sweeper(process);

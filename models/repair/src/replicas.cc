@@ -26,7 +26,7 @@ absl::StatusOr<bool> BelongsToRunningSegment(const Process& process, std::string
 
 absl::Status CheckIdle(Process& process, jmx::Connection& replica) {
   DETSIM_ASSIGN_OR_RETURN(const jmx::Activity activity, replica.Inspect());
-  if (activity.pending_compactions() > process.config.most_pending_compactions) {
+  if (activity.pending_compactions() > kMostPendingCompactions) {
     process.env.Sometimes("a replica is busy compacting");
     return absl::UnavailableError(
         Concat(replica.host(), " has ", activity.pending_compactions(), " pending compactions"));
@@ -51,8 +51,7 @@ absl::Status CheckReplicasIdle(Process& process, const Segment& segment,
   for (const std::string_view replica : process.config.ring.ReplicasOf(segment.range)) {
     std::unique_ptr<jmx::Connection> other;
     if (replica != coordinator.host()) {
-      DETSIM_ASSIGN_OR_RETURN(
-          other, jmx::Connection::Open(process.env, replica, process.config.connect_timeout));
+      DETSIM_ASSIGN_OR_RETURN(other, jmx::Connection::Open(process.env, replica, kConnectTimeout));
     }
     DETSIM_RETURN_IF_ERROR(CheckIdle(process, other ? *other : coordinator));
   }

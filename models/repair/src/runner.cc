@@ -18,7 +18,7 @@ class Runner {
     const std::string subject = Concat("run ", run_);
     do {
       process_.OnPool([&] { process_.Report(subject, Tick()); });
-    } while (!done_ && process_.env.Sleep(process_.config.tick, "tick").ok());
+    } while (!done_ && process_.env.Sleep(kTick, "tick").ok());
     for (Slot& slot : slots_) slot.worker.Join().IgnoreError();
   }
 

@@ -30,14 +30,14 @@ cassandra::Cells OwnedBy(const Lease& lease) {
   return cassandra::Cells().Set("owner", lease.owner);
 }
 
-cassandra::Write WriteOfLease(const Lease& lease, Duration lasts) {
-  return cassandra::Update({kLeases, Concat(lease.segment)}, OwnedBy(lease)).Ttl(lasts);
+cassandra::Write WriteOfLease(const Lease& lease) {
+  return cassandra::Update({kLeases, Concat(lease.segment)}, OwnedBy(lease)).Ttl(kLeaseTime);
 }
 
 }  // namespace
 
 Store::Store(Env& env, const Config& config, const Behaviour& behaviour)
-    : env_(env), config_(config), behaviour_(behaviour), client_(env, config.storage_host) {}
+    : env_(env), behaviour_(behaviour), client_(env, config.cassandra) {}
 
 absl::StatusOr<Run> Store::ReadRun(RunId id) const {
   DETSIM_ASSIGN_OR_RETURN(const Row row, GetExisting("read run", {kRuns, Concat(id)}));
@@ -88,12 +88,12 @@ absl::Status Store::WriteSegment(const Label& label, const Lease& lease, const S
 
 absl::StatusOr<bool> Store::Take(const Lease& lease) const {
   DETSIM_ASSIGN_OR_RETURN(const Outcome outcome,
-                          Apply("take lease", WriteOfLease(lease, config_.lease).IfNotExists()));
+                          Apply("take lease", WriteOfLease(lease).IfNotExists()));
   return outcome.applied;
 }
 
 absl::Status Store::Renew(const Lease& lease) const {
-  return ApplyAsOwner("renew lease", lease, WriteOfLease(lease, config_.lease));
+  return ApplyAsOwner("renew lease", lease, WriteOfLease(lease));
 }
 
 absl::Status Store::TakeOrRenew(const Lease& lease) const {

@@ -89,7 +89,6 @@ class Store {
   absl::Status Check(const Segment& segment) const;
 
   Env& env_;
-  const Config& config_;
   const Behaviour& behaviour_;
   cassandra::Client client_;
 };

@@ -15,7 +15,7 @@ void Sweeper::Loop() {
     if (const absl::Status fatal = Survive(Pass()); !fatal.ok()) {
       return process_.Report("the sweeper has stopped", fatal);
     }
-  } while (process_.env.Sleep(process_.config.sweep_interval, "next sweep").ok());
+  } while (process_.env.Sleep(kSweepInterval, "next sweep").ok());
 }
 
 absl::Status Sweeper::Pass() {
@@ -62,8 +62,7 @@ absl::Status Sweeper::AbortSegment(const Segment& listed, const Lease& lease) {
 
   const std::string host =
       copy.coordinator.value_or(std::string(process_.config.ring.ReplicasOf(copy.range).front()));
-  const auto coordinator =
-      jmx::Connection::Open(process_.env, host, process_.config.connect_timeout);
+  const auto coordinator = jmx::Connection::Open(process_.env, host, kConnectTimeout);
   process_.env.Point("before abort");
   // With its coordinator out of reach, the segment stays RUNNING until a later pass.
   const absl::Status aborted =

@@ -63,7 +63,7 @@ absl::Status Worker::Attempt() {
 absl::Status Worker::Connect() {
   absl::Status status;
   for (const std::string_view replica : process_.config.ring.ReplicasOf(copy_.range)) {
-    auto opened = jmx::Connection::Open(env_, replica, process_.config.connect_timeout);
+    auto opened = jmx::Connection::Open(env_, replica, kConnectTimeout);
     status = opened.status();
     if (!status.ok()) continue;
     connection_ = *std::move(opened);
@@ -76,7 +76,7 @@ absl::Status Worker::BackOff(const absl::Status& why) {
   process_.Report(subject_, why);
   connection_.reset();
   DETSIM_RETURN_IF_ERROR(RereadAndPostpone());
-  return env_.Sleep(process_.config.back_off, "back off");
+  return env_.Sleep(kBackOff, "back off");
 }
 
 absl::StatusOr<std::optional<Segment>> Worker::Repair() {
@@ -124,10 +124,9 @@ absl::StatusOr<Segment> Worker::FinishEmpty() {
 }
 
 absl::Status Worker::AwaitLatch() {
-  const Instant deadline = env_.Now() + process_.config.repair_timeout;
+  const Instant deadline = env_.Now() + kRepairTimeout;
   while (true) {
-    absl::Status woken =
-        latch_.Await(monitor_, [this] { return latched_; }, process_.config.wait_slice);
+    absl::Status woken = latch_.Await(monitor_, [this] { return latched_; }, kWaitSlice);
     if (!absl::IsDeadlineExceeded(woken)) return woken;
     DETSIM_ASSIGN_OR_RETURN(const Segment row, Read("poll segment"));
     if (row.state == SegmentState::kDone) return absl::OkStatus();
@@ -135,7 +134,7 @@ absl::Status Worker::AwaitLatch() {
     if (env_.Now() >= deadline) break;
   }
   env_.Sometimes("a worker times out");
-  env_.Log(Severity::kWarning, subject_, ": no outcome within ", process_.config.repair_timeout);
+  env_.Log(Severity::kWarning, subject_, ": no outcome within ", kRepairTimeout);
   return absl::OkStatus();
 }
 
@@ -156,7 +155,7 @@ absl::Status Worker::Rest(const Segment& repaired) {
   if (!repaired.start || !repaired.end) return absl::OkStatus();
   DETSIM_ASSIGN_OR_RETURN(const std::size_t processes, store_.CountProcesses());
   const Millis worked = *repaired.end - *repaired.start;
-  const Millis idle = worked * 100 / process_.config.intensity_percent - worked;
+  const Millis idle = worked * 100 / kIntensityPercent - worked;
   return env_.Sleep(std::chrono::milliseconds(idle) * std::max(1, static_cast<int>(processes)),
                     "rest");
 }

@@ -1,6 +1,6 @@
 detsim_library(jmx
   SOURCES src/connection.cc src/inbox.cc src/server.cc
-  PROTOS detsim/jmx/jmx.proto
+  PROTOS detsim/jmx/wire.proto
   PUBLIC detsim::env)
 
 detsim_test(jmx_test

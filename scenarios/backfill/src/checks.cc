@@ -65,13 +65,13 @@ class WorkerChecker {
     if (worker.scope == kLogAnyAccount) return;
     const std::string account = AccountChangedBy(message);
     if (account.empty() || account == worker.scope) return;
-    sim_.Fail("scope-respected",
+    sim_.Fail(kScopeRespected,
               Concat("the recovery worker on ", message.from, " serves account ", worker.scope,
                      " but sent '", message.label, "' for account ", account));
   }
 
   void FailStop(std::string_view node, std::string_view deed, State state) {
-    sim_.Fail("stop-is-final",
+    sim_.Fail(kStopIsFinal,
               Concat(node, " ", deed, " after its recovery worker ",
                      state == State::kReturned ? "had returned" : "was told to stop"));
   }
@@ -231,8 +231,8 @@ class IndexChecker {
                   absl::FunctionRef<std::string()> thing) {
     const std::string owner = OwnerOf(storage_, base);
     if (owner == AccountOf(stored_in)) return;
-    sim_.Fail("tenant-isolation", Concat("keyspace ", AccountKeyspace(AccountOf(stored_in)),
-                                         " got ", thing(), ", which belongs to account ", owner));
+    sim_.Fail(kTenantIsolation, Concat("keyspace ", AccountKeyspace(AccountOf(stored_in)), " got ",
+                                       thing(), ", which belongs to account ", owner));
   }
 
   // A table that the catalog no longer names will never be read, whoever still writes to it.
@@ -241,9 +241,8 @@ class IndexChecker {
     if (!index) return;
     const auto builder = std::ranges::find(backfills_, table, &Backfill::data_table);
     if (!index->active && builder == backfills_.end()) return;
-    sim_.Fail("single-builder",
-              Concat(table, " was dropped while ", Describe(*index), " was ",
-                     index->active ? "ACTIVE" : "being built by " + builder->node));
+    sim_.Fail(kSingleBuilder, Concat(table, " was dropped while ", Describe(*index), " was ",
+                                     index->active ? "ACTIVE" : "being built by " + builder->node));
   }
 
   void CheckComplete(const Index& index) {
@@ -253,7 +252,7 @@ class IndexChecker {
       const auto written = last_writes_.find(Concat(index.table, "/", item.Key()));
       return written == last_writes_.end() || written->second <= created;
     });
-    if (!complete.ok()) sim_.Fail("active-is-complete", std::string(complete.message()));
+    if (!complete.ok()) sim_.Fail(kActiveIsComplete, std::string(complete.message()));
   }
 
   Sim& sim_;

@@ -6,31 +6,6 @@
 #include "detsim/cassandra/server.h"
 
 namespace detsim::backfill {
-namespace {
-
-constexpr CallOptions kPatient{.timeout = std::chrono::seconds(30)};
-
-absl::Status PerformWrite(const RpcClient& server, std::uint32_t id, const Op& op) {
-  const Item item = NumberedItem(op.item(), op.colour());
-  WriteItem request;
-  request.set_account(AccountName(op.account()));
-  request.set_table(TableName(op.account()));
-  request.set_partition(item.partition);
-  request.set_sort(item.sort);
-  if (op.kind() == Op::PUT_ITEM) request.set_attributes(Concat(*item.attributes, ",op=", id));
-  return server.Call(kWriteItem, request, kPatient).status();
-}
-
-template <class Request>
-Request IndexRequest(const Op& op) {
-  Request request;
-  request.set_account(AccountName(op.account()));
-  request.set_table(TableName(op.account()));
-  request.set_name(IndexName(AttributeOf(op)));
-  return request;
-}
-
-}  // namespace
 
 std::string ServerName(std::uint32_t server) { return Concat("server-", server + 1); }
 std::string AccountName(std::uint32_t account) { return Concat(account + 1); }
@@ -101,30 +76,12 @@ void LoadActiveIndex(cassandra::Storage& storage, std::uint32_t account) {
   storage.Load(cassandra::Insert({kIndexCatalog, table, IndexName("colour")}, cells));
 }
 
-absl::Status Perform(Env& env, std::uint32_t id, const Op& op) {
-  const RpcClient server(env, ServerName(op.server()), kPort);
-  switch (op.kind()) {
-    case Op::REBUILD_INDEX:
-      server.Call(kDeleteIndex, IndexRequest<DeleteIndex>(op), kPatient).IgnoreError();
-      [[fallthrough]];
-    case Op::ADD_INDEX: {
-      auto request = IndexRequest<AddIndex>(op);
-      request.set_attribute(std::string(AttributeOf(op)));
-      request.set_id(Concat(id));
-      return server.Call(kAddIndex, request, kPatient).status();
-    }
-    case Op::DELETE_INDEX:
-      return server.Call(kDeleteIndex, IndexRequest<DeleteIndex>(op), kPatient).status();
-    case Op::STOP_WORKER:
-      return server.Call(kStopWorker, {}, kPatient).status();
-    case Op::START_WORKER: {
-      StartWorker request;
-      if (op.scoped()) request.set_scope(AccountName(op.account()));
-      return server.Call(kStartWorker, request, kPatient).status();
-    }
-    default:
-      return PerformWrite(server, id, op);
-  }
+void AllowAllFaults(Sim& sim) {
+  // No duplicates: every connection here is TCP, and nothing is sent twice.
+  sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("server-*") |
+             Crashes("cassandra") | Pauses("server-*") | Stalls("server-*") | ClockOffsets() |
+             ClockJumps() | ClockDrift())
+                .UpTo(kLongestFault));
 }
 
 }  // namespace detsim::backfill

@@ -8,7 +8,6 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
 #include "detsim/backfill/schema.h"
 #include "detsim/backfill/server.h"
 #include "detsim/backfill/workload.pb.h"
@@ -16,6 +15,9 @@
 #include "detsim/sim.h"
 
 namespace detsim::backfill {
+
+using workload::Op;
+using workload::Setup;
 
 // Past the 120 s after which a build counts as abandoned.
 inline constexpr Duration kLongestFault = std::chrono::seconds(200);
@@ -42,8 +44,8 @@ void LoadItems(cassandra::Storage& storage, std::uint32_t account, std::uint32_t
 // A complete index by_colour.
 void LoadActiveIndex(cassandra::Storage& storage, std::uint32_t account);
 
-// Sends `op` to its server, once. `id` makes its item's value or its index's id unique.
-absl::Status Perform(Env& env, std::uint32_t id, const Op& op);
+// The fault mix of every variant.
+void AllowAllFaults(Sim& sim);
 
 }  // namespace detsim::backfill
 

@@ -62,10 +62,10 @@ absl::Status NoUnusedTables(const cassandra::Storage& storage) {
 
 void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage) {
   const auto on_storage = [&](auto check) { return std::bind_front(check, std::cref(storage)); };
-  sim.Eventually("eventually-active", kTimeToSettle, on_storage(AllActive));
-  sim.Eventually("holds-clear", kTimeToSettle, on_storage(HoldsAndQueuesEmpty));
-  sim.Eventually("index-converges", kTimeToSettle, on_storage(IndexesMatchTables));
-  sim.Eventually("tables-clear", kTimeToSettle, on_storage(NoUnusedTables));
+  sim.Eventually(kEventuallyActive, kTimeToSettle, on_storage(AllActive));
+  sim.Eventually(kHoldsClear, kTimeToSettle, on_storage(HoldsAndQueuesEmpty));
+  sim.Eventually(kIndexConverges, kTimeToSettle, on_storage(IndexesMatchTables));
+  sim.Eventually(kTablesClear, kTimeToSettle, on_storage(NoUnusedTables));
 }
 
 }  // namespace detsim::backfill

@@ -1,5 +1,4 @@
 #include "detsim/backfill/scenario.h"
-#include "detsim/scenarios/perform.h"
 
 #include <chrono>
 #include <cstdint>
@@ -7,6 +6,7 @@
 
 #include "checks.h"
 #include "cluster.h"
+#include "operator.h"
 #include "variants.h"
 #include "workload.h"
 
@@ -21,20 +21,6 @@ Config ConfigOf(const Setup& setup, const Setup::Server& server, const Parameter
                 .idle_poll = std::chrono::seconds(parameters.Get("idle_poll_s"))};
   if (setup.writes_update_indexes()) config.propagation_delay = {};
   return config;
-}
-
-void PerformWorkload(Env& env, const Workload& workload) {
-  PerformInTasks<Op>(env, workload, [&env](const Operation& operation) {
-    Perform(env, operation.id, operation.As<Op>()).IgnoreError();
-  });
-}
-
-// The liveness checks assume a worker for every account.
-void StartUnscopedWorker(Env& env) {
-  Op start;
-  start.set_kind(Op::START_WORKER);
-  while (!Perform(env, 0, start).ok()) {
-  }
 }
 
 void BuildRun(Sim& sim, const RunInput& input) {
@@ -53,12 +39,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
   sim.AddClient("client",
                 [&workload = input.workload](Env& env) { PerformWorkload(env, workload); });
   sim.AddFinalClient("operator", StartUnscopedWorker);
-
-  // No duplicates: every connection here is TCP, and nothing is sent twice.
-  sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("server-*") |
-             Crashes("cassandra") | Pauses("server-*") | Stalls("server-*") | ClockOffsets() |
-             ClockJumps() | ClockDrift())
-                .UpTo(kLongestFault));
+  AllowAllFaults(sim);
   AddSafetyChecks(sim, storage);
   AddLivenessChecks(sim, storage);
 }
@@ -77,7 +58,7 @@ Scenario BackfillRecoveryScenario() {
                     "a former owner is fenced out", "the indexes change during a write",
                     "an intent fences a write", "an intent finishes a write",
                     "a leaked hold is released", "an unused data table is dropped"},
-      .workload = BackfillWorkload(),
+      .workload = Workloads(),
       .build = BuildRun};
   scenario.parameters.push_back(
       {"idle_poll_s", "Seconds between an idle propagation worker's rounds (upstream: 1)", 30, 1,

@@ -6,6 +6,17 @@
 
 namespace detsim::backfill {
 
+// ExtendDB once it had fixed recovery across accounts, with the races that this left open.
+inline constexpr Behaviour kUpstream{.claim = Claim::kNone,
+                                     .skip_own_builds = false,
+                                     .fence_backfills = false,
+                                     .guard_index_rows = false,
+                                     .relist_indexes = false,
+                                     .record_intents = false,
+                                     .keep_deleted_versions = false,
+                                     .sweep_holds = false,
+                                     .sweep_tables = false};
+
 const VariantTable<Behaviour>& Variants();
 
 }  // namespace detsim::backfill

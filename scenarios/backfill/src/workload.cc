@@ -8,6 +8,7 @@
 
 #include "cluster.h"
 #include "detsim/backfill/workload.pb.h"
+#include "detsim/scenarios/describe.h"
 #include "detsim/scenarios/draw.h"
 
 namespace detsim::backfill {
@@ -34,57 +35,60 @@ struct Expected {
 };
 
 // Favours 0, so that operations contend.
-std::uint32_t MostlyFirst(std::uint32_t bound) { return OneIn(3) ? DrawBelow(bound) : 0; }
+std::uint32_t MostlyFirst(Dice& dice, std::uint32_t bound) {
+  return dice.OneIn(3) ? dice.Below(bound) : 0;
+}
 
-Setup DrawSetup(const Parameters& parameters) {
+Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   Setup setup;
-  setup.set_extra_accounts(DrawBelow(parameters.Get("accounts")));
-  for (std::uint32_t left = 1 + DrawBelow(parameters.Get("servers")); left > 0; --left) {
+  setup.set_extra_accounts(dice.Below(parameters.Get("accounts")));
+  for (std::uint32_t left = 1 + dice.Below(parameters.Get("servers")); left > 0; --left) {
     Setup::Server& server = *setup.add_servers();
-    if (OneIn(4)) server.set_scope(DrawBelow(setup.extra_accounts() + 1));
+    if (dice.OneIn(4)) server.set_scope(dice.UpTo(setup.extra_accounts()));
     // Half of the workers make a periodic pass during the first burst of operations.
-    server.set_uptime_ms(kPassIntervalMs - 1 - DrawBelow(OneIn(2) ? 1000 : kPassIntervalMs));
+    server.set_uptime_ms(kPassIntervalMs - 1 - dice.Below(dice.OneIn(2) ? 1000 : kPassIntervalMs));
   }
-  setup.set_items(DrawBelow(parameters.Get("items") + 1));
-  setup.set_indexed(OneIn(3));
-  setup.set_extra_page_size(DrawBelow(parameters.Get("page_size")));
-  setup.set_extra_queue_partitions(DrawBelow(parameters.Get("queue_partitions")));
-  setup.set_writes_update_indexes(OneIn(4));
+  setup.set_items(dice.UpTo(parameters.Get("items")));
+  setup.set_indexed(dice.OneIn(3));
+  setup.set_extra_page_size(dice.Below(parameters.Get("page_size")));
+  setup.set_extra_queue_partitions(dice.Below(parameters.Get("queue_partitions")));
+  setup.set_writes_update_indexes(dice.OneIn(4));
   return setup;
 }
 
 // Most operations overlap. Some wait for a build, and a few for the recovery of one.
-Op DrawOp(const Setup& setup, Op::Kind kind) {
+Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
   Op op;
   op.set_kind(kind);
-  const std::uint32_t pace = DrawBelow(32);
-  op.set_delay_ms(DrawBelow(pace == 0 ? 3 * kPassIntervalMs : pace < 8 ? 400 : 100));
-  op.set_waits(OneIn(3));
-  op.set_server(DrawBelow(setup.servers_size()));
-  if (kind != Op::STOP_WORKER) op.set_account(MostlyFirst(setup.extra_accounts() + 1));
+  const std::uint32_t pace = dice.Below(32);
+  op.set_delay_ms(dice.Below(pace == 0 ? 3 * kPassIntervalMs : pace < 8 ? 400 : 100));
+  op.set_waits(dice.OneIn(3));
+  op.set_server(dice.Below(setup.servers_size()));
+  if (kind != Op::STOP_WORKER) op.set_account(MostlyFirst(dice, setup.extra_accounts() + 1));
   return op;
 }
 
-Op DrawItemOp(const Expected& expected) {
-  Op op = DrawOp(expected.setup, OneIn(3) ? Op::DELETE_ITEM : Op::PUT_ITEM);
-  op.set_item(MostlyFirst(expected.setup.items() + 2));
-  if (op.kind() == Op::PUT_ITEM)
-    op.set_colour(static_cast<Op::Colour>(DrawBelow(Op::Colour_ARRAYSIZE)));
-  return op;
-}
-
-Op DrawIndexOp(const Expected& expected) {
-  Op op = DrawOp(expected.setup, Op::ADD_INDEX);
-  op.set_by_size(OneIn(3));
-  if (expected.indexes.contains({op.account(), op.by_size()}) && !OneIn(5)) {
-    op.set_kind(OneIn(3) ? Op::DELETE_INDEX : Op::REBUILD_INDEX);
+Op DrawItemOp(Dice& dice, const Expected& expected) {
+  Op op = DrawOp(dice, expected.setup, dice.OneIn(3) ? Op::DELETE_ITEM : Op::PUT_ITEM);
+  op.set_item(MostlyFirst(dice, expected.setup.items() + 2));
+  if (op.kind() == Op::PUT_ITEM) {
+    op.set_colour(static_cast<Op::Colour>(dice.Below(Op::Colour_ARRAYSIZE)));
   }
   return op;
 }
 
-Op DrawWorkerOp(const Expected& expected) {
-  Op op = DrawOp(expected.setup, OneIn(2) ? Op::STOP_WORKER : Op::START_WORKER);
-  if (op.kind() == Op::START_WORKER) op.set_scoped(OneIn(3));
+Op DrawIndexOp(Dice& dice, const Expected& expected) {
+  Op op = DrawOp(dice, expected.setup, Op::ADD_INDEX);
+  op.set_by_size(dice.OneIn(3));
+  if (expected.indexes.contains({op.account(), op.by_size()}) && !dice.OneIn(5)) {
+    op.set_kind(dice.OneIn(3) ? Op::DELETE_INDEX : Op::REBUILD_INDEX);
+  }
+  return op;
+}
+
+Op DrawWorkerOp(Dice& dice, const Expected& expected) {
+  Op op = DrawOp(dice, expected.setup, dice.OneIn(2) ? Op::STOP_WORKER : Op::START_WORKER);
+  if (op.kind() == Op::START_WORKER) op.set_scoped(dice.OneIn(3));
   return op;
 }
 
@@ -135,12 +139,10 @@ std::string DescribeAction(const Op& op) {
 }
 
 std::string DescribeOp(const Op& op) {
-  return Concat("after ", op.waits() ? "the answer and " : "",
-                std::chrono::milliseconds(op.delay_ms()), ", on ", ServerName(op.server()), ": ",
-                DescribeAction(op));
+  return DescribeRequest(op, ServerName(op.server()), DescribeAction(op));
 }
 
-std::string DescribeCluster(const Setup& setup) {
+std::string DescribeSetup(const Setup& setup) {
   std::string text = Concat(
       "accounts: ", setup.extra_accounts() + 1, ", items per table: ", setup.items(),
       setup.indexed() ? " (indexed by_colour)" : "", ", page size: ", setup.extra_page_size() + 1,
@@ -169,7 +171,7 @@ std::vector<Parameter> WorkloadParameters() {
   };
 }
 
-WorkloadSource BackfillWorkload() {
+WorkloadSource Workloads() {
   return WorkloadGenerator<Setup, Op, Expected>()
       .Setup(DrawnBy(DrawSetup))
       .Add(7, DrawnBy(DrawItemOp))
@@ -179,8 +181,8 @@ WorkloadSource BackfillWorkload() {
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)
       .Apply(Expect)
+      .DescribeSetup(DescribeSetup)
       .Describe(DescribeOp)
-      .DescribeSetup(DescribeCluster)
       .Build();
 }
 

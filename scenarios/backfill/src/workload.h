@@ -9,7 +9,7 @@
 namespace detsim::backfill {
 
 std::vector<Parameter> WorkloadParameters();
-WorkloadSource BackfillWorkload();
+WorkloadSource Workloads();
 
 }  // namespace detsim::backfill
 

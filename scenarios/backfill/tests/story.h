@@ -13,6 +13,7 @@
 #include "checks.h"
 #include "cluster.h"
 #include "detsim/sim.h"
+#include "operator.h"
 #include "stored.h"
 #include "variants.h"
 

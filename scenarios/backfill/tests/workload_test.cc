@@ -14,13 +14,13 @@ namespace detsim::backfill {
 namespace {
 
 TEST(BackfillWorkload, RefusesServersAndAccountsThatDoNotExist) {
-  const auto can_run = [](const backfill::Setup& setup, const Op& op) {
-    const Workload workload{std::make_shared<backfill::Setup>(setup),
-                            {{1, std::make_shared<Op>(op)}}};
-    return BackfillRecoveryScenario().workload.validate(workload, {}).ok();
+  const auto can_run = [](const workload::Setup& setup, const workload::Op& op) {
+    const Workload edited{std::make_shared<workload::Setup>(setup),
+                          {{1, std::make_shared<workload::Op>(op)}}};
+    return BackfillRecoveryScenario().workload.validate(edited, {}).ok();
   };
-  backfill::Setup setup;
-  Op op;
+  workload::Setup setup;
+  workload::Op op;
   EXPECT_FALSE(can_run(setup, op));
   setup.add_servers();
   EXPECT_TRUE(can_run(setup, op));

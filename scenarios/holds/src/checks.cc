@@ -213,7 +213,7 @@ void CheckBoundedDirs(Sim& sim, Cluster& cluster) {
 
 }  // namespace
 
-void CheckThroughout(Sim& sim, Ledger& ledger, Backups assumed) {
+void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed) {
   CheckCurrentHeld(sim, ledger);
   CheckWormFloor(sim, ledger);
   CheckNewestProtected(sim, ledger, assumed);
@@ -239,8 +239,9 @@ void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request) {
   }
   for (const Part& part : snapshot.parts) {
     for (const std::string& name : part.sstables) {
-      if (loads.count(name) != 1)
+      if (loads.count(name) != 1) {
         return fail(Concat("loaded ", name, " ", loads.count(name), " times"));
+      }
       const ScyllaNode* loader = loads.extract(name).mapped();
       if (request.one_to_one() && loader != part.node) {
         return fail(Concat("loaded ", name, " on ", loader->disk.place));

@@ -1,4 +1,4 @@
-// The invariants that are checked as the run goes.
+// The invariants. They see the ledger, the buckets and the manager's requests.
 
 #ifndef DETSIM_HOLDS_CHECKS_H_
 #define DETSIM_HOLDS_CHECKS_H_
@@ -9,6 +9,8 @@
 #include "ledger.h"
 
 namespace detsim::holds {
+
+class Operator;
 
 inline constexpr char kWormFloor[] = "worm-floor";
 inline constexpr char kCurrentHeld[] = "current-held";
@@ -26,11 +28,19 @@ inline constexpr char kValidateTruthful[] = "validate-truthful";
 // that its newest snapshot lost a hold to another run or, without default holds, was taken.
 enum class Backups { kTimely, kAtAnyTime };
 
-void CheckThroughout(Sim& sim, Ledger& ledger, Backups assumed);
+void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed);
 
 // Call these when the manager has reported success.
 void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request);
 void CheckValidation(Sim& sim, Ledger& ledger, const Validation& validation);
+
+inline constexpr char kBackupFinishes[] = "backup-finishes";
+inline constexpr char kNoHoldLeak[] = "no-hold-leak";
+inline constexpr char kPurgeDrains[] = "purge-drains";
+
+// The liveness checks, for a final client. It tries to restore each snapshot that has lost objects,
+// has every task finish a new run, waits for the retention period, and purges.
+void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user);
 
 // Whether the task's policy gives up a complete snapshot that has `newer` ones.
 bool PastPolicy(const Snapshot& snapshot, const TaskSpec& task, std::size_t newer, WallTime now);

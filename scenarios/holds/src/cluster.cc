@@ -30,7 +30,7 @@ Cluster::Cluster(Sim& sim, const workload::Setup& setup, const Behaviour& behavi
 
   database_.CreateTable(kTasksTable);
   for (std::uint32_t i = 0; i <= setup.extra_tasks(); ++i) database_.Load(EncodeTask(SpecOf(i)));
-  sim.AddNode(config_.database,
+  sim.AddNode(config_.cassandra,
               [this](Env& env) { cassandra::Serve(env, database_).IgnoreError(); });
 
   for (std::uint32_t i = 0; i < (setup.second_bucket() ? 2U : 1U); ++i) {

@@ -90,7 +90,7 @@ absl::Status Operator::Intrude(std::uint32_t bucket, const std::string& object) 
   return status;
 }
 
-void Operator::Perform(const Workload& workload) {
+void Operator::PerformWorkload(const Workload& workload) {
   TaskGroup outages(env_);
   TaskGroup background(env_);
   for (const Operation& operation : workload.operations) {

@@ -21,7 +21,7 @@ class Operator {
   Operator(Sim& sim, Env& env, Ledger& ledger)
       : sim_(sim), env_(env), ledger_(ledger), manager_(env, "manager", kManagerPort) {}
 
-  void Perform(const Workload& workload);
+  void PerformWorkload(const Workload& workload);
 
   // Inspects the buckets before and after.
   void Wait(Duration time);

@@ -5,7 +5,6 @@
 
 #include "checks.h"
 #include "cluster.h"
-#include "final_checks.h"
 #include "ledger.h"
 #include "operator.h"
 #include "variants.h"
@@ -25,13 +24,13 @@ void NoteRunEvents(Sim& sim, Ledger& ledger) {
   });
 }
 
-void BuildHoldRelease(Sim& sim, const RunInput& input) {
+void BuildRun(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
   auto& cluster =
       sim.Make<Cluster>(sim, setup, BehaviourIn(Variants(), input.variant), RetentionOf(setup));
   auto& ledger = sim.Make<Ledger>(sim, cluster);
   sim.AddClient("operator", [&sim, &ledger, &workload = input.workload](Env& env) {
-    Operator(sim, env, ledger).Perform(workload);
+    Operator(sim, env, ledger).PerformWorkload(workload);
   });
   sim.AddFinalClient("auditor", [&sim, &ledger](Env& env) {
     Operator user(sim, env, ledger);
@@ -39,7 +38,7 @@ void BuildHoldRelease(Sim& sim, const RunInput& input) {
   });
   AllowAllFaults(sim);
   NoteRunEvents(sim, ledger);
-  CheckThroughout(sim, ledger,
+  AddSafetyChecks(sim, ledger,
                   input.parameters.Get("timely") == 1 ? Backups::kTimely : Backups::kAtAnyTime);
 }
 
@@ -72,8 +71,8 @@ Scenario HoldReleaseScenario() {
                                   "the outsider deletes an object",
                                   "the outsider is refused",
                                   "validation finds a broken snapshot"},
-                    .workload = BackupWorkloads(),
-                    .build = BuildHoldRelease};
+                    .workload = Workloads(),
+                    .build = BuildRun};
   scenario.parameters.push_back(
       {"timely", "0 drops the assumption that each task backs up within the retention", 1, 0, 1});
   return scenario;

@@ -4,7 +4,6 @@
 #include <iterator>
 
 #include "checks.h"
-#include "final_checks.h"
 
 namespace detsim::holds {
 namespace {

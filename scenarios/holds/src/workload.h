@@ -9,7 +9,7 @@
 namespace detsim::holds {
 
 std::vector<Parameter> WorkloadParameters();
-WorkloadSource BackupWorkloads();
+WorkloadSource Workloads();
 
 }  // namespace detsim::holds
 

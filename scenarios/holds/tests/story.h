@@ -1,5 +1,5 @@
-#ifndef DETSIM_HOLDS_STORY_H_
-#define DETSIM_HOLDS_STORY_H_
+#ifndef DETSIM_HOLDS_TESTS_STORY_H_
+#define DETSIM_HOLDS_TESTS_STORY_H_
 
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
@@ -15,7 +15,6 @@
 #include "detsim/bucket/client.h"
 #include "detsim/holds/layout.h"
 #include "detsim/sim.h"
-#include "final_checks.h"
 #include "ledger.h"
 #include "operator.h"
 #include "variants.h"
@@ -115,7 +114,7 @@ class Story {
       : cluster(sim.Make<Cluster>(sim, FromText<workload::Setup>(options.setup),
                                   BehaviourIn(Variants(), options.variant), options.retention)),
         ledger(sim.Make<Ledger>(sim, cluster)) {
-    if (options.checks) CheckThroughout(sim, ledger, *options.checks);
+    if (options.checks) AddSafetyChecks(sim, ledger, *options.checks);
   }
 
   Env* env_ = nullptr;
@@ -145,4 +144,4 @@ inline void ExpectBreaks(const std::vector<std::string>& variants, const std::st
 
 }  // namespace detsim::holds
 
-#endif  // DETSIM_HOLDS_STORY_H_
+#endif  // DETSIM_HOLDS_TESTS_STORY_H_

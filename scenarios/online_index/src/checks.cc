@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "detsim/online_index/items.h"
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 #include "detsim/text.h"
 #include "stored.h"
 
@@ -64,8 +64,8 @@ absl::Status Checks::WatchWrite(const WriteItem& request, absl::FunctionRef<absl
     if (!answer.ok() || !objects(*view)) continue;
     sim_.Sometimes("a deleted index's key takes another type");
     if (view->removed_in) continue;
-    sim_.Fail("type-follows-index", Concat(WriteText(request), " succeeded, though index ",
-                                           view->index.name(), " is ACTIVE and cannot take it"));
+    sim_.Fail(kTypeFollowsIndex, Concat(WriteText(request), " succeeded, though index ",
+                                        view->index.name(), " is ACTIVE and cannot take it"));
   }
   if (!absl::IsInvalidArgument(answer)) return answer;
   sim_.Sometimes("an invalid key is refused");
@@ -75,7 +75,7 @@ absl::Status Checks::WatchWrite(const WriteItem& request, absl::FunctionRef<absl
     return objects(view) && (!view.removed_in || *view.removed_in > agreed_before);
   });
   if (!justified) {
-    sim_.Fail("type-follows-index",
+    sim_.Fail(kTypeFollowsIndex,
               Concat(WriteText(request), " was refused, though no index stands against it (",
                      std::string(answer.message()), ")"));
   }
@@ -118,9 +118,9 @@ void Checks::OnBaseRow(const cassandra::RowChange& change) {
     return SameItem(ItemAfter(write, before), after);
   });
   if (cause == history.unapplied.end()) {
-    return sim_.Fail("base-untouched", Concat("item ", KeyText((after ? after : before)->key()),
-                                              " changed from ", ItemText(before), " to ",
-                                              ItemText(after), ", which no client asked for"));
+    return sim_.Fail(kBaseUntouched, Concat("item ", KeyText((after ? after : before)->key()),
+                                            " changed from ", ItemText(before), " to ",
+                                            ItemText(after), ", which no client asked for"));
   }
   history.unapplied.erase(cause);
   history.written_in = stored_version_;
@@ -134,8 +134,8 @@ void Checks::OnBaseRow(const cassandra::RowChange& change) {
 void Checks::OnViewRow(const IndexHistory& view, const cassandra::Row& row) {
   const std::optional<Item> item = ParseViewRow(row);
   const auto fail = [&](std::string_view fault) {
-    sim_.Fail("only-eligible", Concat("index ", view.index.name(), " got item ",
-                                      KeyText(item->key()), " as ", ItemText(item), ", ", fault));
+    sim_.Fail(kOnlyEligible, Concat("index ", view.index.name(), " got item ", KeyText(item->key()),
+                                    " as ", ItemText(item), ", ", fault));
   };
   const auto is_source = [&](const Item& version) { return SameItem(version, item); };
   if (std::ranges::none_of(HistoryOf(item->key()).versions, is_source)) {
@@ -161,7 +161,7 @@ void Checks::OnDescription(const TableDescription::GlobalIndex& described, std::
   IndexHistory& view = indexes_.at(described.id());
   if (view.removed_in) return;
   const auto fail = [&](std::string_view claim) {
-    sim_.Fail("honest-status", Concat(node, " reports index ", described.name(), " as ", claim));
+    sim_.Fail(kHonestStatus, Concat(node, " reports index ", described.name(), " as ", claim));
   };
   if (described.status() == TableDescription::CREATING) {
     sim_.Sometimes("a client sees an index backfilling");
@@ -188,7 +188,7 @@ void Checks::CheckComplete(const IndexHistory& view) {
     }
   });
   if (!missing) return;
-  sim_.Fail("active-is-complete",
+  sim_.Fail(kActiveIsComplete,
             Concat("index ", view.index.name(), " is ACTIVE without item ", KeyText(missing->key()),
                    " ", ItemText(missing), ", which is older and unchanged"));
 }

@@ -1,3 +1,5 @@
+// The invariants. They see stored rows, and what clients send and are told.
+
 #ifndef DETSIM_ONLINE_INDEX_CHECKS_H_
 #define DETSIM_ONLINE_INDEX_CHECKS_H_
 
@@ -18,8 +20,13 @@
 
 namespace detsim::online_index {
 
-// The safety invariants. They see what is stored in Cassandra, and what clients send and are told.
-// Make it with Sim::Make, once the table's first rows are loaded.
+inline constexpr char kBaseUntouched[] = "base-untouched";
+inline constexpr char kOnlyEligible[] = "only-eligible";
+inline constexpr char kActiveIsComplete[] = "active-is-complete";
+inline constexpr char kHonestStatus[] = "honest-status";
+inline constexpr char kTypeFollowsIndex[] = "type-follows-index";
+
+// The safety checks. Make it with Sim::Make, once the table's first rows are loaded.
 class Checks {
  public:
   Checks(Sim& sim, cassandra::Storage& storage, std::vector<std::string> nodes);
@@ -63,7 +70,9 @@ class Checks {
   std::map<std::pair<std::string, std::string>, ItemHistory> items_;
 };
 
-// build-terminates and index-converges.
+inline constexpr char kBuildTerminates[] = "build-terminates";
+inline constexpr char kIndexConverges[] = "index-converges";
+
 void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage,
                        const std::vector<std::string>& nodes);
 

@@ -7,7 +7,7 @@
 
 #include "detsim/cassandra/server.h"
 #include "detsim/online_index/items.h"
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 #include "stored.h"
 
 namespace detsim::online_index {
@@ -81,8 +81,9 @@ ItemKey NumberedKey(std::uint32_t item) {
 Item NumberedItem(std::uint32_t item, const workload::Values& values) {
   Item made;
   *made.mutable_key() = NumberedKey(item);
-  if (values.colour() != workload::ABSENT)
+  if (values.colour() != workload::ABSENT) {
     SetAttribute(made, AttributeOf("colour", values.colour()));
+  }
   if (values.size() != workload::ABSENT) SetAttribute(made, AttributeOf("size", values.size()));
   return made;
 }
@@ -164,6 +165,14 @@ WriteItem WriteRequest(std::uint32_t id, const workload::Op& op) {
   request.mutable_set()->Swap(item.mutable_attributes());
   *request.add_set() = MakeAttribute("op", NUMBER, Concat(id));
   return request;
+}
+
+void AllowAllFaults(Sim& sim) {
+  // No duplicates: every connection here is TCP.
+  sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("node-*") |
+             Crashes("cassandra") | Pauses("node-*") | Stalls("node-*") | ClockOffsets() |
+             ClockJumps() | ClockDrift())
+                .UpTo(kLongestFault));
 }
 
 }  // namespace detsim::online_index

@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "detsim/cassandra/storage.h"
 #include "detsim/online_index/server.h"
 #include "detsim/online_index/workload.pb.h"
@@ -41,13 +40,8 @@ UpdateTable DeleteIndexRequest(std::uint32_t index);
 // `id` goes into the attribute "op", which makes each version of an item unique.
 WriteItem WriteRequest(std::uint32_t id, const workload::Op& op);
 
-// Sends a client's request, once.
-template <class Request, class Reply>
-absl::StatusOr<Reply> Ask(Env& env, std::uint32_t node, const Method<Request, Reply>& method,
-                          const Request& request) {
-  return RpcClient(env, NodeName(node), kPort)
-      .Call(method, request, {.timeout = std::chrono::seconds(30)});
-}
+// The fault mix of every variant.
+void AllowAllFaults(Sim& sim);
 
 }  // namespace detsim::online_index
 

@@ -63,8 +63,8 @@ absl::Status CheckProjection(const cassandra::Storage& storage, const Index& ind
 void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage,
                        const std::vector<std::string>& nodes) {
   const auto built = [&storage, nodes] { return CheckBuilt(storage, nodes); };
-  sim.Eventually("build-terminates", kTimeToBuild, built);
-  sim.Eventually("index-converges", kTimeToConverge, [&storage, built] {
+  sim.Eventually(kBuildTerminates, kTimeToBuild, built);
+  sim.Eventually(kIndexConverges, kTimeToConverge, [&storage, built] {
     DETSIM_RETURN_IF_ERROR(built());
     const Schema schema = StoredSchema(storage);
     for (const Index& index : schema.indexes()) {

@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "detsim/cassandra/storage.h"
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 
 namespace detsim::online_index {
 

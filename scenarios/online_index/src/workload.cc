@@ -9,6 +9,7 @@
 
 #include "cluster.h"
 #include "detsim/online_index/items.h"
+#include "detsim/scenarios/describe.h"
 #include "detsim/scenarios/draw.h"
 #include "stored.h"
 
@@ -26,7 +27,7 @@ constexpr std::uint32_t kMostItems = 1'000;
 constexpr std::uint32_t kLargestPage = 1'024;
 constexpr std::uint32_t kMostPolls = 1'000;
 constexpr std::uint32_t kIndexNames = 3;
-constexpr std::uint32_t kSchemaPollMs = 30'000;
+constexpr std::uint32_t kSchemaPollMs = kSchemaPoll / std::chrono::milliseconds(1);
 constexpr std::uint32_t kLongestDelayMs = 3'600'000;
 
 // Which global indexes exist if every operation so far succeeds.
@@ -40,71 +41,72 @@ struct Expected {
 };
 
 // Mostly of the attribute's usual type. The longest value is rare, since it is slow to copy.
-Values DrawValues() {
+Values DrawValues(Dice& dice) {
   using enum workload::Value;
   constexpr Value kColours[] = {ABSENT, ABSENT, RED, RED, RED, RED, BLUE, BLUE, BLUE, ONE, TWO};
   constexpr Value kOddColours[] = {BYTES, EMPTY, LONG_1024, LONG_1025, LONG_2048, LONG_2049};
   constexpr Value kSizes[] = {ABSENT, ABSENT, ONE, ONE, ONE, TWO, TWO, RED};
-  const std::uint32_t oddness = DrawBelow(128);
+  const std::uint32_t oddness = dice.Below(128);
   Values values;
   values.set_colour(oddness == 0   ? LONG_66500
-                    : oddness < 16 ? kOddColours[DrawBelow(std::ssize(kOddColours))]
-                                   : kColours[DrawBelow(std::ssize(kColours))]);
-  values.set_size(kSizes[DrawBelow(std::ssize(kSizes))]);
+                    : oddness < 16 ? kOddColours[dice.Below(std::ssize(kOddColours))]
+                                   : kColours[dice.Below(std::ssize(kColours))]);
+  values.set_size(kSizes[dice.Below(std::ssize(kSizes))]);
   return values;
 }
 
-Setup DrawSetup(const Parameters& parameters) {
+Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   Setup setup;
-  for (std::uint32_t left = 1 + DrawBelow(parameters.Get("nodes")); left > 0; --left) {
-    setup.add_nodes()->set_uptime_ms(DrawBelow(kSchemaPollMs));
+  for (std::uint32_t left = 1 + dice.Below(parameters.Get("nodes")); left > 0; --left) {
+    setup.add_nodes()->set_uptime_ms(dice.Below(kSchemaPollMs));
   }
-  setup.set_extra_shards(DrawBelow(parameters.Get("shards")));
-  setup.set_extra_page_size(DrawBelow(parameters.Get("page_size")));
-  for (std::uint32_t left = DrawBelow(parameters.Get("items") + 1); left > 0; --left) {
-    *setup.add_items() = DrawValues();
+  setup.set_extra_shards(dice.Below(parameters.Get("shards")));
+  setup.set_extra_page_size(dice.Below(parameters.Get("page_size")));
+  for (std::uint32_t left = dice.UpTo(parameters.Get("items")); left > 0; --left) {
+    *setup.add_items() = DrawValues(dice);
   }
-  setup.set_global_index(DrawBelow(4) == 0);
-  setup.set_local_index(DrawBelow(6) == 0);
+  setup.set_global_index(dice.OneIn(4));
+  setup.set_local_index(dice.OneIn(6));
   return setup;
 }
 
 // Most operations overlap. Some wait for a build, and a few for a back-off or a restart.
-Op DrawOp(const Setup& setup, Op::Kind kind) {
+Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
   Op op;
   op.set_kind(kind);
-  const std::uint32_t pace = DrawBelow(32);
-  op.set_delay_ms(DrawBelow(pace == 0 ? 2 * kSchemaPollMs : pace < 6 ? 400 : 60));
-  op.set_waits(DrawBelow(4) == 0);
-  op.set_node(DrawBelow(setup.nodes_size()));
+  const std::uint32_t pace = dice.Below(32);
+  op.set_delay_ms(dice.Below(pace == 0 ? 2 * kSchemaPollMs : pace < 6 ? 400 : 60));
+  op.set_waits(dice.OneIn(4));
+  op.set_node(dice.Below(setup.nodes_size()));
   return op;
 }
 
-Op DrawWrite(const Expected& expected) {
+Op DrawWrite(Dice& dice, const Expected& expected) {
   constexpr Op::Kind kKinds[] = {Op::PUT_ITEM, Op::PUT_ITEM, Op::UPDATE_COLOUR, Op::DELETE_ITEM};
-  Op op = DrawOp(expected.setup, kKinds[DrawBelow(std::ssize(kKinds))]);
+  Op op = DrawOp(dice, expected.setup, kKinds[dice.Below(std::ssize(kKinds))]);
   // Half go to one item, so that writes contend.
-  if (DrawBelow(2) == 0) op.set_item(DrawBelow(expected.setup.items_size() + 2));
-  if (op.kind() != Op::DELETE_ITEM) *op.mutable_values() = DrawValues();
+  if (dice.OneIn(2)) op.set_item(dice.Below(expected.setup.items_size() + 2));
+  if (op.kind() != Op::DELETE_ITEM) *op.mutable_values() = DrawValues(dice);
   return op;
 }
 
-Op DrawUpdateTable(const Expected& expected) {
-  Op op = DrawOp(expected.setup, Op::CREATE_INDEX);
-  if (DrawBelow(2) == 0) op.set_index(DrawBelow(kIndexNames));
-  const bool refusal_expected = DrawBelow(10) == 0;
+Op DrawUpdateTable(Dice& dice, const Expected& expected) {
+  Op op = DrawOp(dice, expected.setup, Op::CREATE_INDEX);
+  if (dice.OneIn(2)) op.set_index(dice.Below(kIndexNames));
+  const bool refusal_expected = dice.OneIn(10);
   if (expected.indexes.contains(op.index()) != refusal_expected) {
     op.set_kind(Op::DELETE_INDEX);
     return op;
   }
-  if (DrawBelow(2) == 0)
-    op.set_keys(static_cast<workload::Keys>(DrawBelow(workload::Keys_ARRAYSIZE)));
-  if (DrawBelow(2) == 0) op.set_polls(DrawBelow(10));
+  if (dice.OneIn(2)) {
+    op.set_keys(static_cast<workload::Keys>(dice.Below(workload::Keys_ARRAYSIZE)));
+  }
+  if (dice.OneIn(2)) op.set_polls(dice.Below(10));
   return op;
 }
 
-Op DrawDescribeTable(const Expected& expected) {
-  return DrawOp(expected.setup, Op::DESCRIBE_TABLE);
+Op DrawDescribeTable(Dice& dice, const Expected& expected) {
+  return DrawOp(dice, expected.setup, Op::DESCRIBE_TABLE);
 }
 
 void Expect(Expected& expected, const Op& op) {
@@ -156,12 +158,10 @@ std::string DescribeAction(const Op& op) {
 }
 
 std::string DescribeOp(const Op& op) {
-  return Concat("after ", op.waits() ? "the answer and " : "",
-                std::chrono::milliseconds(op.delay_ms()), ", on ", NodeName(op.node()), ": ",
-                DescribeAction(op));
+  return DescribeRequest(op, NodeName(op.node()), DescribeAction(op));
 }
 
-std::string DescribeCluster(const Setup& setup) {
+std::string DescribeSetup(const Setup& setup) {
   std::string text =
       Concat("nodes: ", setup.nodes_size(), ", shards per node: ", setup.extra_shards() + 1,
              ", page size: ", setup.extra_page_size() + 1,
@@ -186,7 +186,7 @@ std::vector<Parameter> WorkloadParameters() {
   };
 }
 
-WorkloadSource OnlineIndexWorkload() {
+WorkloadSource Workloads() {
   return WorkloadGenerator<Setup, Op, Expected>()
       .Setup(DrawnBy(DrawSetup))
       .Add(8, DrawnBy(DrawWrite))
@@ -196,8 +196,8 @@ WorkloadSource OnlineIndexWorkload() {
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)
       .Apply(Expect)
+      .DescribeSetup(DescribeSetup)
       .Describe(DescribeOp)
-      .DescribeSetup(DescribeCluster)
       .Build();
 }
 

@@ -11,8 +11,7 @@
 namespace detsim::online_index {
 
 std::vector<Parameter> WorkloadParameters();
-// Of workload::Setup and workload::Op.
-WorkloadSource OnlineIndexWorkload();
+WorkloadSource Workloads();
 
 // The items that the table starts with.
 std::vector<Item> FirstItems(const workload::Setup& setup);

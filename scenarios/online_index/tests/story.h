@@ -16,6 +16,7 @@
 #include "cluster.h"
 #include "detsim/online_index/items.h"
 #include "detsim/sim.h"
+#include "operator.h"
 #include "stored.h"
 #include "variants.h"
 

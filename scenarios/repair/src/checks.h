@@ -10,12 +10,12 @@
 
 namespace detsim::repair {
 
-inline constexpr const char* kRowsReadable = "rows-readable";
-inline constexpr const char* kNoRefusedTransition = "no-refused-transition";
-inline constexpr const char* kDoneWasRepaired = "done-was-repaired";
-inline constexpr const char* kSuccessIsKept = "success-is-kept";
-inline constexpr const char* kRunFinishes = "run-finishes";
-inline constexpr const char* kUpgradeHeals = "upgrade-heals";
+inline constexpr char kRowsReadable[] = "rows-readable";
+inline constexpr char kNoRefusedTransition[] = "no-refused-transition";
+inline constexpr char kDoneWasRepaired[] = "done-was-repaired";
+inline constexpr char kSuccessIsKept[] = "success-is-kept";
+inline constexpr char kRunFinishes[] = "run-finishes";
+inline constexpr char kUpgradeHeals[] = "upgrade-heals";
 
 // Every stored segment meets the preconditions.
 void CheckRowsReadable(Sim& sim, Cluster& cluster);

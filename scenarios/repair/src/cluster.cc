@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
-#include "detsim/cassandra/client.h"
 #include "detsim/cassandra/server.h"
-#include "detsim/jmx/connection.h"
 #include "detsim/repair/schema.h"
 #include "workload.h"
 
@@ -16,27 +15,23 @@ using std::chrono::milliseconds;
 using std::chrono::minutes;
 using std::chrono::seconds;
 
-constexpr std::string_view kStorageHost = "storage";
-constexpr SegmentId kManualRepair = 0;  // No operation has this id.
 constexpr std::uint32_t kBacklogCompactions = 50;
 
 }  // namespace
 
 Cluster::Cluster(Sim& sim, const Workload& workload, const Behaviour& behaviour)
     : sim_(sim),
-      workload_(workload),
-      setup_(workload_.SetupAs<workload::Setup>()),
+      setup_(workload.SetupAs<workload::Setup>()),
       installed_(behaviour),
-      config_{.storage_host = std::string(kStorageHost),
+      config_{.cassandra = std::string(kStorageHost),
               .ring = {.replication = 1 + setup_.extra_replicas()}},
       repair_times_{{kManualRepair, seconds(30)}},
       nodes_(1 + setup_.extra_nodes()) {
-  LoadStorage();
+  LoadStorage(workload);
   sim.AddNode(kStorageHost, [this](Env& env) { cassandra::Serve(env, storage_).IgnoreError(); });
   for (std::uint32_t index = 0; index < nodes_.size(); ++index) AddCassandraNode(index);
   AddReaper("reaper", Duration::zero());
   if (setup_.second_reaper()) AddReaper("reaper-2", milliseconds(setup_.second_reaper_phase_ms()));
-  sim.AddClient("operator", [this](Env& env) { Operate(env); });
 }
 
 void Cluster::Upgrade(const Behaviour& behaviour) {
@@ -59,20 +54,26 @@ std::vector<Segment> Cluster::Segments() const {
   return segments;
 }
 
+void Cluster::OnSegmentWrite(SegmentObserver observer) {
+  storage_.OnRowChange([observer = std::move(observer)](const cassandra::RowChange& change) {
+    if (change.table == kSegments && change.after) observer(DecodeSegment(*change.after), change);
+  });
+}
+
 Duration Cluster::RepairWork() const {
   Duration work{};
   for (const auto& [id, time] : repair_times_) {
-    work += time.value_or(Duration::zero()) * 5 / 4 + 2 * config_.tick;
+    work += time.value_or(Duration::zero()) * 5 / 4 + 2 * kTick;
   }
   return work;
 }
 
-void Cluster::LoadStorage() {
+void Cluster::LoadStorage(const Workload& workload) {
   for (const std::string_view table : kTables) storage_.CreateTable(table);
   storage_.Load(WriteOfScript(installed_.last_script));
   storage_.Load(WriteOf(Run{RunIdOf(0)}));
   if (setup_.second_run()) storage_.Load(WriteOf(Run{RunIdOf(1)}));
-  for (const Operation& operation : workload_.operations) {
+  for (const Operation& operation : workload.operations) {
     const auto& op = operation.As<workload::Op>();
     if (!op.has_segment()) continue;
     storage_.Load(
@@ -99,46 +100,6 @@ void Cluster::AddReaper(std::string_view name, Duration start_up) {
     if (start_up > Duration::zero()) env.Sleep(start_up, "start up").IgnoreError();
     RunReaper(env, config_, installed_).IgnoreError();
   }));
-}
-
-void Cluster::Operate(Env& env) {
-  TaskGroup operations(env);
-  for (const Operation& operation : workload_.operations) {
-    const auto& op = operation.As<workload::Op>();
-    if (op.has_segment()) continue;
-    env.Sleep(milliseconds(op.delay_ms()), "next operation").IgnoreError();
-    operations.Spawn(Concat("op-", operation.id), [this, &env, &op] { Perform(env, op); });
-  }
-  operations.Join().IgnoreError();
-  // Faults go on for as long as a client does, so this extends them over Reaper's recoveries.
-  while (!sim_.healed() && std::ranges::count(Runs(), RunState::kRunning, &Run::state) > 0) {
-    env.Sleep(seconds(10), "watch runs").IgnoreError();
-  }
-}
-
-void Cluster::Perform(Env& env, const workload::Op& op) {
-  if (op.has_pause()) {
-    const RunId run = RunIdOf(op.pause().run());
-    Transition(env, "pause run", run, RunState::kRunning, RunState::kPaused);
-    env.Sleep(milliseconds(op.pause().for_ms()), "stay paused").IgnoreError();
-    Transition(env, "resume run", run, RunState::kPaused, RunState::kRunning);
-  } else if (op.has_backlog()) {
-    int& backlogs = nodes_[op.backlog().node()].backlogs;
-    ++backlogs;
-    env.Sleep(milliseconds(op.backlog().for_ms()), "compact").IgnoreError();
-    --backlogs;
-  } else {
-    const auto connection =
-        jmx::Connection::Open(env, NodeNameOf(op.manual_repair().node()), config_.connect_timeout);
-    if (connection.ok()) (*connection)->TriggerRepair(kManualRepair).IgnoreError();
-  }
-}
-
-void Cluster::Transition(Env& env, const Label& label, RunId run, RunState from, RunState to) {
-  const cassandra::Client client(env, config_.storage_host);
-  while (!client.CompareAndSet(label, TransitionOf(run, from, to)).ok()) {
-    env.Sleep(seconds(10), "try again").IgnoreError();
-  }
 }
 
 void AllowAllFaults(Sim& sim) {

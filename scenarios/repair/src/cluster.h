@@ -1,9 +1,10 @@
 #ifndef DETSIM_REPAIR_CLUSTER_H_
 #define DETSIM_REPAIR_CLUSTER_H_
 
+#include <functional>
 #include <map>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "detsim/cassandra/storage.h"
@@ -17,12 +18,15 @@
 
 namespace detsim::repair {
 
+inline constexpr std::string_view kStorageHost = "storage";
+// The segment that a manual repair asks for. No operation has this id.
+inline constexpr SegmentId kManualRepair = 0;
+
 // The nodes of one simulated run. Make it with Sim::Make.
 //
 //   reaper, reaper-2   the code under test
 //   storage            the Cassandra cluster that holds Reaper's records
 //   cassandra-N        the nodes under repair, reached over JMX
-//   operator           the client, which performs the workload and waits for the runs to end
 class Cluster {
  public:
   // Storage starts with the workload's runs and segments, at the schema version of `behaviour`.
@@ -32,10 +36,17 @@ class Cluster {
   void Upgrade(const Behaviour& behaviour);
   bool upgraded() const { return upgraded_; }
 
+  // While a node has any backlog, it has too many pending compactions for a repair.
+  void BeginBacklog(std::uint32_t node) { ++nodes_.at(node).backlogs; }
+  void EndBacklog(std::uint32_t node) { --nodes_.at(node).backlogs; }
+
   cassandra::Storage& storage() { return storage_; }
   // What is stored now, readable or not.
   std::vector<Run> Runs() const;
   std::vector<Segment> Segments() const;
+  // Calls `observer` with each segment that a write has just reached.
+  using SegmentObserver = std::function<void(const Segment&, const cassandra::RowChange&)>;
+  void OnSegmentWrite(SegmentObserver observer);
 
   // The time that one attempt at each segment takes, one after another, with rests and ticks.
   Duration RepairWork() const;
@@ -52,17 +63,12 @@ class Cluster {
     int backlogs = 0;
   };
 
-  void LoadStorage();
+  void LoadStorage(const Workload& workload);
   void AddCassandraNode(std::uint32_t index);
   void AddReaper(std::string_view name, Duration start_up);
 
-  void Operate(Env& env);
-  void Perform(Env& env, const workload::Op& op);
-  void Transition(Env& env, const Label& label, RunId run, RunState from, RunState to);
-
   Sim& sim_;
-  const Workload workload_;
-  const workload::Setup& setup_;
+  const workload::Setup setup_;
   Behaviour installed_;
   bool upgraded_ = false;
   Config config_;

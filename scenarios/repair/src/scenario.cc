@@ -6,6 +6,7 @@
 #include "checks.h"
 #include "cluster.h"
 #include "detsim/repair/schema.h"
+#include "operator.h"
 #include "variants.h"
 #include "workload.h"
 
@@ -14,20 +15,22 @@ namespace {
 
 // The coarse state is the step that a segment has just taken, and whether it was retried.
 void NoteSegmentSteps(Sim& sim, Cluster& cluster) {
-  cluster.storage().OnRowChange([&sim, &cluster](const cassandra::RowChange& change) {
-    if (change.table != kSegments || !change.before || !change.after) return;
-    std::uint64_t state = cluster.upgraded() ? 1 : 0;
-    for (const Segment& row : {DecodeSegment(*change.before), DecodeSegment(*change.after)}) {
-      state = state << 5 | static_cast<unsigned>(row.state) << 3 | (row.start ? 4U : 0U) |
-              (row.end ? 2U : 0U) | (row.fail_count > 0 ? 1U : 0U);
-    }
-    sim.NoteState(state);
-  });
+  cluster.OnSegmentWrite(
+      [&sim, &cluster](const Segment& after, const cassandra::RowChange& change) {
+        if (!change.before) return;
+        std::uint64_t state = cluster.upgraded() ? 1 : 0;
+        for (const Segment& row : {DecodeSegment(*change.before), after}) {
+          state = state << 5 | static_cast<unsigned>(row.state) << 3 | (row.start ? 4U : 0U) |
+                  (row.end ? 2U : 0U) | (row.fail_count > 0 ? 1U : 0U);
+        }
+        sim.NoteState(state);
+      });
 }
 
 void BuildTimestamps(Sim& sim, const RunInput& input) {
   auto& cluster =
       sim.Make<Cluster>(sim, input.workload, BehaviourIn(TimestampVariants(), input.variant));
+  AddOperator(sim, cluster, input.workload);
   AllowAllFaults(sim);
   NoteSegmentSteps(sim, cluster);
   CheckRowsReadable(sim, cluster);
@@ -41,6 +44,7 @@ void BuildUpgrade(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
   const Behaviour& successor = BehaviourIn(UpgradeVariants(), input.variant);
   auto& cluster = sim.Make<Cluster>(sim, input.workload, BehaviourOf(setup.upgrade_from()));
+  AddOperator(sim, cluster, input.workload);
   sim.AddClient("installer", [&](Env& env) {
     env.Sleep(std::chrono::milliseconds(setup.upgrade_after_ms()), "until upgrade").IgnoreError();
     env.Log(Severity::kInfo, "upgrading Reaper");
@@ -61,7 +65,7 @@ Scenario RepairTimestampsScenario() {
       .name = "repair-timestamps",
       .summary = "Cassandra Reaper follows repairs by JMX notifications that can be lost",
       .variants = VariantsIn(TimestampVariants()),
-      .parameters = {OperationsParameter()},
+      .parameters = WorkloadParameters(),
       .sometimes = {"a listener has lost the lease", "a listener waits for storage",
                     "a notification overtakes the trigger's reply", "a repair fails",
                     "a repair that never started is aborted", "a replica is busy compacting",
@@ -71,7 +75,7 @@ Scenario RepairTimestampsScenario() {
                     "START is heard late", "SUCCESS is heard without START",
                     "the sweeper finds an orphan", "the sweeper stops a paused run",
                     "there is nothing to repair"},
-      .workload = RepairWorkloads(),
+      .workload = TimestampWorkloads(),
       .build = BuildTimestamps};
 }
 
@@ -79,7 +83,7 @@ Scenario RepairUpgradeScenario() {
   return {.name = "repair-upgrade",
           .summary = "A new Cassandra Reaper migrates the rows that an old one left behind",
           .variants = VariantsIn(UpgradeVariants()),
-          .parameters = {OperationsParameter()},
+          .parameters = WorkloadParameters(),
           .sometimes = {"a fix-up write fails", "a write of the old Reaper lands after the upgrade",
                         "the fix-up clears an end", "the fix-up supplies a start",
                         "the fix-up supplies an end"},

@@ -1,7 +1,6 @@
 #include "variants.h"
 
 #include "checks.h"
-#include "detsim/text.h"
 
 namespace detsim::repair {
 namespace {

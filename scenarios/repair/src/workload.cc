@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "detsim/scenarios/describe.h"
 #include "detsim/scenarios/draw.h"
 
 namespace detsim::repair {
@@ -10,7 +11,6 @@ namespace {
 using std::chrono::milliseconds;
 using workload::Op;
 using workload::Setup;
-using Generator = WorkloadGenerator<Setup, Op>;
 
 constexpr std::uint32_t kMostNodes = 16;
 // A repair that outlasts the worker's timeout of 30 minutes could never finish.
@@ -20,72 +20,70 @@ std::uint32_t NodesIn(const Setup& setup) { return 1 + setup.extra_nodes(); }
 std::uint32_t RunsIn(const Setup& setup) { return setup.second_run() ? 2 : 1; }
 
 // Most repairs span a tick or two. Some outlast a slice of the worker's wait, and a few its lease.
-std::uint32_t DrawRepairMs() {
-  if (OneIn(64)) return DrawBelow(kLongestMs);
-  return DrawBelow(OneIn(12) ? 150'000 : 20'000);
+std::uint32_t DrawRepairMs(Dice& dice) {
+  if (dice.OneIn(64)) return dice.Below(kLongestMs);
+  return dice.Below(dice.OneIn(12) ? 150'000 : 20'000);
 }
 
-Setup DrawCluster() {
+Setup DrawSetup(Dice& dice, const Parameters& /*parameters*/) {
   Setup setup;
-  setup.set_extra_nodes(DrawBelow(3));
-  if (OneIn(3)) setup.set_extra_replicas(DrawBelow(NodesIn(setup)));
-  setup.set_second_run(OneIn(4));
-  setup.set_second_reaper(OneIn(2));
-  if (setup.second_reaper()) setup.set_second_reaper_phase_ms(DrawBelow(10'000));
-  setup.set_legacy_nodes(OneIn(5));
-  setup.set_nodes_may_start_late(OneIn(8));
+  setup.set_extra_nodes(dice.Below(3));
+  if (dice.OneIn(3)) setup.set_extra_replicas(dice.Below(NodesIn(setup)));
+  setup.set_second_run(dice.OneIn(4));
+  setup.set_second_reaper(dice.OneIn(2));
+  if (setup.second_reaper()) setup.set_second_reaper_phase_ms(dice.Below(10'000));
+  setup.set_legacy_nodes(dice.OneIn(5));
+  setup.set_nodes_may_start_late(dice.OneIn(8));
   return setup;
 }
 
-Setup DrawUpgrade() {
-  Setup setup = DrawCluster();
-  setup.set_upgrade_from(static_cast<Setup::Release>(DrawBelow(Setup::Release_ARRAYSIZE)));
-  setup.set_upgrade_after_ms(DrawBelow(90'000));
+Setup DrawUpgrade(Dice& dice, const Parameters& parameters) {
+  Setup setup = DrawSetup(dice, parameters);
+  setup.set_upgrade_from(static_cast<Setup::Release>(dice.Below(Setup::Release_ARRAYSIZE)));
+  setup.set_upgrade_after_ms(dice.Below(90'000));
   return setup;
 }
 
-void DrawSegment(const Setup& setup, Op& op) {
+Op DrawSegment(Dice& dice, const Setup& setup) {
+  Op op;
   Op::Segment& segment = *op.mutable_segment();
-  segment.set_run(DrawBelow(RunsIn(setup)));
-  segment.set_range(DrawBelow(NodesIn(setup)));
-  segment.set_nothing_to_repair(OneIn(10));
-  if (!segment.nothing_to_repair()) segment.set_repair_ms(DrawRepairMs());
+  segment.set_run(dice.Below(RunsIn(setup)));
+  segment.set_range(dice.Below(NodesIn(setup)));
+  segment.set_nothing_to_repair(dice.OneIn(10));
+  if (!segment.nothing_to_repair()) segment.set_repair_ms(DrawRepairMs(dice));
+  return op;
 }
 
-void DrawPause(const Setup& setup, Op& op) {
-  op.set_delay_ms(DrawBelow(20'000));
-  op.mutable_pause()->set_run(DrawBelow(RunsIn(setup)));
-  op.mutable_pause()->set_for_ms(DrawBelow(30'000));
+Op DrawPause(Dice& dice, const Setup& setup) {
+  Op op;
+  op.set_delay_ms(dice.Below(20'000));
+  op.mutable_pause()->set_run(dice.Below(RunsIn(setup)));
+  op.mutable_pause()->set_for_ms(dice.Below(30'000));
+  return op;
 }
 
-void DrawBacklog(const Setup& setup, Op& op) {
-  op.set_delay_ms(DrawBelow(20'000));
-  op.mutable_backlog()->set_node(DrawBelow(NodesIn(setup)));
-  op.mutable_backlog()->set_for_ms(DrawBelow(30'000));
+Op DrawBacklog(Dice& dice, const Setup& setup) {
+  Op op;
+  op.set_delay_ms(dice.Below(20'000));
+  op.mutable_backlog()->set_node(dice.Below(NodesIn(setup)));
+  op.mutable_backlog()->set_for_ms(dice.Below(30'000));
+  return op;
 }
 
-void DrawManualRepair(const Setup& setup, Op& op) {
-  op.set_delay_ms(DrawBelow(20'000));
-  op.mutable_manual_repair()->set_node(DrawBelow(NodesIn(setup)));
+Op DrawManualRepair(Dice& dice, const Setup& setup) {
+  Op op;
+  op.set_delay_ms(dice.Below(20'000));
+  op.mutable_manual_repair()->set_node(dice.Below(NodesIn(setup)));
+  return op;
 }
 
-auto OpsFrom(void (*draw)(const Setup&, Op&)) {
-  return [draw](const Setup& setup) {
-    return rc::gen::exec([draw, setup] {
-      Op op;
-      draw(setup, op);
-      return op;
-    });
-  };
-}
-
-bool SetupCanRun(const Setup& setup) {
+bool CanRunSetup(const Setup& setup) {
   return setup.extra_nodes() < kMostNodes && setup.extra_replicas() <= setup.extra_nodes() &&
          setup.second_reaper_phase_ms() <= kLongestMs &&
          Setup::Release_IsValid(setup.upgrade_from()) && setup.upgrade_after_ms() <= kLongestMs;
 }
 
-bool OpCanRun(const Setup& setup, const Op& op) {
+bool CanRunOp(const Setup& setup, const Op& op) {
   if (op.delay_ms() > kLongestMs) return false;
   switch (op.kind_case()) {
     case Op::kSegment:
@@ -102,11 +100,7 @@ bool OpCanRun(const Setup& setup, const Op& op) {
   }
 }
 
-std::string Counted(std::uint32_t count, std::string_view noun) {
-  return Concat(count, " ", noun, count == 1 ? "" : "s");
-}
-
-std::string DescribeCluster(const Setup& setup) {
+std::string DescribeSetup(const Setup& setup) {
   std::string text = Concat(Counted(NodesIn(setup), setup.legacy_nodes() ? "2.1 node" : "node"),
                             setup.nodes_may_start_late() ? " that may emit START late" : "", ", ",
                             Counted(1 + setup.extra_replicas(), "replica"), ", ",
@@ -119,7 +113,7 @@ std::string DescribeUpgrade(const Setup& setup) {
   const char* release = "1.0.0 (schema 10)";
   if (setup.upgrade_from() == Setup::RELAXED_BUILD) release = "the relaxed build (schema 10)";
   if (setup.upgrade_from() == Setup::REAPER_0_7_1) release = "0.7.1 (schema 8)";
-  return Concat(DescribeCluster(setup), ", upgraded from ", release, " after ",
+  return Concat(DescribeSetup(setup), ", upgraded from ", release, " after ",
                 milliseconds(setup.upgrade_after_ms()));
 }
 
@@ -143,16 +137,17 @@ std::string DescribeOp(const Op& op) {
   }
 }
 
-WorkloadSource WorkloadsOn(Setup (*draw_setup)(), std::string (*describe_setup)(const Setup&)) {
-  return Generator()
-      .Setup([draw_setup](const Parameters&) { return rc::gen::exec(draw_setup); })
-      .Add(12, OpsFrom(DrawSegment))
-      .Add(4, OpsFrom(DrawPause))
-      .Add(1, OpsFrom(DrawBacklog))
-      .Add(1, OpsFrom(DrawManualRepair))
-      .Length(2, OperationsParameter().name)
-      .RequireSetup(SetupCanRun)
-      .Require(OpCanRun)
+WorkloadSource WorkloadsOn(Setup (*draw_setup)(Dice&, const Parameters&),
+                           std::string (*describe_setup)(const Setup&)) {
+  return WorkloadGenerator<Setup, Op>()
+      .Setup(DrawnBy(draw_setup))
+      .Add(12, DrawnBy(DrawSegment))
+      .Add(4, DrawnBy(DrawPause))
+      .Add(1, DrawnBy(DrawBacklog))
+      .Add(1, DrawnBy(DrawManualRepair))
+      .Length(2, "operations")
+      .RequireSetup(CanRunSetup)
+      .Require(CanRunOp)
       .DescribeSetup(describe_setup)
       .Describe(DescribeOp)
       .Build();
@@ -160,15 +155,12 @@ WorkloadSource WorkloadsOn(Setup (*draw_setup)(), std::string (*describe_setup)(
 
 }  // namespace
 
-Parameter OperationsParameter() {
-  return {.name = "operations",
-          .summary = "the most segments, pauses, backlogs and manual repairs in a run",
-          .default_value = 6,
-          .min = 1,
-          .max = 200};
+std::vector<Parameter> WorkloadParameters() {
+  return {
+      {"operations", "The most segments, pauses, backlogs and manual repairs in a run", 6, 1, 200}};
 }
 
-WorkloadSource RepairWorkloads() { return WorkloadsOn(DrawCluster, DescribeCluster); }
+WorkloadSource TimestampWorkloads() { return WorkloadsOn(DrawSetup, DescribeSetup); }
 WorkloadSource UpgradeWorkloads() { return WorkloadsOn(DrawUpgrade, DescribeUpgrade); }
 
 }  // namespace detsim::repair

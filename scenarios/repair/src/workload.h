@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "detsim/parameters.h"
 #include "detsim/repair/segment.h"
@@ -16,10 +17,8 @@ namespace detsim::repair {
 inline RunId RunIdOf(std::uint32_t index) { return index + 1; }
 inline std::string NodeNameOf(std::uint32_t index) { return Concat("cassandra-", index + 1); }
 
-// Both kinds of workload need it.
-Parameter OperationsParameter();
-
-WorkloadSource RepairWorkloads();
+std::vector<Parameter> WorkloadParameters();
+WorkloadSource TimestampWorkloads();
 WorkloadSource UpgradeWorkloads();
 
 }  // namespace detsim::repair

@@ -12,6 +12,7 @@
 #include "cluster.h"
 #include "detsim/repair/schema.h"
 #include "detsim/sim.h"
+#include "operator.h"
 #include "variants.h"
 
 namespace detsim::repair {
@@ -46,6 +47,7 @@ class Story {
       if (message.from.starts_with("reaper") && message.label == "trigger repair") ++triggers;
     });
     cluster_ = &sim.Make<Cluster>(sim, workload, behaviour);
+    AddOperator(sim, *cluster_, workload);
     return *cluster_;
   }
 

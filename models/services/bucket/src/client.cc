@@ -1,9 +1,17 @@
 #include "detsim/bucket/client.h"
 
+#include <chrono>
+
 #include "methods.h"
 
 namespace detsim::bucket {
 namespace {
+
+constexpr Duration kTimeout = std::chrono::seconds(5);
+
+CallOptions OptionsFor(const Label& label, const std::string& name, bool writes) {
+  return {.timeout = kTimeout, .label = label, .object = ObjectNamed(name), .writes = writes};
+}
 
 WriteRequest WriteOf(WriteRequest::Kind kind, const std::string& name) {
   WriteRequest write;
@@ -41,10 +49,6 @@ WriteRequest SetHold(const std::string& name, bool held) {
 bool IsTransient(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
          absl::IsDeadlineExceeded(status);
-}
-
-CallOptions Client::OptionsFor(const Label& label, const std::string& name, bool writes) const {
-  return {.timeout = timeout_, .label = label, .object = ObjectNamed(name), .writes = writes};
 }
 
 absl::StatusOr<Metadata> Client::Stat(const Label& label, const std::string& name,

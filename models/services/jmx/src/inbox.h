@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "detsim/env.h"
-#include "detsim/jmx/jmx.pb.h"
+#include "detsim/jmx/wire.pb.h"
 
 namespace detsim::jmx {
 

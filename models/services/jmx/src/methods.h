@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "detsim/jmx/jmx.pb.h"
+#include "detsim/jmx/wire.pb.h"
 #include "detsim/rpc.h"
 
 namespace detsim::jmx {

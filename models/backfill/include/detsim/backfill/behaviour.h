@@ -49,17 +49,6 @@ struct Behaviour {
   bool sweep_tables = true;
 };
 
-// ExtendDB once it had fixed recovery across accounts, with the races that this left open.
-inline constexpr Behaviour kUpstream{.claim = Claim::kNone,
-                                     .skip_own_builds = false,
-                                     .fence_backfills = false,
-                                     .guard_index_rows = false,
-                                     .relist_indexes = false,
-                                     .record_intents = false,
-                                     .keep_deleted_versions = false,
-                                     .sweep_holds = false,
-                                     .sweep_tables = false};
-
 }  // namespace detsim::backfill
 
 #endif  // DETSIM_BACKFILL_BEHAVIOUR_H_

@@ -45,7 +45,6 @@ struct Config {
   Duration pass_interval = std::chrono::seconds(60);
   // How much of its first interval that worker has already waited.
   Duration uptime{};
-  Duration stale_after = std::chrono::seconds(120);
   std::uint32_t page_size = 500;
 
   // Each has a propagation worker. All servers must agree on the number.
@@ -54,8 +53,6 @@ struct Config {
   // If 0, a write updates the indexes itself.
   std::chrono::milliseconds propagation_delay{10};
   Duration idle_poll = std::chrono::seconds(1);
-  // When a write's intent falls due. No value is unsafe; a short one makes slow writes retry.
-  std::chrono::milliseconds intent_delay = std::chrono::seconds(30);
 };
 
 // Answers on kPort until the calling task is interrupted, and returns why it stopped.

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "detsim/holds/wire.pb.h"
+#include "detsim/holds/api.pb.h"
 
 namespace detsim::holds {
 

@@ -10,8 +10,8 @@
 
 #include "absl/status/status.h"
 #include "detsim/env.h"
+#include "detsim/holds/api.pb.h"
 #include "detsim/holds/behaviour.h"
-#include "detsim/holds/wire.pb.h"
 #include "detsim/rpc.h"
 
 namespace detsim::holds {
@@ -26,17 +26,18 @@ struct NodeConfig {
 };
 
 struct Config {
-  std::string database = "database";  // The host of the manager's own tables.
-  std::vector<NodeConfig> nodes;      // All that the cluster has had.
-  std::size_t download_limit = 12;    // Manifests at once, shared out among the buckets.
-  std::size_t batch_size = 1000;      // Objects in one hold job.
+  std::string cassandra = "database";  // The host of the manager's own tables.
+  std::vector<NodeConfig> nodes;       // All that the cluster has had.
+  std::size_t download_limit = 12;     // Manifests at once, shared out among the buckets.
+  std::size_t batch_size = 1000;       // Objects in one hold job.
   std::uint32_t page_size = 1000;
-  Duration agent_timeout = std::chrono::seconds(30);
-  // How long a write to a bucket stays valid after the manager has asked for it.
-  Duration write_lifetime = std::chrono::minutes(2);
-  // An unfinished run with an older tag is not resumed.
-  Duration resume_window = std::chrono::hours(24);
 };
+
+inline constexpr Duration kAgentTimeout = std::chrono::seconds(30);
+// How long a write to a bucket stays valid after the manager has asked for it.
+inline constexpr Duration kWriteLifetime = std::chrono::minutes(2);
+// An unfinished run with an older tag is not resumed.
+inline constexpr Duration kResumeWindow = std::chrono::hours(24);
 
 inline constexpr std::uint16_t kManagerPort = 5080;
 

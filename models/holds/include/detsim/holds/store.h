@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "detsim/cassandra/client.h"
-#include "detsim/holds/wire.pb.h"
+#include "detsim/holds/api.pb.h"
 
 namespace detsim::holds {
 

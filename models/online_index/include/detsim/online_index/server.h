@@ -36,6 +36,9 @@ inline constexpr Method<WriteItem, Done> kWriteItem{"WriteItem"};
 inline constexpr Method<ItemKey, Items> kGetItem{"GetItem"};
 inline constexpr Method<ReadIndex, Items> kReadIndex{"ReadIndex"};
 
+// How often a node looks for schema changes whose announcement it has missed.
+inline constexpr Duration kSchemaPoll = std::chrono::seconds(30);
+
 struct Config {
   std::string cassandra = "cassandra";
 
@@ -46,9 +49,7 @@ struct Config {
 
   // How many rows a builder reads at once.
   std::uint32_t page_size = 128;
-  // How often a node looks for schema changes whose announcement it has missed.
-  Duration schema_poll = std::chrono::seconds(30);
-  // How much of its first such interval has already passed.
+  // How much of its first kSchemaPoll has already passed.
   Duration uptime{};
 };
 
@@ -59,7 +60,7 @@ const std::string& OwnerOf(const Config& config, std::string_view partition);
 absl::StatusOr<Schema> FirstSchema(const CreateTable& request, const Behaviour& behaviour);
 
 // Answers on kPort until the calling task is interrupted, and returns why it stopped. Cassandra
-// must have the tables of kSystemTables, in records.h.
+// must have the tables of kSystemTables, in schema.h.
 absl::Status Serve(Env& env, const Config& config, const Behaviour& behaviour = {});
 
 }  // namespace detsim::online_index

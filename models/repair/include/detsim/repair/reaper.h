@@ -32,22 +32,22 @@ struct Ring {
   }
 };
 
-// The defaults are those that Reaper ships.
 struct Config {
-  std::string storage_host;
+  std::string cassandra;  // The host of Reaper's own tables.
   Ring ring;
-
-  std::uint32_t pool_threads = 15;
-  Duration tick = std::chrono::seconds(10);
-  Duration sweep_interval = std::chrono::seconds(10);
-  Duration lease = std::chrono::seconds(600);
-  Duration connect_timeout = std::chrono::seconds(5);
-  Duration back_off = std::chrono::seconds(10);
-  Duration wait_slice = std::chrono::seconds(60);
-  Duration repair_timeout = std::chrono::minutes(30);
-  std::uint32_t most_pending_compactions = 20;
-  int intensity_percent = 90;  // The share of time spent repairing, from 1 to 100.
 };
+
+// The settings that Reaper ships.
+inline constexpr std::uint32_t kPoolThreads = 15;
+inline constexpr Duration kTick = std::chrono::seconds(10);
+inline constexpr Duration kSweepInterval = std::chrono::seconds(10);
+inline constexpr Duration kLeaseTime = std::chrono::seconds(600);
+inline constexpr Duration kConnectTimeout = std::chrono::seconds(5);
+inline constexpr Duration kBackOff = std::chrono::seconds(10);
+inline constexpr Duration kWaitSlice = std::chrono::seconds(60);
+inline constexpr Duration kRepairTimeout = std::chrono::minutes(30);
+inline constexpr std::uint32_t kMostPendingCompactions = 20;
+inline constexpr int kIntensityPercent = 90;  // The share of time spent repairing.
 
 // Logged, followed by the command number, once a listener is through with any repair's SUCCESS.
 inline constexpr std::string_view kHeardSuccess = "heard SUCCESS of command ";

@@ -5,7 +5,7 @@
 
 namespace detsim::backfill {
 
-// backfill-recovery, which docs/backfill-recovery.md describes.
+// ExtendDB builds indexes, and recovers abandoned builds. See docs/backfill-recovery.md.
 Scenario BackfillRecoveryScenario();
 
 }  // namespace detsim::backfill

@@ -5,7 +5,7 @@
 
 namespace detsim::online_index {
 
-// "online-index": global indexes are added to and deleted from a table that is being written.
+// Alternator adds and deletes the indexes of a table that is in use. See docs/online-index.md.
 Scenario OnlineIndexScenario();
 
 }  // namespace detsim::online_index

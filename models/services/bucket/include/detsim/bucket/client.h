@@ -1,7 +1,6 @@
 #ifndef DETSIM_BUCKET_CLIENT_H_
 #define DETSIM_BUCKET_CLIENT_H_
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36,11 +35,10 @@ bool IsTransient(const absl::Status& status);
 //   UNAUTHENTICATED     401: the credentials were not accepted, and nothing was written
 //   RESOURCE_EXHAUSTED  429: nothing was written
 //   UNAVAILABLE         503: a write may have been applied
-//   DEADLINE_EXCEEDED   a write has been applied, will be, or never will
+//   DEADLINE_EXCEEDED   after 5 s: a write has been applied, will be, or never will
 class Client {
  public:
-  Client(Env& env, std::string_view bucket, Duration timeout = std::chrono::seconds(5))
-      : rpc_(env, bucket, kPort), timeout_(timeout) {}
+  Client(Env& env, std::string_view bucket) : rpc_(env, bucket, kPort) {}
 
   absl::StatusOr<Metadata> Stat(const Label& label, const std::string& name,
                                 Location where = Location::current()) const;
@@ -53,10 +51,7 @@ class Client {
                        Location where = Location::current()) const;
 
  private:
-  CallOptions OptionsFor(const Label& label, const std::string& name, bool writes) const;
-
   RpcClient rpc_;
-  Duration timeout_;
 };
 
 }  // namespace detsim::bucket

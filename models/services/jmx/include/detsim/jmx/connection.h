@@ -12,7 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "detsim/env.h"
-#include "detsim/jmx/jmx.pb.h"
+#include "detsim/jmx/wire.pb.h"
 #include "detsim/rpc.h"
 
 namespace detsim::jmx {

@@ -1,4 +1,4 @@
-#include "detsim/online_index/records.h"
+#include "detsim/online_index/schema.h"
 
 #include <algorithm>
 #include <utility>
@@ -163,8 +163,9 @@ ViewKey ViewKeyOf(const Index& index, const Item& item) {
   };
   ViewKey key{index.has_partition_key() ? value_of(index.partition_key()) : item.key().partition(),
               UniqueText(item.key())};
-  if (index.has_sort_key())
+  if (index.has_sort_key()) {
     key.clustering = Concat(value_of(index.sort_key()), ",", key.clustering);
+  }
   // Cassandra has no empty partition key.
   if (key.partition.empty()) key.partition.assign(1, '\0');
   return key;

@@ -1,7 +1,7 @@
 // Everything that the nodes keep in Cassandra.
 
-#ifndef DETSIM_ONLINE_INDEX_RECORDS_H_
-#define DETSIM_ONLINE_INDEX_RECORDS_H_
+#ifndef DETSIM_ONLINE_INDEX_SCHEMA_H_
+#define DETSIM_ONLINE_INDEX_SCHEMA_H_
 
 #include <array>
 #include <cstdint>
@@ -109,4 +109,4 @@ Progress ParseProgress(const cassandra::Row& row);
 
 }  // namespace detsim::online_index
 
-#endif  // DETSIM_ONLINE_INDEX_RECORDS_H_
+#endif  // DETSIM_ONLINE_INDEX_SCHEMA_H_

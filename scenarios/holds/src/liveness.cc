@@ -1,5 +1,3 @@
-#include "final_checks.h"
-
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -8,6 +6,7 @@
 
 #include "checks.h"
 #include "detsim/holds/layout.h"
+#include "operator.h"
 
 namespace detsim::holds {
 namespace {
