@@ -56,7 +56,7 @@ std::string BothServersFindTheIndexStale(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, DoubleRecoveryOnTwoServers) {
+TEST(Races, WithoutAFencedClaimTwoServersRebuildOneIndex) {
   ExpectOnlyFixedSurvives(BothServersFindTheIndexStale, "double-recovery-two-servers",
                           "single-builder");
 }
@@ -71,7 +71,7 @@ std::string ASecondIndexWakesTheWorker(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, DoubleRecoveryOnOneServer) {
+TEST(Races, WithoutAClaimAWorkerRestartsItsOwnBuild) {
   ExpectOnlyFixedSurvives(ASecondIndexWakesTheWorker, "double-recovery-one-server",
                           "single-builder");
   EXPECT_EQ(ASecondIndexWakesTheWorker("double-recovery-two-servers"), "none");
@@ -103,7 +103,7 @@ std::string ADropLandsAfterTheNextBuild(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, LateDrop) {
+TEST(Races, ALateDropTakesTheNextBuildsTable) {
   ExpectOnlyFixedSurvives(ADropLandsAfterTheNextBuild, "late-drop", "single-builder");
 }
 
@@ -116,7 +116,7 @@ std::string ACrashPrecedesTheRelease(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, LeakedHold) {
+TEST(Races, ACrashAfterActivationLeaksTheHold) {
   ExpectOnlyFixedSurvives(ACrashPrecedesTheRelease, "leaked-hold", "holds-clear");
 }
 
@@ -131,7 +131,7 @@ std::string TheIndexIsReplacedBeforeItsActivation(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, ActivateByName) {
+TEST(Races, AnUnfencedBackfillActivatesItsIndexsNamesake) {
   ExpectOnlyFixedSurvives(TheIndexIsReplacedBeforeItsActivation, "activate-by-name",
                           "active-is-complete");
 }
@@ -147,7 +147,7 @@ std::string AWriteCommitsBehindTheScan(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, LateWriter) {
+TEST(Races, AWriteBehindTheScanMissesTheNewIndex) {
   ExpectOnlyFixedSurvives(AWriteCommitsBehindTheScan, "late-writer", "index-converges");
 }
 
@@ -183,7 +183,7 @@ std::string TheCommitLandsLongAfterItsTimeout(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, LostEnqueue) {
+TEST(Races, ACommitWithoutItsEnqueueNeverReachesTheIndex) {
   ExpectOnlyFixedSurvives(ACrashPrecedesTheEnqueue, "lost-enqueue", "index-converges");
   ExpectOnlyFixedSurvives(TheCommitLandsLongAfterItsTimeout, "lost-enqueue", "index-converges");
 }
@@ -197,7 +197,7 @@ std::string ASlowClockRecreatesADeletedItem(std::string_view variant) {
   return race.Ending();
 }
 
-TEST(Races, VersionRegresses) {
+TEST(Races, ASlowClockHidesARecreatedItemBehindItsTombstone) {
   ExpectOnlyFixedSurvives(ASlowClockRecreatesADeletedItem, "version-regresses", "index-converges");
 }
 
@@ -231,7 +231,7 @@ std::string AnInsertLandsOnItsActiveNamesake(const Behaviour& behaviour) {
   return story.Ending();
 }
 
-TEST(Races, LateInsert) {
+TEST(Races, ALateInsertMergesWithItsActiveNamesake) {
   EXPECT_EQ(AnInsertLandsOnItsActiveNamesake(kUpstream), "active-is-complete");
   EXPECT_EQ(AnInsertLandsOnItsActiveNamesake({.guard_index_rows = false}), "single-builder");
   EXPECT_EQ(AnInsertLandsOnItsActiveNamesake({}), "none");

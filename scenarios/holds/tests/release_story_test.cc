@@ -67,17 +67,17 @@ void ExpectLeakWithoutVanishedRelease(const std::string& pattern, const Story::S
   });
 }
 
-TEST(Release, ADroppedTableAlone) {
+TEST(Release, ADroppedTableIsReleased) {
   ExpectLeakWithoutVanishedRelease("^marker-last: .*table-1/v1/me-.* ks1/table-1/v1 was dropped",
                                    [](Story& story) { story.cluster.DropTable(0); });
 }
 
-TEST(Release, ARemovedNodeAlone) {
+TEST(Release, ARemovedNodeIsReleased) {
   ExpectLeakWithoutVanishedRelease("^no-hold-leak: .*sst/dc1/node-2/.* dc1/node-2 was removed",
                                    [](Story& story) { story.cluster.RemoveNode(1); });
 }
 
-TEST(Release, AChangedKeyspaceFilter) {
+TEST(Release, AFilteredOutKeyspaceIsReleased) {
   ExpectLeakWithoutVanishedRelease("^marker-last: .*ks2/table-2/v2 was left out by the keyspace",
                                    [](Story& story) { story.SetFilter("keyspaces: 'ks1'"); });
 }

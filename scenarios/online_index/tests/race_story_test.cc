@@ -25,7 +25,7 @@ TEST(OnlineIndexRace, ABuilderResumesFromItsSavedTokenAfterACrash) {
   Story story({.nodes = 1, .shards = 1, .items = ItemsOf({RED}, 600)});
   const TaskTrap fourth_page = story.sim.PauseAt({.point = "before saving progress", .skip = 3});
   ASSERT_TRUE(story.Create().ok());
-  ASSERT_TRUE(story.Reach(fourth_page));
+  ASSERT_TRUE(story.RunUntilCaught(fourth_page));
   EXPECT_EQ(story.storage.CountRows(ViewTable(1)), 512);
   const int& partitions_copied = CountRequests(story.sim, "copy rows");
   story.sim.node("node-1").Restart();
@@ -39,7 +39,7 @@ TEST(OnlineIndexRace, AnIndexAddedInMidScanJoinsItAndWrapsRound) {
   TaskTrap first_page = story.sim.PauseAt({.point = "before saving progress"});
   const int& pages = CountRequests(story.sim, "read page");
   ASSERT_TRUE(story.Create(0).ok());
-  ASSERT_TRUE(story.Reach(first_page));
+  ASSERT_TRUE(story.RunUntilCaught(first_page));
   ASSERT_TRUE(story.Create(1, workload::SIZE).ok());
   first_page.Resume();
   story.sim.RunFor(seconds(20));
@@ -137,7 +137,7 @@ std::string LandBehindTheScan(std::string_view variant, bool restart) {
   Story story(OneItem(variant));
   MessageTrap write = story.sim.Hold({.label = "write base row", .times = kEveryTime});
   story.BeginWrite(Op::PUT_ITEM, 1, BLUE);
-  EXPECT_TRUE(story.Reach(write));
+  EXPECT_TRUE(story.RunUntilCaught(write));
   if (restart) {
     story.sim.node("node-1").Restart();
     story.sim.RunFor(seconds(1));
@@ -162,7 +162,7 @@ std::string CrashBeforeTheViewUpdate(std::string_view variant) {
   story.Build();
   const TaskTrap update = story.sim.PauseAt({.point = "before view update"});
   EXPECT_TRUE(story.Put(0, BLUE).ok());
-  EXPECT_TRUE(story.Reach(update));
+  EXPECT_TRUE(story.RunUntilCaught(update));
   story.sim.node("node-1").Restart();
   return story.Ending();
 }

@@ -128,7 +128,7 @@ struct Story {
   }
 
   template <class Trap>
-  [[nodiscard]] bool Reach(const Trap& trap) {
+  [[nodiscard]] bool RunUntilCaught(const Trap& trap) {
     return sim.RunUntil([&] { return trap.caught() > 0; }, minutes(2));
   }
 
