@@ -186,46 +186,55 @@ class Agent {
 
   // ---- The node's files
 
-  absl::StatusOr<LocalSnapshot> ReadSnapshot(const std::string& name) {
+  // `read` must not block.
+  absl::Status ReadSnapshot(const std::string& name,
+                            absl::FunctionRef<void(const LocalSnapshot&)> read) {
     const std::lock_guard lock(disk_mutex_);
     const auto found = disk_.snapshots.find(name);
-    if (found != disk_.snapshots.end()) return found->second;
-    return absl::FailedPreconditionError(Concat(disk_.place, " has no snapshot ", name));
-  }
-
-  void Unlink(const std::string& snapshot, const std::string& dir, const std::string& file) {
-    const std::lock_guard lock(disk_mutex_);
-    const auto found = disk_.snapshots.find(snapshot);
-    if (found != disk_.snapshots.end()) found->second.dirs[dir].erase(file);
-  }
-
-  absl::Status IndexFiles(const SnapshotRequest& request, Index& index) {
-    DETSIM_ASSIGN_OR_RETURN(const LocalSnapshot snapshot, ReadSnapshot(request.snapshot()));
-    index.set_schema(snapshot.schema);
-    for (const auto& [path, files] : snapshot.dirs) {
-      Dir& dir = *index.mutable_manifest()->add_dirs();
-      dir.set_path(path);
-      for (const auto& [name, data] : files) {
-        File& file = *dir.add_files();
-        file.set_name(name);
-        file.set_size(data.size());
-        file.set_checksum(bucket::ChecksumOf(data));
-      }
+    if (found == disk_.snapshots.end()) {
+      return absl::FailedPreconditionError(Concat(disk_.place, " has no snapshot ", name));
     }
+    read(found->second);
     return absl::OkStatus();
   }
 
-  absl::Status Move(const MoveRequest& request) {
-    DETSIM_ASSIGN_OR_RETURN(const LocalSnapshot snapshot, ReadSnapshot(request.snapshot()));
-    const std::string descriptor = DescriptorName(request.snapshot());
-    for (const auto& [path, files] : snapshot.dirs) {
-      for (const auto& [name, data] : files) {
-        if (request.descriptors_only() && name != descriptor) continue;
-        bucket::WriteRequest put = bucket::Put(path + name, data);
-        put.set_expires(request.expires());
-        DETSIM_RETURN_IF_ERROR(Write(request.bucket(), put));
-        Unlink(request.snapshot(), path, name);
+  void Unlink(const std::string& snapshot, std::string_view dir, std::string_view file) {
+    const std::lock_guard lock(disk_mutex_);
+    disk_.Unlink(snapshot, dir, file);
+  }
+
+  absl::Status IndexFiles(const SnapshotRequest& request, Index& index) {
+    return ReadSnapshot(request.snapshot(), [&](const LocalSnapshot& snapshot) {
+      index.set_schema(snapshot.schema);
+      for (const auto& [path, files] : snapshot.dirs) {
+        Dir& dir = *index.mutable_manifest()->add_dirs();
+        dir.set_path(path);
+        for (const auto& [name, data] : files) {
+          File& file = *dir.add_files();
+          file.set_name(name);
+          file.set_size(data.size());
+          file.set_checksum(bucket::ChecksumOf(data));
+        }
       }
+    });
+  }
+
+  absl::Status Move(const MoveRequest& request) {
+    const std::string descriptor = DescriptorName(request.snapshot());
+    std::vector<bucket::WriteRequest> puts;
+    DETSIM_RETURN_IF_ERROR(ReadSnapshot(request.snapshot(), [&](const LocalSnapshot& snapshot) {
+      for (const auto& [path, files] : snapshot.dirs) {
+        for (const auto& [name, data] : files) {
+          if (request.descriptors_only() && name != descriptor) continue;
+          puts.emplace_back(bucket::Put(Concat(path, name), data)).set_expires(request.expires());
+        }
+      }
+    }));
+    for (const bucket::WriteRequest& put : puts) {
+      DETSIM_RETURN_IF_ERROR(Write(request.bucket(), put));
+      const std::string_view object = put.name();
+      const std::size_t file = object.rfind('/') + 1;
+      Unlink(request.snapshot(), object.substr(0, file), object.substr(file));
     }
     return absl::OkStatus();
   }

@@ -35,18 +35,18 @@ std::int64_t AgentClient::Expiry() const {
 }
 
 absl::Status AgentClient::List(const Label& label, std::string_view prefix,
-                               absl::FunctionRef<void(const bucket::Metadata&)> visit) const {
+                               absl::FunctionRef<void(bucket::Metadata&)> visit) const {
   ListingRequest request;
   request.set_bucket(bucket_);
   request.mutable_list()->set_prefix(std::string(prefix));
   request.mutable_list()->set_limit(session_.config.page_size);
   while (true) {
-    const auto page = rpc_.Call(kList, request, OptionsFor(label, prefix, /*writes=*/false));
+    auto page = rpc_.Call(kList, request, OptionsFor(label, prefix, /*writes=*/false));
     if (!page.ok()) return page.status();
-    for (const bucket::Metadata& object : page->objects()) visit(object);
+    if (page->more()) request.mutable_list()->set_after(page->objects().rbegin()->name());
+    for (bucket::Metadata& object : *page->mutable_objects()) visit(object);
     if (!page->more()) return absl::OkStatus();
     session_.env.Sometimes("a listing takes several pages");
-    request.mutable_list()->set_after(page->objects().rbegin()->name());
   }
 }
 

@@ -33,9 +33,9 @@ class AgentClient {
     return rpc_.Call(method, request, {.timeout = kAgentTimeout}, where);
   }
 
-  // Visits the objects under `prefix`, page by page.
+  // Visits the objects under `prefix`, page by page. `visit` may move from them.
   absl::Status List(const Label& label, std::string_view prefix,
-                    absl::FunctionRef<void(const bucket::Metadata&)> visit) const;
+                    absl::FunctionRef<void(bucket::Metadata&)> visit) const;
   absl::StatusOr<Manifest> DownloadManifest(const Label& label, const std::string& name) const;
   absl::Status Write(const Label& label, bucket::WriteRequest write) const;
   // The same, but a missing object is no error.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <map>
 #include <string>
 #include <utility>
 
@@ -15,6 +14,12 @@
 
 namespace detsim::holds {
 namespace {
+
+const File* FindFile(const Dir& dir, std::string_view name) {
+  const auto found = std::partition_point(dir.files().begin(), dir.files().end(),
+                                          [&](const File& file) { return file.name() < name; });
+  return found != dir.files().end() && found->name() == name ? &*found : nullptr;
+}
 
 class Attempt {
  public:
@@ -162,9 +167,9 @@ class Attempt {
       if (!stored && !absl::IsNotFound(status)) return status;
     }
     if (!stored) {
-      const std::string data = indexes_[node].manifest().SerializeAsString();
-      DETSIM_RETURN_IF_ERROR(
-          CreateManifest(agent, "put manifest", bucket::Put(TemporaryOf(ManifestOf(node)), data)));
+      std::string data = indexes_[node].manifest().SerializeAsString();
+      DETSIM_RETURN_IF_ERROR(CreateManifest(
+          agent, "put manifest", bucket::Put(TemporaryOf(ManifestOf(node)), std::move(data))));
     }
     return agent.MoveFiles(snapshot_, /*descriptors_only=*/true);
   }
@@ -194,18 +199,16 @@ class Attempt {
   }
 
   absl::Status DeduplicateDir(const AgentClient& agent, const Dir& dir) {
-    std::map<std::string_view, const File*> wanted;
-    for (const File& file : dir.files()) wanted[file.name()] = &file;
     DiscardRequest duplicates;
     absl::Status clash;
     const auto examine = [&](const bucket::Metadata& remote) {
-      const auto found = wanted.find(std::string_view(remote.name()).substr(dir.path().size()));
-      if (found == wanted.end()) return false;
-      const File& local = *found->second;
+      const File* wanted = FindFile(dir, std::string_view(remote.name()).substr(dir.path().size()));
+      if (wanted == nullptr) return false;
+      const File& local = *wanted;
       if (IsIntegerNumbered(local.name()) && local.checksum() != remote.checksum()) {
         clash = absl::AlreadyExistsError(
             Concat(remote.name(), " differs from the local sstable with the same number"));
-      } else if (local.size() == remote.size() && local.name() != DescriptorName(snapshot_)) {
+      } else if (local.size() == remote.size() && !local.name().ends_with(kDescriptorSuffix)) {
         duplicates.add_files(local.name());
       }
       env_.Sometimes("stage 5 finds a wanted file unheld", !remote.held());

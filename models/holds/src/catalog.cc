@@ -1,12 +1,14 @@
 #include "catalog.h"
 
+#include <utility>
+
 #include "agent_client.h"
 #include "detsim/holds/layout.h"
 #include "detsim/status_macros.h"
 
 namespace detsim::holds {
 
-void AddToCatalog(Catalog& catalog, const std::string& bucket, const bucket::Metadata& object) {
+void AddToCatalog(Catalog& catalog, const std::string& bucket, bucket::Metadata object) {
   const std::optional<ManifestParts> parts = ParseManifestName(object.name());
   if (!parts) return;
   ListedManifest::Kind kind = ListedManifest::kRegular;
@@ -18,14 +20,16 @@ void AddToCatalog(Catalog& catalog, const std::string& bucket, const bucket::Met
     kind = shadowed ? ListedManifest::kTwin : ListedManifest::kLone;
   }
   catalog.push_back(
-      {bucket, std::string(parts->place), std::string(parts->snapshot), kind, object});
+      {bucket, std::string(parts->place), std::string(parts->snapshot), kind, std::move(object)});
 }
 
 absl::StatusOr<Catalog> ListManifests(const Session& session,
                                       const std::vector<std::string>& buckets) {
   Catalog catalog;
   for (const std::string& name : buckets) {
-    const auto add = [&](const bucket::Metadata& object) { AddToCatalog(catalog, name, object); };
+    const auto add = [&](bucket::Metadata& object) {
+      AddToCatalog(catalog, name, std::move(object));
+    };
     DETSIM_RETURN_IF_ERROR(AgentClient(session, name).List("list manifests", kManifestPrefix, add));
   }
   return catalog;

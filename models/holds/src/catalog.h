@@ -29,7 +29,7 @@ struct ListedManifest {
 using Catalog = std::vector<ListedManifest>;
 
 // Adds the next object of `bucket`'s listing, if it is a manifest.
-void AddToCatalog(Catalog& catalog, const std::string& bucket, const bucket::Metadata& object);
+void AddToCatalog(Catalog& catalog, const std::string& bucket, bucket::Metadata object);
 
 absl::StatusOr<Catalog> ListManifests(const Session& session,
                                       const std::vector<std::string>& buckets);

@@ -28,4 +28,13 @@ void Disk::TakeSnapshot(const SnapshotRequest& request) {
   }
 }
 
+void Disk::Unlink(const std::string& snapshot, std::string_view dir, std::string_view file) {
+  const auto taken = snapshots.find(snapshot);
+  if (taken == snapshots.end()) return;
+  const auto listed = taken->second.dirs.find(dir);
+  if (listed == taken->second.dirs.end()) return;
+  Files& files = listed->second;
+  if (const auto found = files.find(file); found != files.end()) files.erase(found);
+}
+
 }  // namespace detsim::holds

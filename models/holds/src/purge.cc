@@ -29,18 +29,20 @@ SnapshotSet ProtectedSnapshots(const Catalog& catalog, WallTime now) {
 }
 
 // Deletes the files that only doomed manifests name, given all of one node's manifests.
-absl::Status DeleteFilesOfNode(const AgentClient& agent,
+absl::Status DeleteFilesOfNode(const Session& session,
                                const std::vector<const ListedManifest*>& manifests,
                                const SnapshotSet& doomed) {
   const auto is_doomed = [&](const ListedManifest* one) { return doomed.contains(one->snapshot); };
   if (std::ranges::none_of(manifests, is_doomed)) return absl::OkStatus();
+  const AgentClient agent(session, manifests.front()->bucket);
   std::map<std::string, bool> needed;
   for (const ListedManifest* listed : manifests) {
     DETSIM_ASSIGN_OR_RETURN(
         const Manifest manifest,
         agent.DownloadManifest("download manifest for its files", listed->object.name()));
+    const bool kept = !is_doomed(listed);
     for (const Dir& dir : manifest.dirs()) {
-      for (const File& file : dir.files()) needed[dir.path() + file.name()] |= !is_doomed(listed);
+      for (const File& file : dir.files()) needed[Concat(dir.path(), file.name())] |= kept;
     }
   }
   for (const auto& [name, is_needed] : needed) {
@@ -50,7 +52,7 @@ absl::Status DeleteFilesOfNode(const AgentClient& agent,
 }
 
 // Deletes a snapshot's schema, twins and manifests in one bucket, and only logs failures.
-void DeleteMetadata(const Session& session, const std::string& snapshot,
+void DeleteMetadata(const Session& session, std::string_view snapshot,
                     const std::vector<const ListedManifest*>& manifests) {
   const AgentClient agent(session, manifests.front()->bucket);
   const auto remove = [&](const Label& label, const std::string& name) {
@@ -71,7 +73,7 @@ void DeleteMetadata(const Session& session, const std::string& snapshot,
 
 absl::Status Remove(const Session& session, const Catalog& catalog, const SnapshotSet& doomed) {
   if (doomed.empty()) return absl::OkStatus();
-  using InBucket = std::pair<std::string, std::string>;
+  using InBucket = std::pair<std::string_view, std::string_view>;
   std::map<InBucket, std::vector<const ListedManifest*>> by_node;
   std::map<InBucket, std::vector<const ListedManifest*>> by_snapshot;
   for (const ListedManifest& manifest : catalog) {
@@ -82,7 +84,7 @@ absl::Status Remove(const Session& session, const Catalog& catalog, const Snapsh
     }
   }
   for (const auto& [node, manifests] : by_node) {
-    DETSIM_RETURN_IF_ERROR(DeleteFilesOfNode(AgentClient(session, node.first), manifests, doomed));
+    DETSIM_RETURN_IF_ERROR(DeleteFilesOfNode(session, manifests, doomed));
   }
   session.env.Point("files deleted");
   for (const auto& [snapshot, manifests] : by_snapshot) {
@@ -128,7 +130,7 @@ absl::Status Purge(const Session& session, const std::vector<TaskRecord>& tasks)
 absl::Status DeleteSnapshots(const Session& session, const SnapshotSet& snapshots) {
   DETSIM_ASSIGN_OR_RETURN(const Catalog catalog, ListManifests(session, session.AllBuckets()));
   const SnapshotSet immune = ProtectedSnapshots(catalog, session.env.WallNow());
-  for (const std::string& snapshot : snapshots) {
+  for (const std::string_view snapshot : snapshots) {
     if (std::ranges::find(catalog, snapshot, &ListedManifest::snapshot) == catalog.end()) {
       return absl::NotFoundError(Concat("there is no snapshot ", snapshot));
     }

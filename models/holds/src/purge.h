@@ -3,9 +3,8 @@
 #ifndef DETSIM_HOLDS_PURGE_H_
 #define DETSIM_HOLDS_PURGE_H_
 
-#include <functional>
 #include <set>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -15,7 +14,8 @@
 
 namespace detsim::holds {
 
-using SnapshotSet = std::set<std::string, std::less<>>;
+// Views into a catalog or a request.
+using SnapshotSet = std::set<std::string_view>;
 
 // The snapshots that their tasks' policies give up, and that no held or unexpired manifest
 // protects.

@@ -73,7 +73,7 @@ absl::StatusOr<std::vector<std::vector<LoadRequest>>> PlanLoads(
       load.set_batch(batches++);
       load.set_bucket(part.listed->bucket);
       for (const File& file : dir.files()) {
-        if (file.name() != descriptor) load.add_names(dir.path() + file.name());
+        if (file.name() != descriptor) load.add_names(Concat(dir.path(), file.name()));
       }
     }
   }

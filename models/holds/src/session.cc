@@ -2,13 +2,20 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 
 #include "agent_methods.h"
 #include "detsim/status_macros.h"
 #include "parallel.h"
 
 namespace detsim::holds {
+namespace {
+
+void AddInOrder(std::vector<std::string>& names, const std::string& name) {
+  const auto place = std::ranges::lower_bound(names, name);
+  if (place == names.end() || *place != name) names.insert(place, name);
+}
+
+}  // namespace
 
 absl::Status Session::Connect(const Filter& filter) {
   const auto& wanted = filter.datacenters();
@@ -36,15 +43,15 @@ absl::Status Session::ForEachNode(absl::FunctionRef<absl::Status(std::size_t)> w
 }
 
 std::vector<std::string> Session::UsedBuckets() const {
-  std::set<std::string> buckets;
-  for (const NodeConfig* node : nodes) buckets.insert(node->bucket);
-  return {buckets.begin(), buckets.end()};
+  std::vector<std::string> buckets;
+  for (const NodeConfig* node : nodes) AddInOrder(buckets, node->bucket);
+  return buckets;
 }
 
 std::vector<std::string> Session::AllBuckets() const {
-  std::set<std::string> buckets;
-  for (const NodeConfig& node : config.nodes) buckets.insert(node.bucket);
-  return {buckets.begin(), buckets.end()};
+  std::vector<std::string> buckets;
+  for (const NodeConfig& node : config.nodes) AddInOrder(buckets, node.bucket);
+  return buckets;
 }
 
 std::vector<std::string> Session::BucketsToTidy() const {

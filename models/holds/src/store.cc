@@ -30,7 +30,9 @@ constexpr std::array<StageWords, 10> kStageWords = {{{"snapshot", "record stage 
 const StageWords& WordsFor(Stage stage) { return kStageWords.at(static_cast<int>(stage) - 1); }
 
 std::vector<std::string> ListIn(const cassandra::Cells& cells, std::string_view name) {
-  return absl::StrSplit(cells.Text(name).value_or(""), ',', absl::SkipEmpty());
+  const std::string text = cells.Text(name).value_or("");
+  if (text.empty()) return {};
+  return absl::StrSplit(text, ',');
 }
 
 }  // namespace
@@ -50,9 +52,11 @@ cassandra::Write EncodeTask(const TaskSpec& spec) {
                                .Set("keep_days", spec.keep_days()));
 }
 
+bool IsDeleted(const cassandra::Row& row) { return row.cells.Has("deleted"); }
+
 TaskRecord DecodeTask(const cassandra::Row& row) {
   const cassandra::Cells& cells = row.cells;
-  TaskRecord task{.deleted = cells.Has("deleted")};
+  TaskRecord task{.deleted = IsDeleted(row)};
   task.spec.set_name(row.clustering);
   task.spec.set_keep_count(static_cast<std::uint32_t>(cells.Int("keep_count").value_or(0)));
   task.spec.set_keep_days(static_cast<std::uint32_t>(cells.Int("keep_days").value_or(0)));

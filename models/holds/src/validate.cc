@@ -32,7 +32,8 @@ absl::Status ValidateBucket(const Session& session, const std::string& name,
         agent.DownloadManifest("download manifest to validate", listed.object.name()));
     for (const Dir& dir : manifest.dirs()) {
       for (const File& file : dir.files()) {
-        if (const auto found = orphaned.find(dir.path() + file.name()); found != orphaned.end()) {
+        if (const auto found = orphaned.find(Concat(dir.path(), file.name()));
+            found != orphaned.end()) {
           found->second = false;
         } else if (listed.kind == ListedManifest::kRegular) {
           broken.insert(listed.snapshot);

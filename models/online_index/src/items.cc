@@ -1,7 +1,6 @@
 #include "detsim/online_index/items.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "detsim/text.h"
 
@@ -28,16 +27,16 @@ const Index* FindIndex(const Schema& schema, std::string_view name) {
   return nullptr;
 }
 
-void SetAttribute(Item& item, Attribute attribute) {
+Attribute& AttributeNamed(Item& item, std::string_view name) {
   auto& attributes = *item.mutable_attributes();
   int place = 0;
-  while (place < attributes.size() && attributes[place].name() < attribute.name()) ++place;
-  if (place == attributes.size() || attributes[place].name() != attribute.name()) {
-    attributes.Add();
+  while (place < attributes.size() && attributes[place].name() < name) ++place;
+  if (place == attributes.size() || attributes[place].name() != name) {
+    attributes.Add()->mutable_name()->assign(name);
     std::rotate(attributes.pointer_begin() + place, attributes.pointer_end() - 1,
                 attributes.pointer_end());
   }
-  attributes[place] = std::move(attribute);
+  return attributes[place];
 }
 
 char LetterOf(Type type) { return type == STRING ? 'S' : type == NUMBER ? 'N' : 'B'; }

@@ -95,7 +95,7 @@ absl::StatusOr<BaseRow> ReadBaseRow(const Context& context, const Label& label,
                                     const ItemKey& key) {
   DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
                           context.db.Get(label, BaseKey(key)));
-  return ParseBaseRow(row ? *row : cassandra::Row{key.partition(), key.sort()});
+  return row ? ParseBaseRow(*row) : ParseBaseRow({key.partition(), key.sort()});
 }
 
 absl::StatusOr<std::vector<BuildStatus>> ReadStatuses(const Context& context, const Label& label) {

@@ -23,12 +23,10 @@ std::string Tagged(const Attribute& attribute) {
   return std::string{LetterOf(attribute.type()), ':'} + attribute.value();
 }
 
-Attribute Untagged(std::string_view name, std::string_view tagged) {
-  Attribute attribute;
-  attribute.mutable_name()->assign(name);
+void SetTagged(Item& item, std::string_view name, std::string_view tagged) {
+  Attribute& attribute = AttributeNamed(item, name);
   attribute.set_type(tagged.starts_with('S') ? STRING : tagged.starts_with('N') ? NUMBER : BINARY);
   attribute.mutable_value()->assign(tagged.substr(std::min<std::size_t>(2, tagged.size())));
-  return attribute;
 }
 
 // The lengths keep two keys apart whatever bytes they hold.
@@ -61,10 +59,9 @@ BaseRow ParseBaseCells(const Cells& cells) {
   if (!row.live) return row;
   cells.ForEach([&](std::string_view name, std::string_view value) {
     if (name.starts_with(kInColumn)) {
-      SetAttribute(row.item,
-                   Untagged(row.in_columns.emplace_back(name.substr(kInColumn.size())), value));
+      SetTagged(row.item, row.in_columns.emplace_back(name.substr(kInColumn.size())), value);
     } else if (name.starts_with(kInMap) && !row.InColumn(name.substr(kInMap.size()))) {
-      SetAttribute(row.item, Untagged(name.substr(kInMap.size()), value));
+      SetTagged(row.item, name.substr(kInMap.size()), value);
     }
   });
   return row;
@@ -131,8 +128,9 @@ cassandra::Write ReplaceBaseRow(const BaseRow& old, const BaseRow& next) {
       cells.SetNull(CellName(name, old.InColumn(name)));
     }
   }
-  return cassandra::Update(BaseKey(next.item.key()), cells)
-      .If(Expecting("timestamp", old.timestamp));
+  cassandra::Write write = cassandra::Update(BaseKey(next.item.key()), cells);
+  write.If(Expecting("timestamp", old.timestamp));
+  return write;
 }
 
 cassandra::Write MoveAttribute(const ItemKey& key, const Attribute& attribute, bool to_column) {
@@ -189,9 +187,8 @@ Item ParseViewRow(const cassandra::Row& row) {
   Item item;
   ParseKey(row.cells, *item.mutable_key());
   Cells::FromText(row.cells.Text("attributes").value_or(""))
-      .ForEach([&](std::string_view name, std::string_view value) {
-        SetAttribute(item, Untagged(name, value));
-      });
+      .ForEach(
+          [&](std::string_view name, std::string_view value) { SetTagged(item, name, value); });
   return item;
 }
 

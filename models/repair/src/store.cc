@@ -27,11 +27,15 @@ auto WithRetries(Statement statement) {
 }
 
 cassandra::Cells OwnedBy(const Lease& lease) {
-  return cassandra::Cells().Set("owner", lease.owner);
+  cassandra::Cells cells;
+  cells.Set("owner", lease.owner);
+  return cells;
 }
 
 cassandra::Write WriteOfLease(const Lease& lease) {
-  return cassandra::Update({kLeases, Concat(lease.segment)}, OwnedBy(lease)).Ttl(kLeaseTime);
+  cassandra::Write write = cassandra::Update({kLeases, Concat(lease.segment)}, OwnedBy(lease));
+  write.Ttl(kLeaseTime);
+  return write;
 }
 
 }  // namespace

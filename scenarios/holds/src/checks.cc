@@ -51,7 +51,7 @@ void CheckCurrentHeld(Sim& sim, Ledger& ledger) {
 
 // No change brings an object's expiry forward, so one look at a complete snapshot settles this.
 void CheckWormFloor(Sim& sim, Ledger& ledger) {
-  auto& settled = sim.Make<std::set<std::string>>();
+  auto& settled = sim.Make<std::set<std::string_view>>();
   const auto check = [&sim, &ledger, &settled] {
     for (const Snapshot& snapshot : ledger.snapshots()) {
       if (!snapshot.complete || !settled.insert(snapshot.name).second) continue;
@@ -134,9 +134,9 @@ const char* WhyKept(Ledger& ledger, const Snapshot& snapshot, WallTime now) {
     return other.task() == snapshot.task() && other.name > snapshot.name &&
            (other.complete || (other.promoted && other.lost_manifest));
   });
-  const TaskRecord task = ledger.cluster().ReadTask(snapshot.task());
-  const bool stale = PastPolicy(snapshot, task.spec, newer, now) ||
-                     (task.deleted && PastDefaultPolicy(snapshot, now));
+  const Cluster& cluster = ledger.cluster();
+  const bool stale = PastPolicy(snapshot, cluster.setup(), newer, now) ||
+                     (cluster.TaskDeleted(snapshot.task()) && PastDefaultPolicy(snapshot, now));
   return stale ? nullptr : "within its task's policy";
 }
 
@@ -260,10 +260,11 @@ void CheckValidation(Sim& sim, Ledger& ledger, const Validation& validation) {
   }
 }
 
-bool PastPolicy(const Snapshot& snapshot, const TaskSpec& task, std::size_t newer, WallTime now) {
-  return (task.keep_count() > 0 && newer >= task.keep_count()) ||
-         (task.keep_days() > 0 &&
-          TagOf(snapshot.name) < TagAt(now - std::chrono::days(task.keep_days())));
+bool PastPolicy(const Snapshot& snapshot, const workload::Setup& setup, std::size_t newer,
+                WallTime now) {
+  return newer > setup.extra_keep_count() ||
+         (setup.keep_days() > 0 &&
+          TagOf(snapshot.name) < TagAt(now - std::chrono::days(setup.keep_days())));
 }
 
 bool PastDefaultPolicy(const Snapshot& snapshot, WallTime now) {

@@ -42,8 +42,9 @@ inline constexpr char kPurgeDrains[] = "purge-drains";
 // has every task finish a new run, waits for the retention period, and purges.
 void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user);
 
-// Whether the task's policy gives up a complete snapshot that has `newer` ones.
-bool PastPolicy(const Snapshot& snapshot, const TaskSpec& task, std::size_t newer, WallTime now);
+// Whether the tasks' policy gives up a complete snapshot that has `newer` ones.
+bool PastPolicy(const Snapshot& snapshot, const workload::Setup& setup, std::size_t newer,
+                WallTime now);
 // The same, by the rule for tasks that have been deleted.
 bool PastDefaultPolicy(const Snapshot& snapshot, WallTime now);
 

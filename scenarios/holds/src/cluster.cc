@@ -100,6 +100,10 @@ TaskRecord Cluster::ReadTask(std::string_view name) const {
   return DecodeTask(database_.Find(TaskKey(name)).value());
 }
 
+bool Cluster::TaskDeleted(std::string_view name) const {
+  return IsDeleted(database_.Find(TaskKey(name)).value());
+}
+
 void AllowAllFaults(Sim& sim) {
   // This covers every link but the operator's to the manager.
   for (const std::string_view nodes : {"node-*", "database"}) {

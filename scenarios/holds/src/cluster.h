@@ -71,7 +71,7 @@ class Cluster {
   TaskSpec SpecOf(std::uint32_t task) const;
   // What the database has now.
   TaskRecord ReadTask(std::string_view name) const;
-  bool TaskDeleted(std::string_view name) const { return ReadTask(name).deleted; }
+  bool TaskDeleted(std::string_view name) const;
 
  private:
   void AddScyllaNode(std::uint32_t index);

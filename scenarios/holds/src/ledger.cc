@@ -107,8 +107,8 @@ void Ledger::ReadFromDisks(Snapshot& snapshot) const {
     for (const auto& [dir, files] : local->second.dirs) {
       part.dirs.push_back(dir);
       for (const auto& [file, data] : files) {
-        snapshot.objects.push_back({node.bucket, dir + file});
-        if (file != descriptor) part.sstables.push_back(dir + file);
+        snapshot.objects.push_back({node.bucket, Concat(dir, file)});
+        if (file != descriptor) part.sstables.push_back(snapshot.objects.back().name);
       }
     }
     snapshot.objects.push_back({node.bucket, part.manifest});

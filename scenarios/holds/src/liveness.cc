@@ -76,10 +76,11 @@ void CheckNothingStale(Sim& sim, Ledger& ledger, WallTime purged_at) {
     const std::size_t newer = std::ranges::count_if(ledger.snapshots(), [&](const Snapshot& other) {
       return other.task() == snapshot.task() && other.name > snapshot.name && other.Listed();
     });
-    const TaskRecord task = ledger.cluster().ReadTask(snapshot.task());
+    const Cluster& cluster = ledger.cluster();
     if (HasLoneTemporary(snapshot) ||
-        (task.deleted ? PastDefaultPolicy(snapshot, purged_at)
-                      : PastPolicy(snapshot, task.spec, newer, purged_at))) {
+        (cluster.TaskDeleted(snapshot.task())
+             ? PastDefaultPolicy(snapshot, purged_at)
+             : PastPolicy(snapshot, cluster.setup(), newer, purged_at))) {
       sim.Fail(kPurgeDrains, Concat("the last purge has left the stale snapshot ", snapshot.name));
     }
   }

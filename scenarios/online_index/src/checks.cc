@@ -13,7 +13,8 @@ namespace {
 // What DynamoDB would make of `item`.
 std::optional<Item> ItemAfter(const WriteItem& write, const std::optional<Item>& item) {
   if (write.kind() == WriteItem::DELETE) return std::nullopt;
-  Item result = write.kind() == WriteItem::UPDATE ? item.value_or(Item()) : Item();
+  Item result;
+  if (write.kind() == WriteItem::UPDATE && item) *result.mutable_attributes() = item->attributes();
   auto& attributes = *result.mutable_attributes();
   for (const std::string& name : write.remove()) {
     const auto named = [&](const Attribute& attribute) { return attribute.name() == name; };
@@ -112,7 +113,7 @@ void Checks::OnSchema(const Schema& schema) {
 void Checks::OnBaseRow(const cassandra::RowChange& change) {
   ItemHistory& history = items_[{change.mutation.partition(), change.mutation.clustering()}];
   const std::optional<Item> before = VisibleItem(change.before);
-  const std::optional<Item> after = VisibleItem(change.after);
+  std::optional<Item> after = VisibleItem(change.after);
   if (SameItem(before, after)) return;
   const auto cause = std::ranges::find_if(history.unapplied, [&](const WriteItem& write) {
     return SameItem(ItemAfter(write, before), after);
@@ -124,7 +125,7 @@ void Checks::OnBaseRow(const cassandra::RowChange& change) {
   }
   history.unapplied.erase(cause);
   history.written_in = stored_version_;
-  if (after) history.versions.push_back(*after);
+  if (after) history.versions.push_back(*std::move(after));
   for (const auto& [id, view] : indexes_) {
     sim_.Sometimes("an item is written during a scan",
                    !view.removed_in && view.succeeded.size() < view.started.size());
@@ -132,15 +133,15 @@ void Checks::OnBaseRow(const cassandra::RowChange& change) {
 }
 
 void Checks::OnViewRow(const IndexHistory& view, const cassandra::Row& row) {
-  const std::optional<Item> item = ParseViewRow(row);
+  const Item item = ParseViewRow(row);
   const auto fail = [&](std::string_view fault) {
-    sim_.Fail(kOnlyEligible, Concat("index ", view.index.name(), " got item ", KeyText(item->key()),
+    sim_.Fail(kOnlyEligible, Concat("index ", view.index.name(), " got item ", KeyText(item.key()),
                                     " as ", ItemText(item), ", ", fault));
   };
   const auto is_source = [&](const Item& version) { return SameItem(version, item); };
-  if (std::ranges::none_of(HistoryOf(item->key()).versions, is_source)) {
+  if (std::ranges::none_of(HistoryOf(item.key()).versions, is_source)) {
     fail("which it has never been");
-  } else if (!IsEligible(view.index, *item)) {
+  } else if (!IsEligible(view.index, item)) {
     fail("whose key does not qualify");
   }
 }
@@ -183,9 +184,9 @@ void Checks::CheckComplete(const IndexHistory& view) {
   std::optional<Item> missing;
   ForEachItem(storage_, [&](const Item& item) {
     if (missing || HistoryOf(item.key()).written_in >= view.added_in) return;
-    if (IsEligible(view.index, item) && !SameItem(FindInIndex(storage_, view.index, item), item)) {
-      missing = item;
-    }
+    if (!IsEligible(view.index, item)) return;
+    const std::optional<Item> indexed = FindInIndex(storage_, view.index, item);
+    if (!indexed || !SameItem(*indexed, item)) missing = item;
   });
   if (!missing) return;
   sim_.Fail(kActiveIsComplete,

@@ -82,9 +82,11 @@ Item NumberedItem(std::uint32_t item, const workload::Values& values) {
   Item made;
   *made.mutable_key() = NumberedKey(item);
   if (values.colour() != workload::ABSENT) {
-    SetAttribute(made, AttributeOf("colour", values.colour()));
+    *made.add_attributes() = AttributeOf("colour", values.colour());
   }
-  if (values.size() != workload::ABSENT) SetAttribute(made, AttributeOf("size", values.size()));
+  if (values.size() != workload::ABSENT) {
+    *made.add_attributes() = AttributeOf("size", values.size());
+  }
   return made;
 }
 

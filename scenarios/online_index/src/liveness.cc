@@ -40,20 +40,23 @@ absl::Status CheckBuilt(const cassandra::Storage& storage, const std::vector<std
 
 absl::Status CheckProjection(const cassandra::Storage& storage, const Index& index) {
   absl::Status status;
-  const auto compare = [&](const std::optional<Item>& indexed, const std::optional<Item>& stored,
-                           const ItemKey& key) {
-    if (!status.ok() || SameItem(indexed, stored)) return;
+  const auto differ = [&](const std::optional<Item>& indexed, const std::optional<Item>& stored,
+                          const ItemKey& key) {
+    if (!status.ok()) return;
     status =
         absl::UnavailableError(Concat("for ", KeyText(key), ", index ", index.name(), " has ",
                                       ItemText(indexed), ", but the table has ", ItemText(stored)));
   };
   ForEachItem(storage, [&](const Item& item) {
-    if (IsEligible(index, item)) compare(FindInIndex(storage, index, item), item, item.key());
+    if (!IsEligible(index, item)) return;
+    const std::optional<Item> indexed = FindInIndex(storage, index, item);
+    if (!indexed || !SameItem(*indexed, item)) differ(indexed, item, item.key());
   });
   storage.ForEach({.table = ViewTable(index.id())}, [&](const cassandra::Row& row) {
     const Item indexed = ParseViewRow(row);
     const std::optional<cassandra::Row> base = storage.Find(BaseKey(indexed.key()));
-    compare(indexed, VisibleItem(base ? &*base : nullptr), indexed.key());
+    const std::optional<Item> stored = VisibleItem(base ? &*base : nullptr);
+    if (!stored || !SameItem(indexed, *stored)) differ(indexed, stored, indexed.key());
   });
   return status;
 }

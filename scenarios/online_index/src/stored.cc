@@ -18,13 +18,16 @@ std::optional<Item> VisibleItem(const cassandra::Row* row) {
   return std::move(parsed.item);
 }
 
-bool SameItem(const std::optional<Item>& a, const std::optional<Item>& b) {
-  if (!a || !b) return !a && !b;
+bool SameItem(const Item& a, const Item& b) {
   const auto same = [](const Attribute& x, const Attribute& y) {
     return x.name() == y.name() && x.type() == y.type() && x.value() == y.value();
   };
-  return std::equal(a->attributes().begin(), a->attributes().end(), b->attributes().begin(),
-                    b->attributes().end(), same);
+  return std::equal(a.attributes().begin(), a.attributes().end(), b.attributes().begin(),
+                    b.attributes().end(), same);
+}
+
+bool SameItem(const std::optional<Item>& a, const std::optional<Item>& b) {
+  return a && b ? SameItem(*a, *b) : !a && !b;
 }
 
 std::string AttributeText(const Attribute& attribute) {

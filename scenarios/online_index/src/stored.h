@@ -14,6 +14,7 @@ namespace detsim::online_index {
 
 // What GetItem would return.
 std::optional<Item> VisibleItem(const cassandra::Row* row);
+bool SameItem(const Item& a, const Item& b);
 bool SameItem(const std::optional<Item>& a, const std::optional<Item>& b);
 // {colour: "red", size: 1} or "no item", with long values cut short.
 std::string ItemText(const std::optional<Item>& item);

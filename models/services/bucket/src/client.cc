@@ -1,6 +1,7 @@
 #include "detsim/bucket/client.h"
 
 #include <chrono>
+#include <utility>
 
 #include "methods.h"
 
@@ -13,10 +14,10 @@ CallOptions OptionsFor(const Label& label, const std::string& name, bool writes)
   return {.timeout = kTimeout, .label = label, .object = ObjectNamed(name), .writes = writes};
 }
 
-WriteRequest WriteOf(WriteRequest::Kind kind, const std::string& name) {
+WriteRequest WriteOf(WriteRequest::Kind kind, std::string name) {
   WriteRequest write;
   write.set_kind(kind);
-  write.set_name(name);
+  write.set_name(std::move(name));
   return write;
 }
 
@@ -28,22 +29,22 @@ ReadRequest ReadOf(const std::string& name) {
 
 }  // namespace
 
-WriteRequest Put(const std::string& name, const std::string& data) {
-  WriteRequest write = WriteOf(WriteRequest::PUT, name);
-  write.set_data(data);
+WriteRequest Put(std::string name, std::string data) {
+  WriteRequest write = WriteOf(WriteRequest::PUT, std::move(name));
+  write.set_data(std::move(data));
   return write;
 }
 
-WriteRequest Copy(const std::string& source, const std::string& name) {
-  WriteRequest write = WriteOf(WriteRequest::COPY, name);
-  write.set_source(source);
+WriteRequest Copy(std::string source, std::string name) {
+  WriteRequest write = WriteOf(WriteRequest::COPY, std::move(name));
+  write.set_source(std::move(source));
   return write;
 }
 
-WriteRequest Delete(const std::string& name) { return WriteOf(WriteRequest::DELETE, name); }
+WriteRequest Delete(std::string name) { return WriteOf(WriteRequest::DELETE, std::move(name)); }
 
-WriteRequest SetHold(const std::string& name, bool held) {
-  return WriteOf(held ? WriteRequest::HOLD : WriteRequest::CLEAR, name);
+WriteRequest SetHold(std::string name, bool held) {
+  return WriteOf(held ? WriteRequest::HOLD : WriteRequest::CLEAR, std::move(name));
 }
 
 bool IsTransient(const absl::Status& status) {

@@ -21,7 +21,7 @@ absl::Status Refusal(const std::string& name, const Object& object) {
 void Describe(const std::string& name, const Object& object, Metadata& metadata) {
   metadata.set_name(name);
   metadata.set_size(object.data.size());
-  metadata.set_checksum(ChecksumOf(object.data));
+  metadata.set_checksum(object.checksum);
   metadata.set_held(object.held);
   if (!object.held) metadata.set_retained_until(ToWire(object.retained_until));
   metadata.set_created(ToWire(object.created));
@@ -103,6 +103,7 @@ absl::Status Storage::Create(const WriteRequest& request, const std::string& dat
     return Refusal(request.name(), object);
   }
   object = {.data = data,
+            .checksum = ChecksumOf(data),
             .held = request.held() || policy_.default_hold,
             .created = now,
             .retained_until = now + policy_.retention};

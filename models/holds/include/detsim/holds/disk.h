@@ -2,8 +2,10 @@
 #define DETSIM_HOLDS_DISK_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,10 +14,11 @@
 namespace detsim::holds {
 
 // File contents by name.
-using Files = std::map<std::string, std::string>;
+using Files = std::map<std::string, std::string, std::less<>>;
 
 struct LocalSnapshot {
-  std::map<std::string, Files> dirs;  // By their paths in the bucket. Files leave as they go up.
+  // By their paths in the bucket. Files leave as they go up.
+  std::map<std::string, Files, std::less<>> dirs;
   std::string schema;
 };
 
@@ -24,6 +27,8 @@ struct Disk {
   // Links the tables' sstables into a snapshot, adds a descriptor to each dir, and drops the task's
   // older snapshots. Does nothing if the snapshot has been taken.
   void TakeSnapshot(const SnapshotRequest& request);
+  // Does nothing if the snapshot has no such file.
+  void Unlink(const std::string& snapshot, std::string_view dir, std::string_view file);
 
   std::string place;                    // "<dc>/<node>"
   std::map<std::string, Files> tables;  // By "<keyspace>/<table>/<version>".

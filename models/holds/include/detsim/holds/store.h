@@ -47,6 +47,8 @@ struct TaskRecord {
 cassandra::Key TaskKey(std::string_view task);
 cassandra::Write EncodeTask(const TaskSpec& spec);
 TaskRecord DecodeTask(const cassandra::Row& row);
+// The same as DecodeTask(row).deleted.
+bool IsDeleted(const cassandra::Row& row);
 
 // Null if there is no such task, deleted or not.
 const TaskRecord* FindTask(const std::vector<TaskRecord>& tasks, std::string_view name);

@@ -26,8 +26,11 @@ absl::InlinedVector<KeyPart, 2> KeyPartsOf(const Index& index);
 const Attribute* FindAttribute(const Item& item, std::string_view name);
 const Index* FindIndex(const Schema& schema, std::string_view name);
 
-// Adds the attribute in its sorted place, or replaces its namesake.
-void SetAttribute(Item& item, Attribute attribute);
+// The attribute of this name. If there is none, adds an empty one in its sorted place.
+Attribute& AttributeNamed(Item& item, std::string_view name);
+inline void SetAttribute(Item& item, const Attribute& attribute) {
+  AttributeNamed(item, attribute.name()) = attribute;
+}
 
 // 'S', 'N' or 'B', as in DynamoDB.
 char LetterOf(Type type);

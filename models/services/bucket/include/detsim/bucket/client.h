@@ -16,11 +16,11 @@ namespace detsim::bucket {
 inline constexpr std::uint16_t kPort = 4443;
 
 // The writes. Moving an object is a copy and then a delete.
-WriteRequest Put(const std::string& name, const std::string& data);
-WriteRequest Copy(const std::string& source, const std::string& name);
-WriteRequest Delete(const std::string& name);
+WriteRequest Put(std::string name, std::string data);
+WriteRequest Copy(std::string source, std::string name);
+WriteRequest Delete(std::string name);
 // Changes nothing if the object is already so.
-WriteRequest SetHold(const std::string& name, bool held);
+WriteRequest SetHold(std::string name, bool held);
 
 // Whether the same request may succeed if it is sent again.
 bool IsTransient(const absl::Status& status);

@@ -33,6 +33,7 @@ struct Object {
   bool ProtectedAt(WallTime time) const { return held || time < retained_until; }
 
   std::string data;
+  std::uint64_t checksum = 0;
   bool held = false;
   bool released = false;  // It has gone from held to unheld, at least once.
   WallTime created;
