@@ -40,12 +40,6 @@ Label PurposeOf(const bucket::WriteRequest& write) {
   return labels[write.name().ends_with(kDescriptorSuffix) ? 1 : 0];
 }
 
-absl::Status StatusOf(const absl::Status& status) { return status; }
-template <class T>
-absl::Status StatusOf(const absl::StatusOr<T>& result) {
-  return result.status();
-}
-
 class Agent {
  public:
   Agent(Env& env, Disk& disk, const Behaviour& behaviour)
@@ -75,12 +69,10 @@ class Agent {
     server.Handle(kLoad, [this](const LoadRequest& request, Done&) { return Load(request); });
     server.Handle(kList, [this](const ListingRequest& request, bucket::Page& page) {
       const bucket::Client client(env_, request.bucket());
-      DETSIM_ASSIGN_OR_RETURN(page, Retry([&] { return client.List("LIST", request.list()); }));
-      return absl::OkStatus();
+      return Retry([&] { return client.List("LIST", request.list(), page); });
     });
     server.Handle(kDownload, [this](const DownloadRequest& request, bucket::Content& content) {
-      DETSIM_ASSIGN_OR_RETURN(content, Download(request.bucket(), request.name()));
-      return absl::OkStatus();
+      return Download(request.bucket(), request.name(), content);
     });
     server.Handle(kWrite, [this](const ObjectRequest& request, Done&) {
       return Write(request.bucket(), request.write());
@@ -98,18 +90,18 @@ class Agent {
 
   // ---- Buckets
 
-  template <class Request>
-  std::invoke_result_t<Request> Retry(const Request& request) {
+  absl::Status Retry(absl::FunctionRef<absl::Status()> request) {
     for (int tries = 1;; ++tries) {
-      auto result = request();
-      if (tries == kBucketTries || !bucket::IsTransient(StatusOf(result))) return result;
+      absl::Status status = request();
+      if (tries == kBucketTries || !bucket::IsTransient(status)) return status;
       env_.Sometimes("an agent retries a request");
       DETSIM_RETURN_IF_ERROR(env_.Sleep(kBucketBackoff, "back off"));
     }
   }
 
-  absl::StatusOr<bucket::Content> Download(const std::string& bucket, const std::string& name) {
-    return Retry([&] { return bucket::Client(env_, bucket).Get("GET", name); });
+  absl::Status Download(const std::string& bucket, const std::string& name,
+                        bucket::Content& content) {
+    return Retry([&] { return bucket::Client(env_, bucket).Get("GET", name, content); });
   }
 
   absl::Status Write(const std::string& bucket, const bucket::WriteRequest& write) {
@@ -132,9 +124,10 @@ class Agent {
   static absl::Status CreateUnlessThere(const bucket::Client& client,
                                         const bucket::WriteRequest& write) {
     const bool copy = write.kind() == bucket::WriteRequest::COPY;
-    const absl::StatusOr<bucket::Metadata> target = client.Stat("STAT", write.name());
-    if (target.ok() && (copy || target->size() == write.data().size())) return absl::OkStatus();
-    if (!target.ok() && !absl::IsNotFound(target.status())) return target.status();
+    bucket::Metadata target;
+    absl::Status found = client.Stat("STAT", write.name(), target);
+    if (found.ok() && (copy || target.size() == write.data().size())) return absl::OkStatus();
+    if (!found.ok() && !absl::IsNotFound(found)) return found;
     return client.Execute(PurposeOf(write), write);
   }
 
@@ -240,8 +233,9 @@ class Agent {
   }
 
   absl::Status Load(const LoadRequest& request) {
+    bucket::Content content;
     for (const std::string& name : request.names()) {
-      DETSIM_RETURN_IF_ERROR(Download(request.bucket(), name).status());
+      DETSIM_RETURN_IF_ERROR(Download(request.bucket(), name, content));
     }
     const std::lock_guard lock(disk_mutex_);
     disk_.loaded[{request.restore(), request.batch()}].assign(request.names().begin(),

@@ -50,15 +50,14 @@ absl::Status AgentClient::List(const Label& label, std::string_view prefix,
   }
 }
 
-absl::StatusOr<Manifest> AgentClient::DownloadManifest(const Label& label,
-                                                       const std::string& name) const {
+absl::Status AgentClient::DownloadManifest(const Label& label, const std::string& name,
+                                           Manifest& manifest) const {
   DownloadRequest request;
   request.set_bucket(bucket_);
   request.set_name(name);
   DETSIM_ASSIGN_OR_RETURN(const bucket::Content content,
                           rpc_.Call(kDownload, request, OptionsFor(label, name, /*writes=*/false)));
-  Manifest manifest;
-  if (manifest.ParseFromString(content.data())) return manifest;
+  if (manifest.ParseFromString(content.data())) return absl::OkStatus();
   return absl::DataLossError(Concat(name, " is not a manifest"));
 }
 

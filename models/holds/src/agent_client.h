@@ -36,7 +36,9 @@ class AgentClient {
   // Visits the objects under `prefix`, page by page. `visit` may move from them.
   absl::Status List(const Label& label, std::string_view prefix,
                     absl::FunctionRef<void(bucket::Metadata&)> visit) const;
-  absl::StatusOr<Manifest> DownloadManifest(const Label& label, const std::string& name) const;
+  // `manifest` keeps its memory if it is used again.
+  absl::Status DownloadManifest(const Label& label, const std::string& name,
+                                Manifest& manifest) const;
   absl::Status Write(const Label& label, bucket::WriteRequest write) const;
   // The same, but a missing object is no error.
   absl::Status WriteIfThere(const Label& label, bucket::WriteRequest write) const;

@@ -134,8 +134,9 @@ class Attempt {
     return ManifestName(session_.nodes[node]->place(), snapshot_);
   }
 
-  absl::StatusOr<Manifest> StoredManifest(const AgentClient& agent, std::size_t node) const {
-    return agent.DownloadManifest("download own manifest", TemporaryOf(ManifestOf(node)));
+  absl::Status DownloadStored(const AgentClient& agent, std::size_t node,
+                              Manifest& manifest) const {
+    return agent.DownloadManifest("download own manifest", TemporaryOf(ManifestOf(node)), manifest);
   }
 
   absl::Status CreateManifest(const AgentClient& agent, const Label& label,
@@ -162,7 +163,8 @@ class Attempt {
   absl::Status PutManifest(const AgentClient& agent, std::size_t node) {
     bool stored = false;
     if (resumed_ && behaviour_.keep_stored_manifest) {
-      const absl::Status status = StoredManifest(agent, node).status();
+      Manifest manifest;
+      const absl::Status status = DownloadStored(agent, node, manifest);
       stored = status.ok();
       if (!stored && !absl::IsNotFound(status)) return status;
     }
@@ -189,7 +191,8 @@ class Attempt {
   }
 
   absl::Status DeduplicateAsStored(const AgentClient& agent, std::size_t node) {
-    DETSIM_ASSIGN_OR_RETURN(const Manifest manifest, StoredManifest(agent, node));
+    Manifest manifest;
+    DETSIM_RETURN_IF_ERROR(DownloadStored(agent, node, manifest));
     return DeduplicateDirs(agent, manifest);
   }
 

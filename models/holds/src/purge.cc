@@ -36,10 +36,10 @@ absl::Status DeleteFilesOfNode(const Session& session,
   if (std::ranges::none_of(manifests, is_doomed)) return absl::OkStatus();
   const AgentClient agent(session, manifests.front()->bucket);
   std::map<std::string, bool> needed;
+  Manifest manifest;
   for (const ListedManifest* listed : manifests) {
-    DETSIM_ASSIGN_OR_RETURN(
-        const Manifest manifest,
-        agent.DownloadManifest("download manifest for its files", listed->object.name()));
+    DETSIM_RETURN_IF_ERROR(
+        agent.DownloadManifest("download manifest for its files", listed->object.name(), manifest));
     const bool kept = !is_doomed(listed);
     for (const Dir& dir : manifest.dirs()) {
       for (const File& file : dir.files()) needed[Concat(dir.path(), file.name())] |= kept;

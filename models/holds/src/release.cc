@@ -102,8 +102,9 @@ class BucketRelease {
     return ParallelFor(
         env_, manifests.size(), limit, [](std::size_t i) { return Concat("download-", i); },
         [&](std::size_t i) {
-          DETSIM_ASSIGN_OR_RETURN(const Manifest manifest,
-                                  agent_.DownloadManifest(kReadDirs, manifests[i]->object.name()));
+          Manifest manifest;
+          DETSIM_RETURN_IF_ERROR(
+              agent_.DownloadManifest(kReadDirs, manifests[i]->object.name(), manifest));
           const std::lock_guard lock(mutex);
           const std::int64_t before = std::ssize(dirs);
           for (const Dir& dir : manifest.dirs()) {

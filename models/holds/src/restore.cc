@@ -37,9 +37,9 @@ absl::StatusOr<std::vector<SnapshotPart>> ReadParts(const Session& session, cons
       }
     }
     const AgentClient agent(session, listed.bucket);
-    DETSIM_ASSIGN_OR_RETURN(
-        Manifest manifest,
-        agent.DownloadManifest("download manifest to restore", listed.object.name()));
+    Manifest manifest;
+    DETSIM_RETURN_IF_ERROR(
+        agent.DownloadManifest("download manifest to restore", listed.object.name(), manifest));
     parts.push_back({&listed, std::move(manifest)});
     places.insert(listed.place);
   }

@@ -25,11 +25,11 @@ absl::Status ValidateBucket(const Session& session, const std::string& name,
     orphaned[file.name()] = file.created() < began;
   }));
 
+  Manifest manifest;
   for (const ListedManifest& listed : catalog) {
     if (listed.kind == ListedManifest::kTwin) continue;
-    DETSIM_ASSIGN_OR_RETURN(
-        const Manifest manifest,
-        agent.DownloadManifest("download manifest to validate", listed.object.name()));
+    DETSIM_RETURN_IF_ERROR(
+        agent.DownloadManifest("download manifest to validate", listed.object.name(), manifest));
     for (const Dir& dir : manifest.dirs()) {
       for (const File& file : dir.files()) {
         if (const auto found = orphaned.find(Concat(dir.path(), file.name()));

@@ -171,8 +171,9 @@ absl::Status Operator::Perform(const workload::Op::Intrude& intrude) {
   request.set_prefix(std::string(prefix));
 
   for (std::uint32_t i = 0; i < ledger_.cluster().buckets().size(); ++i) {
-    DETSIM_ASSIGN_OR_RETURN(const bucket::Page page,
-                            bucket::Client(env_, BucketNameOf(i)).List("look around", request));
+    bucket::Page page;
+    DETSIM_RETURN_IF_ERROR(
+        bucket::Client(env_, BucketNameOf(i)).List("look around", request, page));
     std::vector<std::string> names;
     for (const bucket::Metadata& object : page.objects()) {
       if (intrude.area() != Kind::TEMPORARIES || ParseManifestName(object.name())->temporary) {

@@ -52,20 +52,22 @@ bool IsTransient(const absl::Status& status) {
          absl::IsDeadlineExceeded(status);
 }
 
-absl::StatusOr<Metadata> Client::Stat(const Label& label, const std::string& name,
-                                      Location where) const {
-  return rpc_.Call(kStatMethod, ReadOf(name), OptionsFor(label, name, /*writes=*/false), where);
+absl::Status Client::Stat(const Label& label, const std::string& name, Metadata& metadata,
+                          Location where) const {
+  return rpc_.CallInto(metadata, kStatMethod, ReadOf(name),
+                       OptionsFor(label, name, /*writes=*/false), where);
 }
 
-absl::StatusOr<Content> Client::Get(const Label& label, const std::string& name,
-                                    Location where) const {
-  return rpc_.Call(kGetMethod, ReadOf(name), OptionsFor(label, name, /*writes=*/false), where);
+absl::Status Client::Get(const Label& label, const std::string& name, Content& content,
+                         Location where) const {
+  return rpc_.CallInto(content, kGetMethod, ReadOf(name), OptionsFor(label, name, /*writes=*/false),
+                       where);
 }
 
-absl::StatusOr<Page> Client::List(const Label& label, const ListRequest& request,
-                                  Location where) const {
-  return rpc_.Call(kListMethod, request, OptionsFor(label, request.prefix(), /*writes=*/false),
-                   where);
+absl::Status Client::List(const Label& label, const ListRequest& request, Page& page,
+                          Location where) const {
+  return rpc_.CallInto(page, kListMethod, request,
+                       OptionsFor(label, request.prefix(), /*writes=*/false), where);
 }
 
 absl::Status Client::Execute(const Label& label, const WriteRequest& write, Location where) const {

@@ -26,15 +26,25 @@ constexpr Policy kRetaining = {.retention = hours(24), .default_hold = false};
 struct User {
   absl::Status Do(const WriteRequest& write) const { return client.Execute("write", write); }
   StatusCode Code(const WriteRequest& write) const { return Do(write).code(); }
-  Metadata Stat(const std::string& name) const { return client.Stat("stat", name).value(); }
-  std::string Get(const std::string& name) const { return client.Get("get", name).value().data(); }
+  Metadata Stat(const std::string& name) const {
+    Metadata metadata;
+    EXPECT_EQ(client.Stat("stat", name, metadata), absl::OkStatus());
+    return metadata;
+  }
+  std::string Get(const std::string& name) const {
+    Content content;
+    EXPECT_EQ(client.Get("get", name, content), absl::OkStatus());
+    return content.data();
+  }
   void Wait(Duration time) const { env.Sleep(time).IgnoreError(); }
   Page List(const std::string& prefix, const std::string& after, std::uint32_t limit) const {
     ListRequest request;
     request.set_prefix(prefix);
     request.set_after(after);
     request.set_limit(limit);
-    return client.List("list", request).value();
+    Page page;
+    EXPECT_EQ(client.List("list", request, page), absl::OkStatus());
+    return page;
   }
 
   Env& env;
@@ -125,8 +135,10 @@ TEST(Bucket, AMissingObjectGives404) {
     for (const WriteRequest& write : {Delete("a"), SetHold("a", false), Copy("a", "b")}) {
       EXPECT_EQ(user.Code(write), StatusCode::kNotFound);
     }
-    EXPECT_TRUE(absl::IsNotFound(user.client.Get("get", "a").status()));
-    EXPECT_TRUE(absl::IsNotFound(user.client.Stat("stat", "b").status()));
+    Content content;
+    EXPECT_TRUE(absl::IsNotFound(user.client.Get("get", "a", content)));
+    Metadata metadata;
+    EXPECT_TRUE(absl::IsNotFound(user.client.Stat("stat", "b", metadata)));
   });
 }
 
@@ -193,7 +205,8 @@ TEST(Bucket, ASearchFailsRequestsBothBeforeAndAfterTheyTakeEffect) {
         const absl::Status status = user.Do(Put("a", "one"));
         EXPECT_EQ(IsTransient(status), !status.ok() && !absl::IsUnauthenticated(status));
         writes.emplace(status.code(), user.storage.Find("a") != nullptr);
-        reads.insert(user.client.List("list", {}).status().code());
+        Page page;
+        reads.insert(user.client.List("list", {}, page).code());
       });
     });
   }

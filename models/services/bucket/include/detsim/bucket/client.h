@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "detsim/bucket/wire.pb.h"
 #include "detsim/env.h"
 #include "detsim/rpc.h"
@@ -40,13 +39,15 @@ class Client {
  public:
   Client(Env& env, std::string_view bucket) : rpc_(env, bucket, kPort) {}
 
-  absl::StatusOr<Metadata> Stat(const Label& label, const std::string& name,
-                                Location where = Location::current()) const;
-  absl::StatusOr<Content> Get(const Label& label, const std::string& name,
-                              Location where = Location::current()) const;
+  // A read fills its third argument, which keeps its memory if it is used again.
+  absl::Status Stat(const Label& label, const std::string& name, Metadata& metadata,
+                    Location where = Location::current()) const;
+  absl::Status Get(const Label& label, const std::string& name, Content& content,
+                   Location where = Location::current()) const;
   // One page, in name order. The pages of a listing share no snapshot.
-  absl::StatusOr<Page> List(const Label& label, const ListRequest& request,
-                            Location where = Location::current()) const;
+  absl::Status List(const Label& label, const ListRequest& request, Page& page,
+                    Location where = Location::current()) const;
+
   absl::Status Execute(const Label& label, const WriteRequest& write,
                        Location where = Location::current()) const;
 
