@@ -1,13 +1,18 @@
 detsim_library(posix INSTALL
   SOURCES
     src/calls/accesses.cc
+    src/calls/allocator.cc
     src/calls/clocks.cc
     src/calls/descriptors.cc
     src/calls/devices.cc
     src/calls/entropy.cc
+    src/calls/events.cc
+    src/calls/exit.cc
     src/calls/files.cc
     src/calls/futex.cc
     src/calls/inet.cc
+    src/calls/keys.cc
+    src/calls/locks.cc
     src/calls/machine.cc
     src/calls/memory.cc
     src/calls/mutexes.cc
@@ -20,26 +25,41 @@ detsim_library(posix INSTALL
     src/calls/sockets.cc
     src/calls/threads.cc
     src/core/boundary.cc
+    src/core/callers.cc
+    src/core/forking.cc
     src/core/globals.cc
+    src/core/heap.cc
     src/core/modules.cc
     src/core/process.cc
+    src/core/spin_loops.cc
     src/core/system_calls.cc
     src/core/thread.cc
     src/core/thread_storage.cc
     src/posix.cc
   PUBLIC detsim::sim
   PRIVATE Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
-target_include_directories(detsim_posix PRIVATE ../preempt/include ../simulator/src)
+target_include_directories(detsim_posix PRIVATE ../preempt/include ../simulator/src
+                                                ${CMAKE_CURRENT_BINARY_DIR})
 # As one object file, it brings all its replacements of C library functions into a program or none.
 set_target_properties(detsim_posix PROPERTIES UNITY_BUILD ON)
 
+# So that any system call can be refused by its name.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -E -dM -x c++ -include sys/syscall.h /dev/null
+                OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "__NR_[a-z0-9_]+ [0-9]+" calls "${macros}")
+list(TRANSFORM calls REPLACE "__NR_(.+) (.+)" "{\\2, \"\\1\"},")
+list(SORT calls COMPARE NATURAL)
+list(JOIN calls "\n" calls)
+file(CONFIGURE OUTPUT system_call_names.inc CONTENT "${calls}\n")
+
 if(DETSIM_BUILD_TESTS)
   detsim_program(plain_program SOURCES tests/plain_program.cc LINK Threads::Threads)
-  set_target_properties(plain_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_compile_options(plain_program PRIVATE -O0 -g)
+  detsim_program(plain_program-c SOURCES tests/c_threads_program.cc LINK Threads::Threads)
   detsim_program(plain_program-static SOURCES tests/static_program.cc LINK -static)
-  set_target_properties(plain_program-static PROPERTIES RUNTIME_OUTPUT_DIRECTORY
-                                                        ${PROJECT_BINARY_DIR}/tests)
+  set_target_properties(plain_program plain_program-c plain_program-static PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(plain_program PRIVATE -O0 -g)
+  target_compile_options(plain_program-c PRIVATE -O0 -g)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/tests/exec_test.sh)
   file(STRINGS ${script} cases REGEX "^[A-Z][A-Za-z]+\\(\\) {$")
   list(TRANSFORM cases REPLACE "\\(.*" "")

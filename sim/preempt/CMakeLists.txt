@@ -1,8 +1,8 @@
 # Stands in for ThreadSanitizer's run-time library.
 detsim_library(preempt INSTALL
-  SOURCES src/accesses.cc src/annotations.cc src/atomics.cc src/heap.cc src/layer.cc)
-# One object file, so that any callback brings in `free` too. It asks nothing of its user's language.
-set_target_properties(detsim_preempt PROPERTIES UNITY_BUILD ON INTERFACE_COMPILE_FEATURES "")
+  SOURCES src/accesses.cc src/annotations.cc src/atomics.cc src/layer.cc)
+# It asks nothing of its user's language.
+set_target_properties(detsim_preempt PROPERTIES INTERFACE_COMPILE_FEATURES "")
 target_compile_options(detsim_preempt PRIVATE -mcx16 -fno-exceptions)
 # Compile options only: on a link line, -fsanitize would add the sanitizer's own library.
 set(gnu $<OR:$<COMPILE_LANG_AND_ID:C,GNU>,$<COMPILE_LANG_AND_ID:CXX,GNU>>)

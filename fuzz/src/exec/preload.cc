@@ -42,12 +42,14 @@ Scenario ScenarioOfProgram(const std::string& program, std::function<void()> sta
   return {.name = ScenarioNameOf(program),
           .variants = {Variant{}},
           .parameters = {{"stall_ms", "The longest that a thread is held up at a time", 10},
-                         {"max_steps", "A longer run fails", 10'000'000, 1, INT64_MAX}},
+                         {"max_steps", "A longer run fails", 10'000'000, 1, INT64_MAX},
+                         {"check_heap", "Whether a use of freed memory fails the run", 1, 0, 1}},
           .build = [start = std::move(start)](Sim& sim, const RunInput& input) {
             sim.SetStackSize(kProgramStackBytes);
             sim.SetStepLimit(input.parameters.Get("max_steps"));
             sim.SetLatency(std::chrono::microseconds(20), std::chrono::microseconds(200));
-            sim.AddClient("program", internal::posix::WholeProgram(start));
+            const bool checks_heap = input.parameters.Get("check_heap") != 0;
+            sim.AddClient("program", internal::posix::WholeProgram(start, checks_heap));
             const std::chrono::milliseconds stall(input.parameters.Get("stall_ms"));
             if (stall.count() > 0) sim.Allow(Stalls().UpTo(stall));
           }};

@@ -1,16 +1,14 @@
 #include "detsim/posix.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
-#include "core/modules.h"
+#include "calls/exit.h"
 #include "core/system_calls.h"
 #include "core/thread.h"
 #include "detsim/internal/posix_program.h"
@@ -28,27 +26,13 @@ Process& ProcessOf(Env& env, bool separate_globals) {
 void RunFirstThread(Process& process, absl::FunctionRef<void()> body) {
   Thread* const thread = Thread::Create(process);
   if (thread == nullptr) throw std::length_error("the run has too many threads");
-  thread->Run(body);
-}
-
-// The handlers that were registered before this one are the harness's.
-void EndExit(int status, void* /*argument*/) {
-  std::fflush(nullptr);
-  _exit(status);
+  thread->Run(process.layer.world.scheduler.stack_bytes(), body);
 }
 
 }  // namespace
 
-void PrepareToFork() {
-  ThreadStorage::Prepare();
-  JoinHarnessMappings();
-  mallopt(M_MXFAST, 0);  // Or each run would sweep up the small blocks that its parent has freed.
-  DETSIM_REAL(exit);
-  SystemCalls();
-}
-
-NodeMain WholeProgram(std::function<void()> start) {
-  return [start = std::move(start)](Env& env) {
+NodeMain WholeProgram(std::function<void()> start, bool checks_heap) {
+  return [start = std::move(start), checks_heap](Env& env) {
     Process& process = ProcessOf(env, /*separate_globals=*/false);
     process.is_whole_program = true;
     std::array<char, PATH_MAX> directory = {};
@@ -56,7 +40,8 @@ NodeMain WholeProgram(std::function<void()> start) {
     // As on a terminal, whatever the runner does with the output.
     static std::array<char, BUFSIZ> output;
     std::setvbuf(stdout, output.data(), _IOLBF, output.size());
-    on_exit(EndExit, nullptr);
+    if (checks_heap) process.layer.heap.HoldFreedBlocks();
+    FenceExitHandlers();
     RunFirstThread(process, start);
   };
 }
@@ -75,7 +60,7 @@ NodeMain Process(std::function<void()> main) {
 
 void Outside(absl::FunctionRef<void()> work) {
   if (internal::posix::current_thread == nullptr) return work();
-  DETSIM_ENTER(Outside, (work(), true));
+  DETSIM_ENTER(Outside, work());
 }
 
 }  // namespace detsim::posix

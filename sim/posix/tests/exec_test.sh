@@ -2,38 +2,25 @@
 # exec_test.sh DETSIM PROGRAM CASE: runs one case below, as a user would, in a folder of its own.
 # shellcheck disable=SC2317  # The cases are called by name.
 set -euo pipefail
-detsim=$1 program=$2
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
-cd "$folder"
-
-fail() {
-  cat output
-  echo "FAILED: $*"
-  exit 1
-}
-
-# expect STATUS ARG...
-expect() {
-  local status=0
-  "$detsim" "${@:2}" >output 2>&1 || status=$?
-  ((status == $1)) || fail "detsim ${*:2} gave status $status, not $1"
-}
-
-shows() { grep -Eq -- "$1" output || fail "the output lacks: $1"; }
+# shellcheck source=sim/posix/tests/cases.sh
+source "$(dirname "$0")/cases.sh"
 
 passes() { expect 0 exec --jobs 1 --seeds 1..100 -- "$program" "$@"; }
 
-# finds MODE PATTERN...
+# finds 'MODE [ARGUMENT]' PATTERN...
 finds() {
-  expect 1 exec --jobs 1 --out "$1" -- "$program" "$1"
+  local words
+  read -ra words <<<"$1"
+  expect 1 exec --jobs 1 --out "$1" -- "$program" "${words[@]}"
   for pattern in "${@:2}"; do shows "$pattern"; done
-  expect 1 replay "$(find "$1" -name '*.replay' ! -name '*.original.*')" --trace
+  expect 1 replay "$(shrunk_replay "$1")" --trace
   shows "$2"
 }
 
 FindsALockOrderDeadlock() {
   finds lock-order 'wait for each other' 'held by program/thread-2, at plain_program.cc:[0-9]+'
+  # The two locks are taken through the same function of the standard library.
+  shows "mutex_lock at $(place_of 'lock_guard inner')"
   passes lock-order fixed
 }
 
@@ -52,8 +39,34 @@ ThreadsSleepSpinAndSynchronize() {
   expect 0 exec --jobs 1 --seed 1 -- "$program" spin
 }
 
+ALoopWithoutCallsWaitsForOtherThreads() {
+  expect 0 exec --jobs 1 --seeds 1..8 -- "$program" spin-in-place fixed
+  finds spin-in-place "waits for a change to memory in 'spin loop' at $(place_of 'serving != ticket')"
+  expect 0 exec --jobs 1 --seed 1 -- "$program" count-in-place
+}
+
+FindsUsesOfFreedMemory() {
+  local freed='freed by program/main at plain_program.cc:[0-9]+'
+  finds 'use-after-free lock' "'pthread_mutex_lock' by program/thread-1 .* uses memory that was $freed"
+  finds 'use-after-free delete' "'free' by .* uses memory that was freed"
+  finds 'use-after-free write' "written to after it was $freed"
+  expect 0 exec --jobs 1 --seeds 1..10 --set check_heap=0 -- "$program" use-after-free write
+}
+
+ThreadsMayRunAsTheProcessExits() {
+  finds early-return '!returning does not hold'
+  passes early-return fixed
+}
+
+TheCInterfacesToThreadsWork() {
+  program+=-c
+  for mode in c11 cancel join-main exit-twice ask; do passes "$mode"; done
+  finds spin-lock 'main waits for a spin lock'
+  finds robust 'called pthread_mutexattr_setrobust from'
+}
+
 SocketsAndEventsWork() {
-  for mode in sockets events; do passes "$mode"; done
+  for mode in sockets socket-pair events; do passes "$mode"; done
 }
 
 FilesAreReadFromTheHostAndNeverWrittenToIt() {
@@ -78,6 +91,7 @@ CrashesAndEscapesAreFailures() {
   finds segfault 'null pointer'
   finds throw 'thread-1 threw std::runtime_error: thrown'
   finds fork 'called fork from plain_program.cc:[0-9]+'
+  finds inotify 'called inotify_init from'
 }
 
 RefusesWhatItCannotSimulate() {

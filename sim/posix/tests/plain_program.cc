@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -32,18 +33,12 @@
 #include <thread>
 #include <vector>
 
+#include "check.h"
+
 namespace {
 
 using std::chrono::hours;
 using std::chrono::steady_clock;
-
-#define CHECK(condition) Check(condition, #condition, __LINE__)
-
-void Check(bool holds, const char* text, int line) {
-  if (holds) return;
-  std::fprintf(stderr, "line %d: %s does not hold (errno %d)\n", line, text, errno);
-  std::abort();
-}
 
 std::string argument;  // Made by a constructor, which each run must have called.
 
@@ -154,6 +149,51 @@ void SpinWait() {
   }
 }
 
+// None of these loops makes a call.
+void SpinInPlace() {
+  std::atomic<int> tickets = 0;
+  std::atomic<int> serving = 0;
+  std::atomic_flag lock;
+  const auto work = [&] {
+    for (const int ticket = tickets++; serving != ticket;) continue;
+    std::this_thread::sleep_for(hours(1));
+    while (lock.test_and_set()) continue;
+    if (Fixed()) ++serving;
+    std::this_thread::sleep_for(hours(2));
+    lock.clear();
+  };
+  const std::jthread one(work);
+  const std::jthread two(work);
+}
+
+// The count is in memory, and never in a register.
+void CountInPlace() {
+  std::thread([] {
+    for (int i = 0; i < 100'000'000; ++i) continue;
+  }).join();
+}
+
+// A thread uses an object that the main one deletes, in the way that the argument names.
+void UseAfterFree() {
+  struct Shared {
+    std::mutex mutex;
+    int value = 0;
+  };
+  auto* const shared = new Shared;
+  const std::jthread user([shared] {
+    if (argument == "write") shared->value = 1;
+    if (argument == "delete") delete shared;
+    if (argument == "lock") const std::lock_guard lock(shared->mutex);
+  });
+  delete shared;
+}
+
+void ReturnBeforeAThreadEnds() {
+  static std::atomic<bool> returning = false;
+  std::thread([] { CHECK(!returning); }).detach();
+  returning = !Fixed();
+}
+
 // Fails, so that its output is shown.
 void PrintEntropy() {
   unsigned from_device = 0;
@@ -227,6 +267,22 @@ void UseSockets() {
         poll(&watched, 1, 99) == 0);
 }
 
+void UseSocketPair() {
+  int ends[2] = {};
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+  const timeval patience = {.tv_sec = 60};
+  CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0);
+  int type = 0;
+  socklen_t size = sizeof type;
+  CHECK(getsockopt(ends[0], SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM);
+  const std::jthread writer([&] {
+    for (const char* part : {"ab", "cd"}) CHECK(write(ends[1], part, 2) == 2 && sleep(1) == 0);
+  });
+  char bytes[5] = {};
+  CHECK(recv(ends[0], bytes, 4, MSG_WAITALL) == 4 && std::string(bytes) == "abcd");
+  CHECK(read(ends[0], bytes, 1) == -1 && errno == EAGAIN);
+}
+
 void UseEvents() {
   int ends[2] = {};
   CHECK(pipe(ends) == 0);
@@ -261,12 +317,18 @@ int main(int argc, char** argv) {
       {"check-then-act", CheckThenAct},
       {"synchronize", Synchronize},
       {"spin", SpinWait},
+      {"spin-in-place", SpinInPlace},
+      {"count-in-place", CountInPlace},
+      {"use-after-free", UseAfterFree},
+      {"early-return", ReturnBeforeAThreadEnds},
+      {"socket-pair", UseSocketPair},
       {"entropy", PrintEntropy},
       {"files", UseFiles},
       {"sockets", UseSockets},
       {"events", UseEvents},
       {"user", [] { CHECK(getpwuid(0) != nullptr); }},
       {"fork", [] { CHECK(fork() >= 0); }},
+      {"inotify", [] { CHECK(inotify_init() >= 0); }},
       {"abort", [] { std::thread([] { CHECK(Fixed()); }).join(); }},
       {"segfault",
        [] {

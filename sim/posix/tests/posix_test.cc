@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <mutex>
+#include <thread>
 
 #include "detsim/gtest.h"
 
@@ -81,6 +82,17 @@ TEST(PosixStory, AConnectionNeverReachesTheHost) {
   EXPECT_EQ(error, ECONNREFUSED);
   EXPECT_EQ(accept(listener, nullptr, nullptr), -1);
   close(listener);
+}
+
+TEST(PosixStory, TheFirstThreadMayExitBeforeTheOthers) {
+  bool finished = false;
+  Sim sim;
+  sim.AddNode("node", posix::Process([&] {
+                std::thread([&] { finished = sleep(1) == 0; }).detach();
+                pthread_exit(nullptr);
+              }));
+  EXPECT_FALSE(sim.Run().failure.has_value());
+  EXPECT_TRUE(finished);
 }
 
 TEST(PosixStory, AThreadCanFailTheRun) {

@@ -4,7 +4,6 @@
 
 #pragma weak detsim_posix_access
 #pragma weak detsim_posix_unchanged
-#pragma weak detsim_posix_forget
 
 namespace detsim::internal::preempt {
 
@@ -21,8 +20,7 @@ Function* FindHook(Function* linked, const char* name) {
 
 [[gnu::constructor(101)]] void FindLayer() {
   const Hooks found = {FindHook(&detsim_posix_access, "detsim_posix_access"),
-                       FindHook(&detsim_posix_unchanged, "detsim_posix_unchanged"),
-                       FindHook(&detsim_posix_forget, "detsim_posix_forget")};
+                       FindHook(&detsim_posix_unchanged, "detsim_posix_unchanged")};
   if (found.access != nullptr) {
     hooks = found;
   } else {

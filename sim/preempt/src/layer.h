@@ -11,7 +11,6 @@ namespace detsim::internal::preempt {
 struct Hooks {
   decltype(&detsim_posix_access) access;
   decltype(&detsim_posix_unchanged) unchanged;
-  decltype(&detsim_posix_forget) forget;
 };
 
 // All null in a native run, and until the module's constructors begin.

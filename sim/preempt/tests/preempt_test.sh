@@ -2,23 +2,9 @@
 # preempt_test.sh DETSIM PROGRAM CASE COMPILER LIBRARY_FOLDER: runs one case below, as a user would.
 # shellcheck disable=SC2317  # The cases are called by name.
 set -euo pipefail
-detsim=$1 program=$2 compiler=$4 libraries=$5
-sources=$(cd "$(dirname "$0")" && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-
-# gives STATUS ARG...: runs detsim, and keeps what it printed in `log`.
-gives() {
-  local actual=0
-  "$detsim" "${@:2}" >log 2>&1 || actual=$?
-  ((actual == $1)) || { cat log && echo "FAILED: detsim ${*:2} gave $actual, not $1" && exit 1; }
-}
-
-logged() { grep -Eq -- "$1" log || { cat log && echo "FAILED: nothing matches $1" && exit 1; }; }
-
-# The place of the line of the C++ program that has this text.
-place_of() { echo "racy_program.cc:$(grep -nF -- "$1" "$sources/racy_program.cc" | cut -d: -f1)"; }
+compiler=$4 libraries=$5
+# shellcheck source=sim/posix/tests/cases.sh
+source "$(dirname "$0")/../../posix/tests/cases.sh"
 
 # With the C compiler that goes with the C++ one.
 build_c_program() {
@@ -31,42 +17,47 @@ build_c_program() {
 
 FindsOneReaderAmongAHundredWriters() {
   local search=(exec --jobs 1 --strategy conflict --seeds 1..2000 --no-shrink -- "$program")
-  gives 1 "${search[@]}" pair 100
-  logged 'half a size'
-  gives 1 "${search[@]}" stages 100
-  logged 'the index lags'
-  gives 1 "${search[@]}" publish 100
-  logged 'ready without a port'
+  expect 1 "${search[@]}" pair 100
+  shows 'half a size'
+  expect 1 "${search[@]}" stages 100
+  shows 'the index lags'
+  expect 1 "${search[@]}" publish 100
+  shows 'ready without a port'
 }
 
 FindsALostUpdate() {
-  gives 1 exec --jobs 1 -- "$program" lost-update 2
-  logged 'an update was lost'
+  expect 1 exec --jobs 1 -- "$program" lost-update 2
+  shows 'an update was lost'
 }
 
 AFailureNamesTheReorderedLinesAndReplays() {
-  gives 1 exec --jobs 1 --strategy conflict --set stall_ms=0 -- "$program" pair 2
-  logged "reordered .*write at $(place_of 'height = 480')"
-  gives 1 replay "$(find out -name '*.replay' ! -name '*.original.*')" --trace
-  logged 'half a size'
+  expect 1 exec --jobs 1 --strategy conflict --set stall_ms=0 -- "$program" pair 2
+  shows "reordered .*write at $(place_of 'height = 480')"
+  expect 1 replay "$(shrunk_replay out)" --trace
+  shows 'half a size'
+}
+
+FindsAReadOfFreedMemory() {
+  expect 1 exec --jobs 1 -- "$program" pop 2
+  shows "'read' by .* at $(place_of 'top->next') uses memory that was freed by .* at $(place_of 'delete top')"
 }
 
 CorrectedProgramsPass() {
-  for mode in pair stages publish lost-update; do
-    gives 0 exec --jobs 1 --seeds 1..100 -- "$program" "$mode" 3 fixed
+  for mode in pair stages publish lost-update pop; do
+    expect 0 exec --jobs 1 --seeds 1..100 -- "$program" "$mode" 3 fixed
   done
 }
 
 SpinLoopsMakeProgress() {
   for strategy in random pct pos conflict; do
-    gives 0 exec --jobs 1 --strategy "$strategy" --seeds 1..4 -- "$program" spin 2
+    expect 0 exec --jobs 1 --strategy "$strategy" --seeds 1..4 -- "$program" spin 2
   done
 }
 
 # The determinism guard repeats some of these seeds on another heap.
 ReusedMemoryDoesNotSwayTheSearch() {
   for strategy in pos conflict; do
-    gives 0 exec --jobs 1 --strategy "$strategy" --seeds 1..32 -- "$program" churn 3
+    expect 0 exec --jobs 1 --strategy "$strategy" --seeds 1..32 -- "$program" churn 3
   done
 }
 
@@ -79,14 +70,14 @@ RunsNativelyWithoutDetsim() {
 ACProgramNeedsOnlyTheLibrary() {
   build_c_program
   ./c_program
-  gives 0 exec --jobs 1 --seeds 1..50 -- ./c_program
+  expect 0 exec --jobs 1 --seeds 1..50 -- ./c_program
 }
 
 EveryStrategySeesAccesses() {
   build_c_program
   for strategy in portfolio random pct pos conflict guided; do
-    gives 1 exec --jobs 1 --strategy "$strategy" -- ./c_program racy
-    logged '(read|write) at c_program.c:[0-9]+'
+    expect 1 exec --jobs 1 --strategy "$strategy" -- ./c_program racy
+    shows '(read|write) at c_program.c:[0-9]+'
   done
 }
 

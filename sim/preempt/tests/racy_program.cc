@@ -105,6 +105,20 @@ void LostUpdate() {
   Require(count == thread_count, "an update was lost");
 }
 
+// A stack without locks, whose top one thread may delete while another looks at it.
+void Pop() {
+  struct Node {
+    Node* next;
+  };
+  std::atomic<Node*> head = new Node{new Node{}};
+  const auto pop = [&] {
+    Node* top = head;
+    while (top != nullptr && !head.compare_exchange_weak(top, top->next)) continue;
+    delete top;
+  };
+  RunThreads(0, pop, [] {});
+}
+
 // Correct. Its threads spin in three ways, each while another sleeps.
 void Spin() {
   std::atomic<bool> started = false;
@@ -149,7 +163,7 @@ void Churn() {
 int main(int argc, char** argv) {
   const std::map<std::string_view, void (*)()> modes = {
       {"pair", Pair}, {"stages", Stages}, {"publish", Publish}, {"lost-update", LostUpdate},
-      {"spin", Spin}, {"churn", Churn}};
+      {"pop", Pop},   {"spin", Spin},     {"churn", Churn}};
   if (argc < 3 || !modes.contains(argv[1])) return 2;
   thread_count = std::atoi(argv[2]);
   fixed = argc > 3;

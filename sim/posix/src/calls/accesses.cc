@@ -57,24 +57,21 @@ class SpinWatch {
 bool IsConstant(const char* address) {
   const Module* const module = ModuleAt(address);
   return module != nullptr && std::ranges::none_of(module->globals, [&](std::span<char> range) {
-           return range.data() <= address && address < range.data() + range.size();
+           return Contains(range, address);
          });
 }
 
-// Addresses on the heap and on stacks differ between processes, but the order of first use does
-// not.
 ObjectId WordAt(Layer& layer, const char* address) {
-  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) % kWordBytes;
+  const std::uintptr_t offset = NumberOf(address) % kWordBytes;
   const char* const word = address - offset;
   if (const std::uint64_t identity = StaticIdentity(word)) return MemoryObject(identity);
-  const auto [entry, is_new] = layer.word_numbers.try_emplace(word, layer.words);
-  if (is_new) ++layer.words;
-  return MemoryObject(entry->second);
+  return MemoryObject(layer.heap.NumberWord(word));
 }
 
 void StepAtAccess(const char* address, bool writes, const void* pc) {
   const Thread* const self = current_thread;
-  if (self == nullptr || self->process.live_threads == 1) return;
+  if (self == nullptr) return;
+  if (self->process.live_threads == 1 && !self->layer.heap.IsFreed(address)) return;
   if (address == reinterpret_cast<const char*>(&errno)) return;
   if (!writes && IsConstant(address)) return;
   const bool in_a_row = self->call == kRead || self->call == kWrite;
@@ -84,7 +81,7 @@ void StepAtAccess(const char* address, bool writes, const void* pc) {
     watch->Pace(thread, object, writes, in_a_row);
     const Site& site = thread.site();
     thread.world.scheduler.Pass(Verb::kPass, site.label, object, site.where, writes);
-    return true;
+    thread.layer.heap.CheckUse(thread, address);
   });
 }
 
@@ -97,12 +94,6 @@ void detsim_posix_access(const volatile void* address, bool writes, const void* 
 }
 
 void detsim_posix_unchanged() { spin_watch.NoteUnchanged(); }
-
-void detsim_posix_forget(const void* address, std::size_t size) {
-  if (current_thread == nullptr) return;
-  Layer& layer = current_thread->layer;
-  if (!layer.word_numbers.empty()) RunAsHarness([&] { layer.ForgetWords(address, size); });
-}
 
 }  // extern "C"
 }  // namespace detsim::internal::posix

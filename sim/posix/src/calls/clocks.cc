@@ -3,6 +3,8 @@
 
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <sys/times.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <ctime>
@@ -53,23 +55,32 @@ IoResult SleepOnClock(Thread& thread, clockid_t clock, int flags, const timespec
   return 0;
 }
 
+IoResult SleepCancellably(Thread& thread, timespec time) {
+  return thread.Cancellable([&] { return SleepOnClock(thread, CLOCK_MONOTONIC, 0, &time); });
+}
+
 }  // namespace
 
 void AddClockCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(clock_gettime), GetTime);
-  table.Add(DETSIM_CALL(clock_getres), GetResolution);
-  table.Add(DETSIM_CALL(gettimeofday), GetTimeOfDay);
-  table.Add(DETSIM_CALL(time), GetSeconds);
-  table.Add(DETSIM_CALL(clock_nanosleep), SleepOnClock);
-  table.Add(DETSIM_CALL(nanosleep), [](Thread& thread, const timespec* time) {
+  table.Add(SYS_clock_gettime, GetTime);
+  table.Add(SYS_clock_getres, GetResolution);
+  table.Add(SYS_gettimeofday, GetTimeOfDay);
+  table.Add(SYS_time, GetSeconds);
+  table.Add(SYS_clock_nanosleep, SleepOnClock);
+  table.Add(SYS_nanosleep, [](Thread& thread, const timespec* time) {
     return SleepOnClock(thread, CLOCK_MONOTONIC, 0, time);
   });
-  table.Add(DETSIM_CALL(getrusage), [](Thread& thread, int /*who*/, rusage* usage) -> IoResult {
+  table.Add(SYS_getrusage, [](Thread& thread, int /*who*/, rusage* usage) -> IoResult {
     *usage = {.ru_utime = ToTimeval(SpinAndRead(thread, CLOCK_PROCESS_CPUTIME_ID))};
     return 0;
   });
-  table.AddRefused({DETSIM_CALL(alarm), DETSIM_CALL(setitimer), DETSIM_CALL(timer_create),
-                    DETSIM_CALL(clock_settime), DETSIM_CALL(settimeofday), DETSIM_CALL(times)});
+  table.Add(SYS_times, [](Thread& thread, tms* usage) -> IoResult {
+    constexpr std::chrono::milliseconds kClockTick(10);
+    const clock_t ticks = SpinAndRead(thread, CLOCK_PROCESS_CPUTIME_ID) / kClockTick;
+    if (usage != nullptr) *usage = {.tms_utime = ticks};
+    return ticks;
+  });
+  table.MarkCancellable({SYS_clock_nanosleep, SYS_nanosleep});
 }
 
 extern "C" {
@@ -96,6 +107,24 @@ time_t time(time_t* seconds) noexcept {
 int timespec_get(timespec* time, int base) noexcept {
   return DETSIM_INTERPOSE(timespec_get, (time, base),
                           (GetTime(thread, CLOCK_REALTIME, time), base == TIME_UTC ? base : 0));
+}
+
+// Programs that poll sleep so often that the trap is worth avoiding.
+int nanosleep(const timespec* time, timespec* left) {
+  if (current_thread == nullptr) return DETSIM_REAL(nanosleep)(time, left);
+  const IoResult result = DETSIM_ENTER(nanosleep, SleepCancellably(thread, *time));
+  if (result < 0) errno = static_cast<int>(-result);
+  return result < 0 ? -1 : 0;
+}
+
+int usleep(useconds_t length) {
+  return DETSIM_INTERPOSE(
+      usleep, (length),
+      (SleepCancellably(thread, ToTimespec(std::chrono::microseconds(length))), 0));
+}
+
+unsigned sleep(unsigned seconds) {
+  return DETSIM_INTERPOSE(sleep, (seconds), (SleepCancellably(thread, {.tv_sec = seconds}), 0U));
 }
 
 }  // extern "C"

@@ -3,6 +3,8 @@
 #include "calls/descriptors.h"
 
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -104,14 +106,23 @@ struct stat Description::StatOfType(mode_t type) {
   return info;
 }
 
-bool Description::Await(Thread& thread, std::uint32_t events, bool may_wait, Time deadline) {
+bool Description::Await(Thread& thread, std::uint32_t events, Time deadline) {
   for (;;) {
     const Polled polled = Poll();
     if ((polled.events & (events | POLLERR | POLLHUP)) != 0) return true;
-    if (!may_wait || thread.world.scheduler.now() >= deadline) return false;
+    if (thread.world.scheduler.now() >= deadline) return false;
     thread.WaitForEvents(events == POLLIN ? "something to read in" : "room to write in",
                          std::min(deadline, polled.next));
   }
+}
+
+Duration Endpoint::Patience(int how, int option) const {
+  if (!blocks() || (how & MSG_DONTWAIT) != 0) return {};
+  const auto found = options.find({SOL_SOCKET, option});
+  timeval timeout = {};
+  if (found != options.end()) found->second.copy(reinterpret_cast<char*>(&timeout), sizeof timeout);
+  const Duration patience = ToDuration({timeout.tv_sec, timeout.tv_usec * 1000});
+  return patience > Duration() ? patience : kForever;
 }
 
 IoResult Install(Process& process, std::shared_ptr<Description> description, int flags) {
@@ -148,36 +159,37 @@ IoResult Scatter(Thread& thread, std::span<const iovec> parts,
 }
 
 void AddDescriptorCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(readv), ReadParts);
-  table.Add(DETSIM_CALL(writev), WriteParts);
-  table.Add(DETSIM_CALL(read), [](Thread& thread, int descriptor, void* bytes, std::size_t size) {
+  table.Add(SYS_readv, ReadParts);
+  table.Add(SYS_writev, WriteParts);
+  table.Add(SYS_read, [](Thread& thread, int descriptor, void* bytes, std::size_t size) {
     const iovec part = {bytes, size};
     return ReadParts(thread, descriptor, &part, 1);
   });
-  table.Add(DETSIM_CALL(write), [](Thread& thread, int descriptor, void* bytes, std::size_t size) {
+  table.Add(SYS_write, [](Thread& thread, int descriptor, void* bytes, std::size_t size) {
     const iovec part = {bytes, size};
     return WriteParts(thread, descriptor, &part, 1);
   });
-  table.Add(DETSIM_CALL(lseek), [](Thread& thread, int descriptor, off_t offset, int whence) {
+  table.Add(SYS_lseek, [](Thread& thread, int descriptor, off_t offset, int whence) {
     return With(thread, descriptor, 0, [&](Description& it) { return it.Seek(offset, whence); });
   });
-  table.Add(DETSIM_CALL(fstat), [](Thread& thread, int descriptor, struct stat* info) {
+  table.Add(SYS_fstat, [](Thread& thread, int descriptor, struct stat* info) {
     return With(thread, descriptor, 0, [&](Description& it) { return *info = it.Stat(), 0; });
   });
-  table.Add(DETSIM_CALL(close), [](Thread& thread, int descriptor) -> IoResult {
+  table.Add(SYS_close, [](Thread& thread, int descriptor) -> IoResult {
     return thread.process.descriptors.extract(descriptor).empty() ? -EBADF : 0;
   });
-  table.Add(DETSIM_CALL(dup), [](Thread& thread, int descriptor) {
+  table.Add(SYS_dup, [](Thread& thread, int descriptor) {
     return With(thread, descriptor, 0, [&](Description& /*description*/) {
       return Install(thread.process, Find(thread, descriptor), 0);
     });
   });
-  table.Add(DETSIM_CALL(dup2), [](Thread& thread, int descriptor, int copy) {
+  table.Add(SYS_dup2, [](Thread& thread, int descriptor, int copy) {
     return DuplicateAs(thread, descriptor, copy, 0);
   });
-  table.Add(DETSIM_CALL(dup3), DuplicateAs);
-  table.Add(DETSIM_CALL(fcntl), ControlFile);
-  table.Add(DETSIM_CALL(ioctl), ControlDevice);
+  table.Add(SYS_dup3, DuplicateAs);
+  table.Add(SYS_fcntl, ControlFile);
+  table.Add(SYS_ioctl, ControlDevice);
+  table.MarkCancellable({SYS_read, SYS_readv, SYS_write, SYS_writev});
 }
 
 }  // namespace detsim::internal::posix

@@ -8,10 +8,12 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "core/thread.h"
 
@@ -52,10 +54,27 @@ class Description {
   int flags = O_RDWR;  // As F_GETFL gives them.
 
  protected:
-  // Waits for one of `events`, an error or a hang-up. False at the deadline, or if it must not
-  // wait.
-  bool Await(Thread& thread, std::uint32_t events, bool may_wait, Time deadline = kEndOfTime);
+  // Waits for one of `events`, an error or a hang-up. False at the deadline.
+  bool Await(Thread& thread, std::uint32_t events, Time deadline);
 };
+
+// A socket, or a pipe, which has no options.
+class Endpoint : public Description {
+ public:
+  // By level and name. Only the two timeouts have an effect.
+  std::map<std::pair<int, int>, std::string> options;
+
+ protected:
+  // How long a call may wait, given its MSG_ flags and the timeout `option`.
+  Duration Patience(int how, int option) const;
+};
+
+inline ObjectId NewObject(Thread& thread) {
+  return Mix(thread.node.name_hash, ++thread.process.objects);
+}
+
+// Call when the readiness of a descriptor may have changed.
+inline void WakePollers(NodeState& node) { node.env.world().scheduler.WakeAll(node.pollers); }
 
 // Gives the new descriptor. Of `flags`, it heeds O_NONBLOCK and O_CLOEXEC.
 IoResult Install(Process& process, std::shared_ptr<Description> description, int flags);

@@ -54,7 +54,7 @@ void FillRandomly(Thread& thread, std::span<char> bytes) {
   }
 }
 
-void AddEntropyCalls(CallTable& table) { table.Add(DETSIM_CALL(getrandom), GetRandom); }
+void AddEntropyCalls(CallTable& table) { table.Add(SYS_getrandom, GetRandom); }
 
 extern "C" {
 

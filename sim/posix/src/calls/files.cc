@@ -189,37 +189,34 @@ IoResult Directory::Sync(Thread& thread) {
 }
 
 void AddFileCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(preadv), ReadPartsAt);
-  table.Add(DETSIM_CALL(pwritev), WritePartsAt);
-  table.Add(DETSIM_CALL(pread64),
+  table.Add(SYS_preadv, ReadPartsAt);
+  table.Add(SYS_pwritev, WritePartsAt);
+  table.Add(SYS_pread64,
             [](Thread& thread, int descriptor, void* bytes, std::size_t size, off_t offset) {
               const iovec part = {bytes, size};
               return ReadPartsAt(thread, descriptor, &part, 1, offset);
             });
-  table.Add(DETSIM_CALL(pwrite64),
+  table.Add(SYS_pwrite64,
             [](Thread& thread, int descriptor, void* bytes, std::size_t size, off_t offset) {
               const iovec part = {bytes, size};
               return WritePartsAt(thread, descriptor, &part, 1, offset);
             });
-  table.AddEach({DETSIM_CALL(fsync), DETSIM_CALL(fdatasync)}, SyncDescriptor);
-  table.Add(DETSIM_CALL(ftruncate), [](Thread& thread, int descriptor, off_t size) {
+  table.AddEach({SYS_fsync, SYS_fdatasync}, SyncDescriptor);
+  table.Add(SYS_ftruncate, [](Thread& thread, int descriptor, off_t size) {
     return With<DiskFile>(thread, descriptor, EINVAL,
                           [&](DiskFile& file) { return file.Truncate(thread, size); });
   });
-  table.Add(DETSIM_CALL(fallocate), Allocate);
-  table.Add(DETSIM_CALL(flock), LockWholeFile);
-  table.Add(DETSIM_CALL(getdents64),
-            [](Thread& thread, int descriptor, char* bytes, unsigned size) {
-              return With<Directory>(thread, descriptor, ENOTDIR, [&](Directory& it) {
-                return it.ReadEntries(thread, {bytes, size});
-              });
-            });
-  table.AddEach({DETSIM_CALL(statfs), DETSIM_CALL(fstatfs)}, DescribeDisk);
+  table.Add(SYS_fallocate, Allocate);
+  table.Add(SYS_flock, LockWholeFile);
+  table.Add(SYS_getdents64, [](Thread& thread, int descriptor, char* bytes, unsigned size) {
+    return With<Directory>(thread, descriptor, ENOTDIR,
+                           [&](Directory& it) { return it.ReadEntries(thread, {bytes, size}); });
+  });
+  table.AddEach({SYS_statfs, SYS_fstatfs}, DescribeDisk);
   // Hints, and attributes that the disk does not keep.
-  table.AddConstant({DETSIM_CALL(fadvise64), DETSIM_CALL(readahead), DETSIM_CALL(sync_file_range),
-                     DETSIM_CALL(fchmod), DETSIM_CALL(fchown), DETSIM_CALL(utimensat)},
-                    0);
-  table.AddRefused({DETSIM_CALL(sync), DETSIM_CALL(syncfs), DETSIM_CALL(splice)});
+  table.AddConstant(
+      {SYS_fadvise64, SYS_readahead, SYS_sync_file_range, SYS_fchmod, SYS_fchown, SYS_utimensat},
+      0);
 }
 
 }  // namespace detsim::internal::posix

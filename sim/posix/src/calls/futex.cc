@@ -1,9 +1,7 @@
-// Futexes, and the C library's objects that are built on them. Those keep their real code, with a
-// scheduling point ahead of each call. pthread_once and the locks of streams need nothing more.
+// Futexes. pthread_once, the locks of streams and the C++ library's waits need nothing more.
 
 #include <linux/futex.h>
-#include <pthread.h>
-#include <semaphore.h>
+#include <sched.h>
 
 #include <cerrno>
 #include <climits>
@@ -24,7 +22,11 @@ IoResult FutexWait(Thread& thread, const std::uint32_t* word, std::uint32_t valu
   if (thread.delegated == nullptr) thread.Step(object);
   if (*word != value) return -EAGAIN;
   const char* const kind = thread.delegated != nullptr ? thread.delegated->kind : "a wake-up in";
-  return thread.WaitOnWord(kind, word, object, deadline) ? 0 : -ETIMEDOUT;
+  const auto wait = [&] {
+    return thread.WaitOnWord(kind, word, object, deadline) ? 0 : -ETIMEDOUT;
+  };
+  return thread.delegated != nullptr && thread.delegated->is_cancellable ? thread.Cancellable(wait)
+                                                                         : wait();
 }
 
 // With nobody to wake it takes no step: the end of every lazy initialization comes here, and which
@@ -57,119 +59,23 @@ IoResult Futex(Thread& thread, const std::uint32_t* word, int operation, std::ui
       return *word == third ? FutexWake(thread, word, INT_MAX) : -EAGAIN;
     case FUTEX_REQUEUE:
       return FutexWake(thread, word, INT_MAX);
+    case FUTEX_UNLOCK_PI:  // How the C library asks whether mutexes can inherit priorities.
+      return -EPERM;
     default:
       thread.Refuse(Concat(" with operation ", operation & FUTEX_CMD_MASK));
   }
 }
 
-struct LockKind {
-  const char* name;
-  ObjectId object;
-};
-
-LockKind KindOf(Thread& thread, pthread_rwlock_t* lock) {
-  return {"a read-write lock in", thread.ObjectAt(lock, lock->__data.__pad3)};
-}
-LockKind KindOf(Thread& thread, sem_t* semaphore) {
-  return {"a semaphore in", thread.ObjectAt(semaphore, thread.process.object_numbers[semaphore])};
-}
-LockKind KindOf(Thread& thread, pthread_barrier_t* barrier) {
-  return {"a barrier in", thread.ObjectAt(barrier, thread.process.object_numbers[barrier])};
-}
-LockKind KindOf(Thread& thread, pthread_spinlock_t* lock) {
-  return {"a spin lock in", FutexObject(thread, const_cast<const int*>(lock))};
-}
-
-enum class When { kBefore, kBeforeAndAfter };
-
-template <class Lock, class... Rest>
-int Delegate(const Label& name, const void* pc, When when, int (*real)(Lock*, Rest...), Lock* lock,
-             Rest... rest) {
-  if (current_thread == nullptr) return real(lock, rest...);
-  const auto step = [&](ObjectId object) {
-    return Enter(name, pc, [&](Thread& thread) { return thread.Step(object), true; });
-  };
-  const LockKind kind = Enter(name, pc, [&](Thread& thread) { return KindOf(thread, lock); });
-  step(kind.object);
-  const Thread::Delegated delegated = {kind.name, name, kind.object};
-  current_thread->delegated = &delegated;
-  const int result = real(lock, rest...);
-  current_thread->delegated = nullptr;
-  if (when == When::kBeforeAndAfter) step(kind.object);
-  return result;
-}
-
-// The address may have been another object's.
-void ForgetObject(const void* address) {
-  if (current_thread != nullptr) current_thread->process.object_numbers.erase(address);
-}
-
 }  // namespace
 
 void AddFutexCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(futex), Futex);
-  table.Add(DETSIM_CALL(sched_yield), [](Thread& thread) -> IoResult { return thread.Yield(), 0; });
+  table.Add(SYS_futex, Futex);
+  table.Add(SYS_sched_yield, [](Thread& thread) -> IoResult { return thread.Yield(), 0; });
 }
 
-#define DETSIM_DELEGATE(name, when, ...) \
-  Delegate(#name, __builtin_return_address(0), When::when, DETSIM_REAL(name), __VA_ARGS__)
-
-extern "C" {
-
-int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
-  return DETSIM_DELEGATE(pthread_rwlock_rdlock, kBefore, lock);
+// Loops call it so often that the trap is worth avoiding.
+extern "C" int sched_yield() noexcept {
+  return DETSIM_INTERPOSE(sched_yield, (), (thread.Yield(), 0));
 }
-int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
-  return DETSIM_DELEGATE(pthread_rwlock_wrlock, kBefore, lock);
-}
-int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
-  return DETSIM_DELEGATE(pthread_rwlock_tryrdlock, kBefore, lock);
-}
-int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
-  return DETSIM_DELEGATE(pthread_rwlock_trywrlock, kBefore, lock);
-}
-int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
-  return DETSIM_DELEGATE(pthread_rwlock_unlock, kBeforeAndAfter, lock);
-}
-
-int sem_init(sem_t* semaphore, int shared, unsigned value) noexcept {
-  ForgetObject(semaphore);
-  return DETSIM_REAL(sem_init)(semaphore, shared, value);
-}
-int sem_wait(sem_t* semaphore) { return DETSIM_DELEGATE(sem_wait, kBefore, semaphore); }
-int sem_trywait(sem_t* semaphore) noexcept {
-  return DETSIM_DELEGATE(sem_trywait, kBefore, semaphore);
-}
-int sem_timedwait(sem_t* semaphore, const timespec* time) {
-  return DETSIM_DELEGATE(sem_timedwait, kBefore, semaphore, time);
-}
-int sem_post(sem_t* semaphore) noexcept {
-  return DETSIM_DELEGATE(sem_post, kBeforeAndAfter, semaphore);
-}
-
-int pthread_barrier_init(pthread_barrier_t* barrier, const pthread_barrierattr_t* attributes,
-                         unsigned count) noexcept {
-  ForgetObject(barrier);
-  return DETSIM_REAL(pthread_barrier_init)(barrier, attributes, count);
-}
-int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
-  return DETSIM_DELEGATE(pthread_barrier_wait, kBefore, barrier);
-}
-
-int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
-  return DETSIM_DELEGATE(pthread_spin_trylock, kBefore, lock);
-}
-int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
-  if (current_thread == nullptr) return DETSIM_REAL(pthread_spin_lock)(lock);
-  while (Delegate("pthread_spin_lock", __builtin_return_address(0), When::kBefore,
-                  DETSIM_REAL(pthread_spin_trylock), lock) != 0) {
-    DETSIM_ENTER(pthread_spin_lock, (thread.Yield(), true));
-  }
-  return 0;
-}
-
-}  // extern "C"
-
-#undef DETSIM_DELEGATE
 
 }  // namespace detsim::internal::posix

@@ -1,7 +1,5 @@
 #include "calls/inet.h"
 
-#include <sys/time.h>
-
 #include <cstring>
 
 namespace detsim::internal::posix {
@@ -83,7 +81,7 @@ class TcpSocket final : public InetSocket {
     std::size_t got = 0;
     while (got < buffer.size()) {
       // Waiting here, and not in the stream, lets another thread's shutdown end the wait.
-      Await(thread, POLLIN, /*may_wait=*/true, deadline);
+      Await(thread, POLLIN, deadline);
       if (shut_for_reading_ && !streams_.Poll(id_).readable) break;
       const IoResult count =
           streams_.Read(id_, buffer.subspan(got), peeks ? ReadMode::kPeek : ReadMode::kSome,
@@ -134,7 +132,7 @@ class TcpSocket final : public InetSocket {
   // Programs take a short read or write to mean that an edge will follow when there is more.
   void NoteEdge() {
     ++edges_;
-    node_.env.world().scheduler.WakeAll(node_.pollers);
+    WakePollers(node_);
   }
 
   Streams& streams_;
@@ -172,7 +170,7 @@ class UdpSocket final : public InetSocket {
                    std::optional<Address>& from) override {
     const Time deadline = thread.DeadlineIn(Patience(how, SO_RCVTIMEO));
     for (Datagram datagram;;) {
-      if (!Await(thread, POLLIN, /*may_wait=*/true, deadline)) return thread.Yield(), -EAGAIN;
+      if (!Await(thread, POLLIN, deadline)) return thread.Yield(), -EAGAIN;
       const auto is_wanted = [&](const Datagram& it) {
         return !peer || OnNetwork(*peer) == it.from;
       };
@@ -235,15 +233,6 @@ Address InetSocket::OnNetwork(Address address) const {
 Address InetSocket::AsSeen(Address address) const {
   const bool by_loopback = address.ip == node_.ip && local.ip != node_.ip;
   return {by_loopback ? INADDR_LOOPBACK : address.ip, address.port};
-}
-
-Duration InetSocket::Patience(int how, int option) const {
-  if (!blocks() || (how & MSG_DONTWAIT) != 0) return {};
-  const auto found = options.find({SOL_SOCKET, option});
-  timeval timeout = {};
-  if (found != options.end()) found->second.copy(reinterpret_cast<char*>(&timeout), sizeof timeout);
-  const Duration patience = ToDuration({timeout.tv_sec, timeout.tv_usec * 1000});
-  return patience > Duration() ? patience : kForever;
 }
 
 }  // namespace detsim::internal::posix

@@ -6,18 +6,16 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "calls/descriptors.h"
 
 namespace detsim::internal::posix {
 
 // Its addresses are as the program sees them, so the node's own may be 127.0.0.1 or 0.0.0.0.
-class InetSocket : public Description {
+class InetSocket : public Endpoint {
  public:
   // `type` is SOCK_STREAM or SOCK_DGRAM.
   static std::shared_ptr<InetSocket> Make(NodeState& node, int type);
@@ -46,8 +44,6 @@ class InetSocket : public Description {
   const int type;
   Address local;
   std::optional<Address> peer;
-  // By level and name. Only the two timeouts have an effect.
-  std::map<std::pair<int, int>, std::string> options;
 
  protected:
   InetSocket(NodeState& node, int its_type) : type(its_type), node_(node) {}
@@ -55,8 +51,6 @@ class InetSocket : public Description {
   bool IsOwn(std::uint32_t ip) const;
   Address OnNetwork(Address address) const;
   Address AsSeen(Address address) const;
-  // How long a call may wait, given its flags and the timeout `option`.
-  Duration Patience(int how, int option) const;
 
   NodeState& node_;
 };

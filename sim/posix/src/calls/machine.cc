@@ -1,6 +1,7 @@
-// The process and its machine: identities, limits and the end of the process.
+// The process and its machine: identities, limits, and the refusal of other processes.
 
 #include <sched.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -16,18 +17,6 @@
 
 namespace detsim::internal::posix {
 namespace {
-
-IoResult EndProcess(Thread& thread, int status) {
-  if (status % 256 != 0) {
-    // However the program got there, one status is one failure.
-    thread.world.checks.Fail("exit", Concat(thread.node.name, " exited with status ", status & 255),
-                             Concat("status ", status & 255));
-    thread.world.scheduler.LeaveForGood();
-  }
-  thread.node.env.Log(Severity::kInfo, "exited with status 0");
-  thread.world.cluster.Crash(thread.node);
-  __builtin_trap();
-}
 
 IoResult DescribeSystem(Thread& thread, utsname* names) {
   *names = {.sysname = "Linux", .release = "6.1.0", .version = "detsim", .machine = "x86_64"};
@@ -67,47 +56,31 @@ IoResult Control(Thread& thread, int option, char* name) {
 }  // namespace
 
 void AddMachineCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(exit_group), EndProcess);
-  table.Add(DETSIM_CALL(getpid), [](Thread& thread) -> IoResult { return thread.process.id; });
-  table.Add(DETSIM_CALL(gettid), [](Thread& thread) -> IoResult { return thread.id; });
-  table.Add(DETSIM_CALL(uname), DescribeSystem);
-  table.Add(DETSIM_CALL(prlimit64), GetLimit);
-  table.Add(DETSIM_CALL(sched_getaffinity), GetAffinity);
-  table.Add(DETSIM_CALL(sysinfo), DescribeMemory);
-  table.Add(DETSIM_CALL(prctl), Control);
-  table.AddConstant({DETSIM_CALL(getppid)}, 1);
-  table.AddConstant(
-      {DETSIM_CALL(getuid), DETSIM_CALL(geteuid), DETSIM_CALL(getgid), DETSIM_CALL(getegid)},
-      kUserId);
-  table.AddConstant({DETSIM_CALL(umask)}, 022);
-  table.AddConstant({DETSIM_CALL(sched_setaffinity), DETSIM_CALL(setpriority),
-                     DETSIM_CALL(sched_getscheduler), DETSIM_CALL(getgroups)},
+  table.AddEach({SYS_getpid, SYS_getpgrp, SYS_getpgid, SYS_getsid},
+                [](Thread& thread) -> IoResult { return thread.process.id; });
+  table.Add(SYS_gettid, [](Thread& thread) -> IoResult { return thread.id; });
+  table.Add(SYS_uname, DescribeSystem);
+  table.Add(SYS_prlimit64, GetLimit);
+  table.Add(SYS_sched_getaffinity, GetAffinity);
+  table.Add(SYS_sysinfo, DescribeMemory);
+  table.Add(SYS_prctl, Control);
+  table.AddConstant({SYS_getppid}, 1);
+  table.AddConstant({SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid}, kUserId);
+  table.AddConstant({SYS_umask}, 022);
+  table.AddConstant({SYS_sched_setaffinity, SYS_setpriority, SYS_sched_getscheduler,
+                     SYS_sched_setscheduler, SYS_sched_setparam, SYS_getgroups},
                     0);
-  table.AddReal({DETSIM_CALL(sched_get_priority_min), DETSIM_CALL(sched_get_priority_max)});
+  table.Add(SYS_sched_getparam,
+            [](Thread&, int, sched_param* parameters) -> IoResult { return *parameters = {}, 0; });
+  table.AddConstant({SYS_getpriority}, 20);  // A nice value of 0.
+  table.AddReal({SYS_sched_get_priority_min, SYS_sched_get_priority_max});
   // Libraries try these, and have another way for kernels that lack them.
-  table.AddConstant({DETSIM_CALL(statx), DETSIM_CALL(copy_file_range), DETSIM_CALL(sendfile),
-                     DETSIM_CALL(io_uring_setup), DETSIM_CALL(membarrier), DETSIM_CALL(rseq),
-                     DETSIM_CALL(close_range)},
+  table.AddConstant({SYS_statx, SYS_copy_file_range, SYS_sendfile, SYS_io_uring_setup,
+                     SYS_membarrier, SYS_rseq, SYS_close_range},
                     -ENOSYS);
-  table.AddRefused({DETSIM_CALL(fork),          DETSIM_CALL(vfork),       DETSIM_CALL(clone),
-                    DETSIM_CALL(clone3),        DETSIM_CALL(execve),      DETSIM_CALL(execveat),
-                    DETSIM_CALL(wait4),         DETSIM_CALL(waitid),      DETSIM_CALL(exit),
-                    DETSIM_CALL(setsid),        DETSIM_CALL(setuid),      DETSIM_CALL(chroot),
-                    DETSIM_CALL(ptrace),        DETSIM_CALL(shmget),      DETSIM_CALL(semget),
-                    DETSIM_CALL(msgget),        DETSIM_CALL(mq_open),     DETSIM_CALL(io_setup),
-                    DETSIM_CALL(inotify_init1), DETSIM_CALL(memfd_create)});
 }
 
 extern "C" {
-
-// Where nodes share the process, its exit handlers are not any one node's to run.
-void exit(int status) noexcept {
-  if (current_thread != nullptr && !current_thread->process.is_whole_program) {
-    DETSIM_ENTER(exit, EndProcess(thread, status));
-  }
-  DETSIM_REAL(exit)(status);
-  __builtin_trap();
-}
 
 // The real one would take every lock of the C library before it was refused.
 pid_t fork() noexcept { return DETSIM_INTERPOSE(fork, (), (thread.Refuse(), 0)); }
@@ -119,8 +92,28 @@ int system(const char* command) {
 std::FILE* popen(const char* command, const char* mode) {
   return DETSIM_INTERPOSE(popen, (command, mode), (thread.Refuse(), stdin));
 }
+int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
+                const posix_spawnattr_t* attributes, char* const arguments[],
+                char* const environment[]) {
+  return DETSIM_INTERPOSE(posix_spawn, (child, path, actions, attributes, arguments, environment),
+                          (thread.Refuse(), 0));
+}
+int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
+                 const posix_spawnattr_t* attributes, char* const arguments[],
+                 char* const environment[]) {
+  return DETSIM_INTERPOSE(posix_spawnp, (child, name, actions, attributes, arguments, environment),
+                          (thread.Refuse(), 0));
+}
 
+// The C library answers these without a system call.
 int sched_getcpu() noexcept { return DETSIM_INTERPOSE(sched_getcpu, (), 0); }
+int getcpu(unsigned* processor, unsigned* memory_node) noexcept {
+  if (current_thread == nullptr) return DETSIM_REAL(getcpu)(processor, memory_node);
+  for (unsigned* const number : {processor, memory_node}) {
+    if (number != nullptr) *number = 0;
+  }
+  return 0;
+}
 
 }  // extern "C"
 

@@ -6,12 +6,11 @@
 #include <cstring>
 
 #include "calls/files.h"
+#include "core/modules.h"
 #include "core/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
-
-constexpr std::size_t kPageBytes = 4096;
 
 // Copies the bytes from `begin` to `end` of the file, as far as the mapping has them.
 void Fill(const FileMapping& mapping, const Inode& file, std::uint64_t begin, std::uint64_t end) {
@@ -62,8 +61,7 @@ IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protecti
 
 bool IsFileMapping(const Process& process, const char* address) {
   return std::ranges::any_of(process.mappings, [&](const FileMapping& mapping) {
-    return mapping.memory.data() <= address &&
-           address < mapping.memory.data() + mapping.memory.size();
+    return Contains(mapping.memory, address);
   });
 }
 
@@ -77,26 +75,26 @@ void RefreshMappings(Process& process, const Inode& file, std::uint64_t offset,
 }
 
 void AddMemoryCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(mmap), MapMemory);
-  table.Add(DETSIM_CALL(munmap), [](Thread& thread, const char* address, std::size_t size) {
+  table.Add(SYS_mmap, MapMemory);
+  table.Add(SYS_munmap, [](Thread& thread, const char* address, std::size_t size) {
     ForgetMappings(thread.process, address, size);
-    thread.layer.ForgetWords(address, size);
+    thread.layer.heap.ForgetWords(address, size);
     return CallKernel(*thread.system_call);
   });
-  table.Add(DETSIM_CALL(mremap), [](Thread& thread, const char* address) {
+  table.Add(SYS_mremap, [](Thread& thread, const char* address) {
     return IsFileMapping(thread.process, address) ? -ENOMEM : CallKernel(*thread.system_call);
   });
-  table.Add(DETSIM_CALL(mprotect), [](Thread& thread, const char* address, off_t, int protection) {
+  table.Add(SYS_mprotect, [](Thread& thread, const char* address, off_t, int protection) {
     if ((protection & PROT_WRITE) != 0 && IsFileMapping(thread.process, address)) {
       thread.Refuse(" to make a shared file writable");
     }
     return CallKernel(*thread.system_call);
   });
-  table.Add(DETSIM_CALL(madvise), [](Thread& thread, const char* address) {
+  table.Add(SYS_madvise, [](Thread& thread, const char* address) {
     return IsFileMapping(thread.process, address) ? 0 : CallKernel(*thread.system_call);
   });
-  table.AddReal({DETSIM_CALL(brk)});
-  table.AddConstant({DETSIM_CALL(msync), DETSIM_CALL(mlock), DETSIM_CALL(munlock)}, 0);
+  table.AddReal({SYS_brk});
+  table.AddConstant({SYS_msync, SYS_mlock, SYS_munlock, SYS_mlockall, SYS_munlockall}, 0);
 }
 
 }  // namespace detsim::internal::posix

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "calls/c11.h"
 #include "core/thread.h"
 
 namespace detsim::internal::posix {
@@ -32,6 +33,11 @@ ObjectId ObjectOf(Thread& thread, pthread_mutex_t* mutex) {
   return thread.ObjectAt(mutex, StateOf(mutex).number);
 }
 
+bool IsHeld(const Thread& thread, pthread_mutex_t* mutex) {
+  const TaskId holder = StateOf(mutex).holder;
+  return holder != 0 && !thread.layer.crashed_threads.contains(holder);
+}
+
 // Takes no step unless it must wait. A negative deadline is a try.
 int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
   MutexState& state = StateOf(mutex);
@@ -44,11 +50,12 @@ int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
     }
     if (TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK && deadline >= 0) return EDEADLK;
   }
-  while (state.holder != 0 && !thread.layer.crashed_threads.contains(state.holder)) {
+  while (IsHeld(thread, mutex)) {
     if (deadline < 0) return EBUSY;
     if (!thread.WaitOnWord("a mutex in", mutex, ObjectOf(thread, mutex), deadline, state.holder)) {
       return ETIMEDOUT;
     }
+    thread.layer.heap.CheckUse(thread, mutex);
   }
   state.holder = thread.task_id;
   state.depth = 1;
@@ -57,6 +64,7 @@ int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
 
 // Takes no step. All waiters wake, so that the search picks the next holder.
 int Relinquish(Thread& thread, pthread_mutex_t* mutex) {
+  thread.layer.heap.CheckUse(thread, mutex);
   MutexState& state = StateOf(mutex);
   if (IsDestroyed(mutex)) return EINVAL;
   const bool checked =
@@ -64,13 +72,13 @@ int Relinquish(Thread& thread, pthread_mutex_t* mutex) {
   if (checked && state.holder != thread.task_id) return EPERM;
   if (checked && --state.depth > 0) return 0;
   state.holder = 0;
-  for (TaskState* waiter : thread.WaitersOn(mutex)) thread.world.scheduler.Wake(*waiter);
+  thread.WakeAllOn(mutex);
   return 0;
 }
 
 int LockMutex(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
   if (deadline < kEndOfTime) StateOf(mutex).was_tried = true;
-  thread.Step(ObjectOf(thread, mutex));
+  thread.StepAt(mutex, ObjectOf(thread, mutex));
   return Acquire(thread, mutex, deadline);
 }
 
@@ -100,20 +108,24 @@ int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mute
                 const timespec* time) {
   if (time != nullptr && !IsValid(*time)) return EINVAL;
   const ObjectId object = ObjectOf(thread, condition);
-  thread.Step(object);
+  thread.StepAt(condition, object);
   if (const int error = Relinquish(thread, mutex); error != 0) return error;
-  bool in_time = true;
-  if (thread.world.injector.Choose(thread.node, "spurious wake-up", 2, thread.site().where) != 0) {
-    thread.Yield();
-  } else {
-    in_time = thread.WaitOnWord("a signal in", condition, object, thread.DeadlineAt(clock, time));
-  }
+  const IoResult outcome = thread.Cancellable([&] {
+    if (thread.world.injector.Choose(thread.node, "spurious wake-up", 2, thread.site().where) !=
+        0) {
+      return thread.Yield(), 0;
+    }
+    return thread.WaitOnWord("a signal in", condition, object, thread.DeadlineAt(clock, time))
+               ? 0
+               : -ETIMEDOUT;
+  });
+  thread.layer.heap.CheckUse(thread, mutex);
   const int error = Acquire(thread, mutex, kEndOfTime);
-  return error != 0 || in_time ? error : ETIMEDOUT;
+  return error != 0 ? error : static_cast<int>(-outcome);
 }
 
 int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
-  thread.Step(ObjectOf(thread, condition));
+  thread.StepAt(condition, ObjectOf(thread, condition));
   std::vector<TaskState*> waiters = thread.WaitersOn(condition);
   if (!all && waiters.size() > 1) {
     const auto count = static_cast<std::uint32_t>(waiters.size());
@@ -123,6 +135,14 @@ int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
   for (TaskState* waiter : waiters) thread.world.scheduler.Wake(*waiter);
   return 0;
 }
+
+int DestroyMutex(Thread& thread, pthread_mutex_t* mutex) {
+  thread.layer.heap.CheckUse(thread, mutex);
+  return IsHeld(thread, mutex) ? EBUSY : pthread_mutex_destroy(mutex);
+}
+
+pthread_mutex_t* AsPosix(mtx_t* mutex) { return reinterpret_cast<pthread_mutex_t*>(mutex); }
+pthread_cond_t* AsPosix(cnd_t* condition) { return reinterpret_cast<pthread_cond_t*>(condition); }
 
 }  // namespace
 
@@ -149,6 +169,17 @@ int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
 
 int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   return DETSIM_INTERPOSE(pthread_mutex_unlock, (mutex), UnlockMutex(thread, mutex));
+}
+
+int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_destroy, (mutex), DestroyMutex(thread, mutex));
+}
+
+int pthread_mutexattr_setrobust(pthread_mutexattr_t* attributes, int robustness) noexcept {
+  if (current_thread != nullptr && robustness == PTHREAD_MUTEX_ROBUST) {
+    DETSIM_ENTER(pthread_mutexattr_setrobust, thread.Refuse());
+  }
+  return DETSIM_REAL(pthread_mutexattr_setrobust)(attributes, robustness);
 }
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
@@ -185,6 +216,47 @@ int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
     return DETSIM_REAL(pthread_cond_broadcast, kConditionVersion)(condition);
   }
   return DETSIM_ENTER(pthread_cond_broadcast, Signal(thread, condition, /*all=*/true));
+}
+
+int mtx_lock(mtx_t* mutex) {
+  return DETSIM_INTERPOSE(mtx_lock, (mutex),
+                          AsC11Result(LockMutex(thread, AsPosix(mutex), kEndOfTime)));
+}
+
+int mtx_trylock(mtx_t* mutex) {
+  return DETSIM_INTERPOSE(mtx_trylock, (mutex), AsC11Result(LockMutex(thread, AsPosix(mutex), -1)));
+}
+
+int mtx_timedlock(mtx_t* mutex, const timespec* time) {
+  return DETSIM_INTERPOSE(
+      mtx_timedlock, (mutex, time),
+      AsC11Result(LockMutexUntil(thread, AsPosix(mutex), CLOCK_REALTIME, time)));
+}
+
+int mtx_unlock(mtx_t* mutex) {
+  return DETSIM_INTERPOSE(mtx_unlock, (mutex), AsC11Result(UnlockMutex(thread, AsPosix(mutex))));
+}
+
+int cnd_wait(cnd_t* condition, mtx_t* mutex) {
+  return DETSIM_INTERPOSE(
+      cnd_wait, (condition, mutex),
+      AsC11Result(AwaitSignal(thread, AsPosix(condition), AsPosix(mutex), 0, nullptr)));
+}
+
+int cnd_timedwait(cnd_t* condition, mtx_t* mutex, const timespec* time) {
+  return DETSIM_INTERPOSE(
+      cnd_timedwait, (condition, mutex, time),
+      AsC11Result(AwaitSignal(thread, AsPosix(condition), AsPosix(mutex), CLOCK_REALTIME, time)));
+}
+
+int cnd_signal(cnd_t* condition) {
+  return DETSIM_INTERPOSE(cnd_signal, (condition),
+                          AsC11Result(Signal(thread, AsPosix(condition), /*all=*/false)));
+}
+
+int cnd_broadcast(cnd_t* condition) {
+  return DETSIM_INTERPOSE(cnd_broadcast, (condition),
+                          AsC11Result(Signal(thread, AsPosix(condition), /*all=*/true)));
 }
 
 }  // extern "C"

@@ -203,56 +203,49 @@ IoResult GetDirectory(Thread& thread, char* buffer, std::size_t size) {
 }  // namespace
 
 void AddPathCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(openat), OpenAt);
-  table.Add(DETSIM_CALL(open), [](Thread& thread, const char* name, int flags) {
+  table.Add(SYS_openat, OpenAt);
+  table.Add(SYS_open, [](Thread& thread, const char* name, int flags) {
     return OpenAt(thread, AT_FDCWD, name, flags);
   });
-  table.Add(DETSIM_CALL(creat), [](Thread& thread, const char* name) {
+  table.Add(SYS_creat, [](Thread& thread, const char* name) {
     return OpenAt(thread, AT_FDCWD, name, O_WRONLY | O_CREAT | O_TRUNC);
   });
-  table.Add(DETSIM_CALL(newfstatat), StatAt);
-  table.AddEach({DETSIM_CALL(stat), DETSIM_CALL(lstat)},
-                [](Thread& thread, const char* name, struct stat* info) {
-                  return StatAt(thread, AT_FDCWD, name, info, 0);
-                });
-  table.AddEach({DETSIM_CALL(faccessat), DETSIM_CALL(faccessat2), DETSIM_CALL(fchmodat),
-                 DETSIM_CALL(fchownat)},
-                CheckAt);
-  table.AddEach({DETSIM_CALL(access), DETSIM_CALL(chmod), DETSIM_CALL(chown)},
+  table.Add(SYS_newfstatat, StatAt);
+  table.AddEach({SYS_stat, SYS_lstat}, [](Thread& thread, const char* name, struct stat* info) {
+    return StatAt(thread, AT_FDCWD, name, info, 0);
+  });
+  table.AddEach({SYS_faccessat, SYS_faccessat2, SYS_fchmodat, SYS_fchownat}, CheckAt);
+  table.AddEach({SYS_access, SYS_chmod, SYS_chown, SYS_lchown},
                 [](Thread& thread, const char* name) { return CheckAt(thread, AT_FDCWD, name); });
-  table.Add(DETSIM_CALL(readlinkat), ReadLinkAt);
-  table.Add(DETSIM_CALL(readlink),
-            [](Thread& thread, const char* name, char* to, std::size_t size) {
-              return ReadLinkAt(thread, AT_FDCWD, name, to, size);
-            });
-  table.Add(DETSIM_CALL(mkdirat), MakeDirectoryAt);
-  table.Add(DETSIM_CALL(mkdir), [](Thread& thread, const char* name) {
+  table.Add(SYS_readlinkat, ReadLinkAt);
+  table.Add(SYS_readlink, [](Thread& thread, const char* name, char* to, std::size_t size) {
+    return ReadLinkAt(thread, AT_FDCWD, name, to, size);
+  });
+  table.Add(SYS_mkdirat, MakeDirectoryAt);
+  table.Add(SYS_mkdir, [](Thread& thread, const char* name) {
     return MakeDirectoryAt(thread, AT_FDCWD, name);
   });
-  table.Add(DETSIM_CALL(unlinkat), RemoveAt);
-  table.Add(DETSIM_CALL(unlink),
+  table.Add(SYS_unlinkat, RemoveAt);
+  table.Add(SYS_unlink,
             [](Thread& thread, const char* name) { return RemoveAt(thread, AT_FDCWD, name, 0); });
-  table.Add(DETSIM_CALL(rmdir), [](Thread& thread, const char* name) {
+  table.Add(SYS_rmdir, [](Thread& thread, const char* name) {
     return RemoveAt(thread, AT_FDCWD, name, AT_REMOVEDIR);
   });
-  table.Add(DETSIM_CALL(renameat), RenameAt);
-  table.Add(DETSIM_CALL(rename), [](Thread& thread, const char* from, const char* to) {
+  table.Add(SYS_renameat, RenameAt);
+  table.Add(SYS_rename, [](Thread& thread, const char* from, const char* to) {
     return RenameAt(thread, AT_FDCWD, from, AT_FDCWD, to);
   });
-  table.Add(DETSIM_CALL(truncate), TruncatePath);
-  table.Add(DETSIM_CALL(chdir), [](Thread& thread, const char* name) {
+  table.Add(SYS_truncate, TruncatePath);
+  table.Add(SYS_chdir, [](Thread& thread, const char* name) {
     return ChangeDirectory(thread, AT_FDCWD, name);
   });
-  table.Add(DETSIM_CALL(fchdir),
+  table.Add(SYS_fchdir,
             [](Thread& thread, int start) { return ChangeDirectory(thread, start, "."); });
-  table.Add(DETSIM_CALL(getcwd), GetDirectory);
+  table.Add(SYS_getcwd, GetDirectory);
   // As on a file system without these features.
-  table.AddConstant({DETSIM_CALL(renameat2)}, -EINVAL);
-  table.AddConstant({DETSIM_CALL(link), DETSIM_CALL(linkat), DETSIM_CALL(symlink),
-                     DETSIM_CALL(symlinkat), DETSIM_CALL(mknodat)},
-                    -EPERM);
-  table.AddConstant({DETSIM_CALL(getxattr), DETSIM_CALL(lgetxattr), DETSIM_CALL(fgetxattr),
-                     DETSIM_CALL(setxattr), DETSIM_CALL(fsetxattr)},
+  table.AddConstant({SYS_renameat2}, -EINVAL);
+  table.AddConstant({SYS_link, SYS_linkat, SYS_symlink, SYS_symlinkat, SYS_mknodat}, -EPERM);
+  table.AddConstant({SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_setxattr, SYS_fsetxattr},
                     -EOPNOTSUPP);
 }
 

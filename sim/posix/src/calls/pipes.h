@@ -9,7 +9,7 @@
 namespace detsim::internal::posix {
 
 // An end of a pipe, or of a pair of local sockets, which is a pipe each way.
-class PipeEnd final : public Description {
+class PipeEnd final : public Endpoint {
  public:
   struct Pipe {
     std::string bytes;
@@ -23,15 +23,17 @@ class PipeEnd final : public Description {
   ~PipeEnd() override { Shut(true, true); }
 
   IoResult Read(Thread& thread, std::span<char> buffer) override {
-    return Receive(thread, buffer, blocks(), /*peek=*/false);
+    return Receive(thread, buffer, 0);
   }
-  IoResult Write(Thread& thread, std::string_view bytes) override {
-    return Send(thread, bytes, blocks());
-  }
+  IoResult Write(Thread& thread, std::string_view bytes) override { return Send(thread, bytes, 0); }
   Polled Poll() override;
+  struct stat Stat() const override { return StatOfType(is_socket() ? S_IFSOCK : S_IFIFO); }
 
-  IoResult Receive(Thread& thread, std::span<char> buffer, bool may_wait, bool peek);
-  IoResult Send(Thread& thread, std::string_view bytes, bool may_wait);
+  bool is_socket() const { return in_ != nullptr && out_ != nullptr; }
+
+  // `how` holds MSG_ flags.
+  IoResult Receive(Thread& thread, std::span<char> buffer, int how);
+  IoResult Send(Thread& thread, std::string_view bytes, int how);
   void Shut(bool reading, bool writing);
 
  private:

@@ -98,7 +98,7 @@ class Epoll final : public Description {
     if (operation == EPOLL_CTL_DEL) return interests_.erase(found), 0;
     interests_[descriptor] = {target, event->events | kAlwaysReported, event->data.u64};
     watches_epoll_ = watches_epoll_ || inner != nullptr;
-    thread.world.scheduler.WakeAll(thread.node.pollers);
+    WakePollers(thread.node);
     return 0;
   }
 
@@ -165,34 +165,34 @@ IoResult AwaitEpoll(Thread& thread, int descriptor, epoll_event* events, int mos
 }  // namespace
 
 void AddPollCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(poll), [](Thread& thread, pollfd* watched, nfds_t count, int timeout) {
+  table.Add(SYS_poll, [](Thread& thread, pollfd* watched, nfds_t count, int timeout) {
     return PollUntil(thread, {watched, count}, DeadlineInMillis(thread, timeout));
   });
-  table.Add(DETSIM_CALL(ppoll), [](Thread& thread, pollfd* watched, nfds_t count, timespec* time) {
+  table.Add(SYS_ppoll, [](Thread& thread, pollfd* watched, nfds_t count, timespec* time) {
     return PollUntil(thread, {watched, count}, thread.DeadlineIn(time));
   });
-  table.Add(DETSIM_CALL(pselect6), Select);
-  table.Add(DETSIM_CALL(epoll_create),
+  table.Add(SYS_pselect6, Select);
+  table.Add(SYS_epoll_create,
             [](Thread& thread) { return Install(thread.process, std::make_shared<Epoll>(), 0); });
-  table.Add(DETSIM_CALL(epoll_create1), [](Thread& thread, int flags) {
+  table.Add(SYS_epoll_create1, [](Thread& thread, int flags) {
     return Install(thread.process, std::make_shared<Epoll>(), flags);
   });
-  table.Add(DETSIM_CALL(epoll_ctl), [](Thread& thread, int descriptor, int operation, int target,
-                                       const epoll_event* event) {
+  table.Add(SYS_epoll_ctl, [](Thread& thread, int descriptor, int operation, int target,
+                              const epoll_event* event) {
     return With<Epoll>(thread, descriptor, EINVAL, [&](Epoll& epoll) {
       return epoll.Control(thread, operation, target, event);
     });
   });
-  table.AddEach({DETSIM_CALL(epoll_wait), DETSIM_CALL(epoll_pwait)},
-                [](Thread& thread, int descriptor, epoll_event* events, int most, int timeout) {
-                  return AwaitEpoll(thread, descriptor, events, most,
-                                    DeadlineInMillis(thread, timeout));
-                });
-  table.Add(DETSIM_CALL(epoll_pwait2),
+  table.AddEach({SYS_epoll_wait, SYS_epoll_pwait}, [](Thread& thread, int descriptor,
+                                                      epoll_event* events, int most, int timeout) {
+    return AwaitEpoll(thread, descriptor, events, most, DeadlineInMillis(thread, timeout));
+  });
+  table.Add(SYS_epoll_pwait2,
             [](Thread& thread, int descriptor, epoll_event* events, int most, timespec* time) {
               return AwaitEpoll(thread, descriptor, events, most, thread.DeadlineIn(time));
             });
-  table.AddRefused({DETSIM_CALL(select)});
+  table.MarkCancellable(
+      {SYS_poll, SYS_ppoll, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2});
 }
 
 }  // namespace detsim::internal::posix

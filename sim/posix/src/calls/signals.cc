@@ -74,28 +74,28 @@ void RaiseSignal(Thread& thread, int signal) {
 }
 
 void AddSignalCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(rt_sigaction), SetAction);
-  table.Add(DETSIM_CALL(rt_sigprocmask), SetMask);
-  table.Add(DETSIM_CALL(sigaltstack), [](Thread&, const stack_t*, stack_t* old) -> IoResult {
+  table.Add(SYS_rt_sigaction, SetAction);
+  table.Add(SYS_rt_sigprocmask, SetMask);
+  table.Add(SYS_sigaltstack, [](Thread&, const stack_t*, stack_t* old) -> IoResult {
     if (old != nullptr) *old = {.ss_flags = SS_DISABLE};
     return 0;
   });
-  table.Add(DETSIM_CALL(kill), [](Thread& thread, int process, int signal) {
+  table.Add(SYS_kill, [](Thread& thread, int process, int signal) {
     return SendSignal(thread, process == thread.process.id, signal);
   });
-  table.Add(DETSIM_CALL(tgkill), [](Thread& thread, int /*process*/, int target, int signal) {
-    return SendSignal(thread, target == thread.id, signal);
+  table.Add(SYS_tgkill, [](Thread& thread, int /*process*/, int target, int signal) {
+    return SendSignal(thread, target == thread.id || signal == 0, signal);
   });
-  table.AddEach({DETSIM_CALL(pause), DETSIM_CALL(rt_sigsuspend)}, [](Thread& thread) -> IoResult {
+  table.AddEach({SYS_pause, SYS_rt_sigsuspend}, [](Thread& thread) -> IoResult {
     thread.Wait("a signal in", nullptr, kEndOfTime);
     return -EINTR;
   });
-  table.Add(DETSIM_CALL(rt_sigtimedwait),
+  table.Add(SYS_rt_sigtimedwait,
             [](Thread& thread, const void*, void*, const timespec* timeout) -> IoResult {
               thread.Wait("a signal in", nullptr, thread.DeadlineIn(timeout));
               return -EAGAIN;
             });
-  table.AddRefused({DETSIM_CALL(signalfd4), DETSIM_CALL(tkill), DETSIM_CALL(rt_sigqueueinfo)});
+  table.MarkCancellable({SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait});
 }
 
 }  // namespace detsim::internal::posix

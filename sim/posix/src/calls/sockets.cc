@@ -28,6 +28,12 @@ IoResult WithSocket(Thread& thread, int descriptor, Work work) {
   return With<InetSocket>(thread, descriptor, ENOTSOCK, work);
 }
 
+// Null unless it is an end of a pair of sockets.
+std::shared_ptr<PipeEnd> FindPaired(Thread& thread, int descriptor) {
+  const auto end = Find<PipeEnd>(thread, descriptor);
+  return end != nullptr && end->is_socket() ? end : nullptr;
+}
+
 template <class Work>
 IoResult WithAddress(const sockaddr_in* address, socklen_t size, Work work) {
   if (address == nullptr || size < sizeof *address) return -EINVAL;
@@ -95,11 +101,9 @@ IoResult SendMessage(Thread& thread, int descriptor, const msghdr* message, int 
     return WithAddress(static_cast<const sockaddr_in*>(message->msg_name), message->msg_namelen,
                        [&](Address to) { return socket.Send(thread, bytes, how, to); });
   };
-  const auto pair = Find<PipeEnd>(thread, descriptor);
-  const IoResult result =
-      thread.Resume(pair != nullptr && (pair->flags & O_ACCMODE) == O_RDWR
-                        ? pair->Send(thread, bytes, pair->blocks() && (how & MSG_DONTWAIT) == 0)
-                        : WithSocket(thread, descriptor, send));
+  const auto pair = FindPaired(thread, descriptor);
+  const IoResult result = thread.Resume(pair != nullptr ? pair->Send(thread, bytes, how)
+                                                        : WithSocket(thread, descriptor, send));
   if (result == -EPIPE && (how & MSG_NOSIGNAL) == 0) RaiseSignal(thread, SIGPIPE);
   return result;
 }
@@ -107,14 +111,13 @@ IoResult SendMessage(Thread& thread, int descriptor, const msghdr* message, int 
 IoResult ReceiveMessage(Thread& thread, int descriptor, msghdr* message, int how) {
   if (message->msg_iovlen > IOV_MAX) return -EMSGSIZE;
   if ((how & (MSG_OOB | MSG_ERRQUEUE)) != 0) return -EAGAIN;
-  const auto pair = Find<PipeEnd>(thread, descriptor);
+  const auto pair = FindPaired(thread, descriptor);
   std::optional<Address> from;
   IoResult room = 0;
   const IoResult size = Scatter(thread, {message->msg_iov, message->msg_iovlen}, [&](auto buffer) {
     room = static_cast<IoResult>(buffer.size());
-    if (pair != nullptr && (pair->flags & O_ACCMODE) == O_RDWR) {
-      return pair->Receive(thread, buffer, pair->blocks() && (how & MSG_DONTWAIT) == 0,
-                           (how & MSG_PEEK) != 0);
+    if (pair != nullptr) {
+      return pair->Receive(thread, buffer, how);
     }
     return WithSocket(thread, descriptor, [&](InetSocket& socket) {
       return socket.Receive(thread, buffer, how, from);
@@ -145,7 +148,7 @@ IoResult ReceiveFrom(Thread& thread, int descriptor, void* bytes, std::size_t si
 }
 
 IoResult ShutSocket(Thread& thread, int descriptor, int how) {
-  if (const auto pair = Find<PipeEnd>(thread, descriptor)) {
+  if (const auto pair = FindPaired(thread, descriptor)) {
     return pair->Shut(how != SHUT_WR, how != SHUT_RD), 0;
   }
   return WithSocket(thread, descriptor, [&](InetSocket& socket) {
@@ -153,25 +156,31 @@ IoResult ShutSocket(Thread& thread, int descriptor, int how) {
   });
 }
 
+template <class Work>
+IoResult WithAnySocket(Thread& thread, int descriptor, Work work) {
+  const auto pair = FindPaired(thread, descriptor);
+  return pair != nullptr ? work(*pair) : WithSocket(thread, descriptor, work);
+}
+
 IoResult SetOption(Thread& thread, int descriptor, int level, int name, const char* value,
                    socklen_t size) {
-  if (Find<PipeEnd>(thread, descriptor) != nullptr) return 0;
-  return WithSocket(thread, descriptor, [&](InetSocket& socket) {
+  return WithAnySocket(thread, descriptor, [&](Endpoint& socket) {
     socket.options[{level, name}].assign(value, size);
-    return 0;
+    return IoResult{0};
   });
 }
 
 IoResult GetOption(Thread& thread, int descriptor, int level, int name, char* value,
                    socklen_t* size) {
   constexpr int kBufferBytes = 262'144;
-  return WithSocket(thread, descriptor, [&](InetSocket& socket) {
+  return WithAnySocket(thread, descriptor, [&](Endpoint& socket) {
     if (const auto set = socket.options.find({level, name}); set != socket.options.end()) {
       return GiveBytes(set->second.data(), set->second.size(), value, size);
     }
+    auto* const inet = dynamic_cast<InetSocket*>(&socket);
     int number = 0;
-    if (level == SOL_SOCKET && name == SO_ERROR) number = socket.error();
-    if (level == SOL_SOCKET && name == SO_TYPE) number = socket.type;
+    if (level == SOL_SOCKET && name == SO_ERROR && inet != nullptr) number = inet->error();
+    if (level == SOL_SOCKET && name == SO_TYPE) number = inet != nullptr ? inet->type : SOCK_STREAM;
     if (level == SOL_SOCKET && (name == SO_SNDBUF || name == SO_RCVBUF)) number = kBufferBytes;
     std::memset(value, 0, *size);
     std::memcpy(value, &number, std::min<std::size_t>(*size, sizeof number));
@@ -179,43 +188,47 @@ IoResult GetOption(Thread& thread, int descriptor, int level, int name, char* va
   });
 }
 
+template <bool kOfPeer>
+IoResult GetName(Thread& thread, int descriptor, void* to, socklen_t* size) {
+  constexpr sa_family_t kUnnamed = AF_UNIX;
+  if (FindPaired(thread, descriptor) != nullptr)
+    return GiveBytes(&kUnnamed, sizeof kUnnamed, to, size);
+  return WithSocket(thread, descriptor, [&](InetSocket& socket) {
+    const std::optional<Address> address = kOfPeer ? socket.peer : socket.local;
+    return address ? GiveAddress(*address, to, size) : -ENOTCONN;
+  });
+}
+
 }  // namespace
 
 void AddSocketCalls(CallTable& table) {
-  table.Add(DETSIM_CALL(socket), OpenSocket);
-  table.Add(DETSIM_CALL(socketpair), OpenSocketPair);
-  table.Add(DETSIM_CALL(bind), [](Thread& thread, int descriptor, sockaddr_in* to, socklen_t size) {
+  table.Add(SYS_socket, OpenSocket);
+  table.Add(SYS_socketpair, OpenSocketPair);
+  table.Add(SYS_bind, [](Thread& thread, int descriptor, sockaddr_in* to, socklen_t size) {
     return WithSocket(thread, descriptor, [&](InetSocket& socket) {
       return WithAddress(to, size, [&](Address address) { return socket.Bind(address); });
     });
   });
-  table.Add(DETSIM_CALL(connect), ConnectSocket);
-  table.Add(DETSIM_CALL(listen), [](Thread& thread, int descriptor) {
+  table.Add(SYS_connect, ConnectSocket);
+  table.Add(SYS_listen, [](Thread& thread, int descriptor) {
     return WithSocket(thread, descriptor, [](InetSocket& socket) { return socket.Listen(); });
   });
-  table.Add(DETSIM_CALL(accept4), AcceptConnection);
-  table.Add(DETSIM_CALL(accept), [](Thread& thread, int descriptor, void* from, socklen_t* size) {
+  table.Add(SYS_accept4, AcceptConnection);
+  table.Add(SYS_accept, [](Thread& thread, int descriptor, void* from, socklen_t* size) {
     return AcceptConnection(thread, descriptor, from, size, 0);
   });
-  table.Add(
-      DETSIM_CALL(getsockname), [](Thread& thread, int descriptor, void* to, socklen_t* size) {
-        return WithSocket(thread, descriptor,
-                          [&](InetSocket& socket) { return GiveAddress(socket.local, to, size); });
-      });
-  table.Add(DETSIM_CALL(getpeername),
-            [](Thread& thread, int descriptor, void* to, socklen_t* size) {
-              return WithSocket(thread, descriptor, [&](InetSocket& socket) {
-                return socket.peer ? GiveAddress(*socket.peer, to, size) : -ENOTCONN;
-              });
-            });
-  table.Add(DETSIM_CALL(sendmsg), SendMessage);
-  table.Add(DETSIM_CALL(recvmsg), ReceiveMessage);
-  table.Add(DETSIM_CALL(sendto), SendTo);
-  table.Add(DETSIM_CALL(recvfrom), ReceiveFrom);
-  table.Add(DETSIM_CALL(shutdown), ShutSocket);
-  table.Add(DETSIM_CALL(setsockopt), SetOption);
-  table.Add(DETSIM_CALL(getsockopt), GetOption);
-  table.AddConstant({DETSIM_CALL(sendmmsg), DETSIM_CALL(recvmmsg)}, -ENOSYS);
+  table.Add(SYS_getsockname, GetName</*kOfPeer=*/false>);
+  table.Add(SYS_getpeername, GetName</*kOfPeer=*/true>);
+  table.Add(SYS_sendmsg, SendMessage);
+  table.Add(SYS_recvmsg, ReceiveMessage);
+  table.Add(SYS_sendto, SendTo);
+  table.Add(SYS_recvfrom, ReceiveFrom);
+  table.Add(SYS_shutdown, ShutSocket);
+  table.Add(SYS_setsockopt, SetOption);
+  table.Add(SYS_getsockopt, GetOption);
+  table.AddConstant({SYS_sendmmsg, SYS_recvmmsg}, -ENOSYS);
+  table.MarkCancellable(
+      {SYS_connect, SYS_accept, SYS_accept4, SYS_sendmsg, SYS_recvmsg, SYS_sendto, SYS_recvfrom});
 }
 
 }  // namespace detsim::internal::posix

@@ -1,59 +1,33 @@
-// Starting and ending threads, and their keyed data.
+// Starting, cancelling and ending threads, in the POSIX and C11 forms.
 
 #include <malloc.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
-#include <csetjmp>
 #include <cstdlib>
 #include <cstring>
 #include <thread>
 #include <typeinfo>
 
+#include "calls/c11.h"
 #include "core/modules.h"
 #include "core/thread.h"
 #include "detsim/internal/posix_program.h"
 
-// What pthread_cleanup_push is made of in C. The header hides them from C++.
-extern "C" {
-void __pthread_register_cancel(__pthread_unwind_buf_t* buffer);
-void __pthread_unregister_cancel(__pthread_unwind_buf_t* buffer);
-}
-
 namespace detsim::internal::posix {
 namespace {
 
-using StartRoutine = void* (*)(void*);
-using KeyDestructor = void (*)(void*);
-
-// Keys belong to the C library, and so to all nodes and the harness.
-std::array<std::atomic<KeyDestructor>, PTHREAD_KEYS_MAX> key_destructors;
-
-// False if `body` called pthread_exit, which unwinds to here.
-bool RunUnlessItExits(absl::FunctionRef<void()> body) {
-  __pthread_unwind_buf_t buffer;
-  if (__sigsetjmp_cancel(buffer.__cancel_jmp_buf, 0) != 0) {
-    __pthread_unregister_cancel(&buffer);
-    return false;
-  }
-  __pthread_register_cancel(&buffer);
-  body();
-  __pthread_unregister_cancel(&buffer);
-  return true;
-}
+constexpr std::size_t kThreadNameBytes = 16;
 
 bool IsCode(const char* address) {
   const Module* const module = ModuleAt(address);
-  return module != nullptr && address >= module->code.data() &&
-         address < module->code.data() + module->code.size();
+  return module != nullptr && Contains(module->code, address);
 }
 
 // Every std::thread has the same start routine. Its argument is an object whose type tells a lambda
 // or a function object, and which otherwise holds a pointer to the function.
-std::uint64_t RoleOfStart(StartRoutine start, void* argument) {
-  const void* const routine = reinterpret_cast<const void*>(start);
+std::uint64_t RoleOfStart(const void* routine, void* argument) {
   const Module* const module = ModuleAt(routine);
   if (module == nullptr || !module->name.starts_with("libstdc++")) return StaticIdentity(routine);
   const auto* const words = static_cast<const char* const*>(argument);
@@ -66,8 +40,14 @@ std::uint64_t RoleOfStart(StartRoutine start, void* argument) {
   return StaticIdentity(words[0]);
 }
 
+void* AsThreadResult(void* result) { return result; }
+void* AsThreadResult(int result) {
+  return reinterpret_cast<void*>(std::intptr_t{result});  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class Result>
 int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attributes,
-                 StartRoutine start, void* argument) {
+                 Result (*start)(void*), void* argument) {
   constexpr std::size_t kLargestStack = std::size_t{1} << 30;
   Scheduler& scheduler = parent.world.scheduler;
   Thread* const child = Thread::Create(parent.process);
@@ -84,15 +64,17 @@ int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attrib
 
   const std::size_t usual_bytes = scheduler.stack_bytes();
   scheduler.SetStackSize(std::clamp(stack_bytes, usual_bytes, kLargestStack));
-  const auto body = [child, start, argument] {
-    child->Run([&] { RunUnlessItExits([&] { child->result = start(argument); }); });
+  const auto body = [child, start, argument, bytes = scheduler.stack_bytes()] {
+    child->Run(bytes, [&] { child->result = AsThreadResult(start(argument)); });
   };
   TaskState* const task = scheduler.Spawn(parent.node, child->name, body, parent.site().where);
   scheduler.SetStackSize(usual_bytes);
   if (task == nullptr) scheduler.LeaveForGood();
-  task->role = Mix(RoleOf(parent.node.name), RoleOfStart(start, argument));
+  task->role =
+      Mix(RoleOf(parent.node.name), RoleOfStart(reinterpret_cast<const void*>(start), argument));
   child->task_id = task->id;
   *handle = reinterpret_cast<pthread_t>(child->pointer);
+  parent.layer.WatchForSpinLoops();
   parent.Step(0);
   return 0;
 }
@@ -103,98 +85,139 @@ Thread* FindThread(Thread& caller, pthread_t handle) {
   return found != caller.layer.threads.end() ? found->second.get() : nullptr;
 }
 
-int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline, int timeout_error) {
+// A main thread that has called pthread_exit is finished, but its task stays to end the process.
+void ReleaseOnceEnded(Thread& finished) {
+  finished.detached = true;
+  if (finished.world.scheduler.Find(finished.task_id) == nullptr) finished.Release();
+}
+
+int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline = kEndOfTime) {
   Thread* joined = FindThread(thread, handle);
   if (joined == nullptr) return ESRCH;
   if (joined == &thread) return EDEADLK;
   if (joined->detached) return EINVAL;
-  if (TaskState* const task = thread.world.scheduler.Find(joined->task_id); task != nullptr) {
+  if (TaskState* const task = thread.world.scheduler.Find(joined->task_id);
+      task != nullptr && !joined->finished) {
     if (deadline <= thread.world.scheduler.now()) {
       thread.Yield();
-      return timeout_error;
+      return deadline < 0 ? EBUSY : ETIMEDOUT;
     }
-    if (!thread.Wait("a thread in", &task->joiners, deadline, task->id)) return timeout_error;
+    const IoResult outcome = thread.Cancellable([&] {
+      return thread.Wait("a thread in", &task->joiners, deadline, task->id) ? 0 : -ETIMEDOUT;
+    });
+    if (outcome < 0) return static_cast<int>(-outcome);
     joined = FindThread(thread, handle);
     if (joined == nullptr) return ESRCH;
   }
   if (result != nullptr) *result = joined->result;
-  joined->Release();
+  ReleaseOnceEnded(*joined);
   return 0;
+}
+
+int JoinC11Thread(Thread& thread, thrd_t handle, int* result) {
+  void* given = nullptr;
+  const int error = JoinThread(thread, handle, &given);
+  if (error == 0 && result != nullptr) *result = static_cast<int>(NumberOf(given));
+  return AsC11Result(error);
 }
 
 int DetachThread(Thread& thread, pthread_t handle) {
   Thread* const detached = FindThread(thread, handle);
   if (detached == nullptr) return ESRCH;
   if (std::exchange(detached->detached, true)) return EINVAL;
-  if (detached->finished) detached->Release();
+  if (detached->finished) ReleaseOnceEnded(*detached);
   return 0;
 }
 
-int SetSpecific(Thread& thread, pthread_key_t key, const void* value) {
-  if (key >= PTHREAD_KEYS_MAX) return EINVAL;
-  if (key >= thread.specific.size()) thread.specific.resize(key + 1);
-  thread.specific[key] = const_cast<void*>(value);
+int CancelThread(Thread& thread, pthread_t handle) {
+  thread.Step(0);
+  Thread* const target = FindThread(thread, handle);
+  if (target == nullptr) return ESRCH;
+  if (target->cancel_type == PTHREAD_CANCEL_ASYNCHRONOUS && !target->finished) {
+    thread.Refuse(" on a thread with asynchronous cancellation");
+  }
+  target->Cancel();
   return 0;
 }
 
-// The key's number may be handed out again.
-int ForgetKey(Thread& thread, pthread_key_t key) {
-  for (const auto& [pointer, other] : thread.layer.threads) {
-    if (key < other->specific.size()) other->specific[key] = nullptr;
-  }
-  return pthread_key_delete(key);
+// Both of a thread's settings for cancellation are 0 or 1.
+int ChangeSetting(int& setting, int value, int* old) {
+  if (value != 0 && value != 1) return EINVAL;
+  if (old != nullptr) *old = setting;
+  setting = value;
+  return 0;
 }
 
-bool AwaitOtherThreads(Thread& thread) {
-  while (thread.process.live_threads > 1) {
-    thread.Wait("the other threads in", &thread.process.awaiting_threads, kEndOfTime);
+int NameThread(Thread& thread, pthread_t handle, std::string_view name) {
+  Thread* const named = FindThread(thread, handle);
+  if (named == nullptr) return ESRCH;
+  if (name.size() >= kThreadNameBytes) return ERANGE;
+  named->given_name = name;
+  return 0;
+}
+
+int GetThreadName(Thread& thread, pthread_t handle, char* name, std::size_t size) {
+  const Thread* const named = FindThread(thread, handle);
+  if (named == nullptr) return ESRCH;
+  if (size < kThreadNameBytes) return ERANGE;
+  name[named->given_name.copy(name, size)] = '\0';
+  return 0;
+}
+
+int DescribeThread(Thread& thread, pthread_t handle, pthread_attr_t* attributes) {
+  const Thread* const described = FindThread(thread, handle);
+  if (described == nullptr) return ESRCH;
+  if (described->stack.empty()) thread.Refuse(" on a thread that has not yet run");
+  pthread_attr_init(attributes);
+  if (described->detached) pthread_attr_setdetachstate(attributes, PTHREAD_CREATE_DETACHED);
+  return pthread_attr_setstack(attributes, described->stack.data(), described->stack.size());
+}
+
+void FinishAndAwaitOthers(Thread& main) {
+  main.finished = true;
+  main.world.scheduler.WakeAll(main.world.scheduler.current()->joiners);
+  while (main.process.live_threads > 1) {
+    main.Wait("the other threads in", &main.process.awaiting_threads, kEndOfTime);
   }
-  return true;
 }
 
 }  // namespace
-
-void DestroySpecificData(Thread& thread) {
-  for (int round = 0; round < PTHREAD_DESTRUCTOR_ITERATIONS; ++round) {
-    for (std::size_t key = 0; key < thread.specific.size(); ++key) {
-      const KeyDestructor destroy = key_destructors[key];
-      if (destroy == nullptr || thread.specific[key] == nullptr) continue;
-      destroy(std::exchange(thread.specific[key], nullptr));
-    }
-  }
-}
 
 void RunMainAndExit(absl::FunctionRef<int()> main) {
   int status = EXIT_SUCCESS;
   if (!RunUnlessItExits([&] { status = main(); })) {
     DestroySpecificData(*current_thread);
-    DETSIM_ENTER(pthread_exit, AwaitOtherThreads(thread));
+    DETSIM_ENTER(pthread_exit, FinishAndAwaitOthers(thread));
   }
   std::exit(status);
 }
 
 extern "C" {
 
-int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, StartRoutine start,
+int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(void*),
                    void* argument) noexcept {
   return DETSIM_INTERPOSE(pthread_create, (handle, attributes, start, argument),
                           CreateThread(thread, handle, attributes, start, argument));
 }
 
 int pthread_join(pthread_t handle, void** result) {
-  return DETSIM_INTERPOSE(pthread_join, (handle, result),
-                          JoinThread(thread, handle, result, kEndOfTime, 0));
+  return DETSIM_INTERPOSE(pthread_join, (handle, result), JoinThread(thread, handle, result));
 }
 
 int pthread_tryjoin_np(pthread_t handle, void** result) noexcept {
   return DETSIM_INTERPOSE(pthread_tryjoin_np, (handle, result),
-                          JoinThread(thread, handle, result, 0, EBUSY));
+                          JoinThread(thread, handle, result, /*deadline=*/-1));
 }
 
 int pthread_timedjoin_np(pthread_t handle, void** result, const timespec* time) {
   return DETSIM_INTERPOSE(
       pthread_timedjoin_np, (handle, result, time),
-      JoinThread(thread, handle, result, thread.DeadlineAt(CLOCK_REALTIME, time), ETIMEDOUT));
+      JoinThread(thread, handle, result, thread.DeadlineAt(CLOCK_REALTIME, time)));
+}
+
+int pthread_clockjoin_np(pthread_t handle, void** result, clockid_t clock, const timespec* time) {
+  return DETSIM_INTERPOSE(pthread_clockjoin_np, (handle, result, clock, time),
+                          JoinThread(thread, handle, result, thread.DeadlineAt(clock, time)));
 }
 
 int pthread_detach(pthread_t handle) noexcept {
@@ -202,40 +225,59 @@ int pthread_detach(pthread_t handle) noexcept {
 }
 
 void pthread_exit(void* result) {
-  if (current_thread != nullptr) current_thread->result = result;
+  if (current_thread != nullptr) {
+    current_thread->result = result;
+    current_thread->cancel_state = PTHREAD_CANCEL_DISABLE;
+  }
   DETSIM_REAL(pthread_exit)(result);
   __builtin_trap();
 }
 
 int pthread_cancel(pthread_t handle) {
-  return DETSIM_INTERPOSE(pthread_cancel, (handle), (thread.Refuse(), 0));
+  return DETSIM_INTERPOSE(pthread_cancel, (handle), CancelThread(thread, handle));
+}
+
+void pthread_testcancel() {
+  DETSIM_INTERPOSE(pthread_testcancel, (),
+                   static_cast<void>(thread.Cancellable([&] { return thread.Step(0), 0; })));
+}
+
+int pthread_setcancelstate(int state, int* old) {
+  if (current_thread == nullptr) return DETSIM_REAL(pthread_setcancelstate)(state, old);
+  return ChangeSetting(current_thread->cancel_state, state, old);
+}
+
+int pthread_setcanceltype(int type, int* old) {
+  if (current_thread == nullptr) return DETSIM_REAL(pthread_setcanceltype)(type, old);
+  return ChangeSetting(current_thread->cancel_type, type, old);
 }
 
 int pthread_setname_np(pthread_t handle, const char* name) noexcept {
-  return DETSIM_INTERPOSE(pthread_setname_np, (handle, name), 0);
+  return DETSIM_INTERPOSE(pthread_setname_np, (handle, name), NameThread(thread, handle, name));
 }
 
-int pthread_key_create(pthread_key_t* key, KeyDestructor destroy) noexcept {
-  const int error = DETSIM_REAL(pthread_key_create)(key, destroy);
-  if (error == 0) key_destructors[*key] = destroy;
-  return error;
+int pthread_getname_np(pthread_t handle, char* name, std::size_t size) noexcept {
+  return DETSIM_INTERPOSE(pthread_getname_np, (handle, name, size),
+                          GetThreadName(thread, handle, name, size));
 }
 
-int pthread_key_delete(pthread_key_t key) noexcept {
-  return DETSIM_INTERPOSE(pthread_key_delete, (key), ForgetKey(thread, key));
+int pthread_getattr_np(pthread_t handle, pthread_attr_t* attributes) noexcept {
+  return DETSIM_INTERPOSE(pthread_getattr_np, (handle, attributes),
+                          DescribeThread(thread, handle, attributes));
 }
 
-void* pthread_getspecific(pthread_key_t key) noexcept {
-  if (current_thread == nullptr) return DETSIM_REAL(pthread_getspecific)(key);
-  return key < current_thread->specific.size() ? current_thread->specific[key] : nullptr;
+int thrd_create(thrd_t* handle, thrd_start_t start, void* argument) {
+  return DETSIM_INTERPOSE(thrd_create, (handle, start, argument),
+                          AsC11Result(CreateThread(thread, handle, nullptr, start, argument)));
 }
 
-int pthread_setspecific(pthread_key_t key, const void* value) noexcept {
-  if (current_thread != nullptr) return SetSpecific(*current_thread, key, value);
-  using Function = int (*)(pthread_key_t, const void*);
-  static const auto real = reinterpret_cast<Function>(NextDefinition("pthread_setspecific"));
-  return real(key, value);
+int thrd_join(thrd_t handle, int* result) {
+  return DETSIM_INTERPOSE(thrd_join, (handle, result), JoinC11Thread(thread, handle, result));
 }
+
+int thrd_detach(thrd_t handle) { return AsC11Result(pthread_detach(handle)); }
+
+void thrd_exit(int result) { pthread_exit(AsThreadResult(result)); }
 
 }  // extern "C"
 

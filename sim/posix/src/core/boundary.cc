@@ -26,7 +26,7 @@ volatile char dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
 void* harness_thread_pointer = nullptr;
 bool can_write_fs = false;
 Boundary::Handler call_handler = nullptr;
-std::array<struct sigaction, NSIG> earlier_actions;
+std::array<void (*)(int, siginfo_t*, void*), NSIG> earlier_handlers;
 
 void Cross(void* thread_pointer) {
   if (can_write_fs) {
@@ -41,37 +41,23 @@ void Cross(void* thread_pointer) {
 
 void OnTrappedCall(int /*signal*/, siginfo_t* info, void* context) {
   if (info->si_code != kSignalFromDispatch) std::abort();
-  greg_t* const registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-  const SystemCall call = {info->si_syscall,
-                           {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                            registers[REG_R10], registers[REG_R8], registers[REG_R9]},
-                           info->si_call_addr};
-  Thread& thread = *current_thread;
-  RunAsHarness([&] { registers[REG_RAX] = call_handler(thread, call); });
+  ucontext_t& caller = *static_cast<ucontext_t*>(context);
+  greg_t* const registers = caller.uc_mcontext.gregs;
+  registers[REG_RAX] = call_handler({info->si_syscall,
+                                     {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                                      registers[REG_R10], registers[REG_R8], registers[REG_R9]},
+                                     info->si_call_addr,
+                                     AddressIn(caller, REG_RSP)});
 }
 
-// It can arrive halfway through a crossing.
 void OnPassingSignal(int signal, siginfo_t* info, void* context) {
-  const char interrupted = dispatch;
-  RunAsHarness([&] { earlier_actions[signal].sa_sigaction(signal, info, context); });
-  dispatch = interrupted;
+  InterruptAsHarness([&] { earlier_handlers[signal](signal, info, context); });
 }
 
 // Ends in a jump, so that the handler's backtrace starts at the fault.
 void OnFault(int signal, siginfo_t* info, void* context) {
   Cross(harness_thread_pointer);
-  earlier_actions[signal].sa_sigaction(signal, info, context);
-}
-
-bool HasHandler(const struct sigaction& action) {
-  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
-}
-
-void RestoreHandlers() {
-  for (int signal = 1; signal < NSIG; ++signal) {
-    if (signal != SIGSYS && !HasHandler(earlier_actions[signal])) continue;
-    sigaction(signal, &earlier_actions[signal], nullptr);
-  }
+  earlier_handlers[signal](signal, info, context);
 }
 
 }  // namespace
@@ -95,6 +81,17 @@ void* ThreadPointer() {
 
 void RunAsHarness(absl::FunctionRef<void()> work) noexcept {
   RunAsProgram(harness_thread_pointer, work);
+}
+
+void InterruptAsHarness(absl::FunctionRef<void()> work) noexcept {
+  const char interrupted = dispatch;
+  RunAsHarness(work);
+  dispatch = interrupted;
+}
+
+const char* AddressIn(const ucontext_t& context, int which) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<const char*>(context.uc_mcontext.gregs[which]);
 }
 
 std::int64_t CallKernel(const SystemCall& call) {
@@ -125,8 +122,10 @@ Boundary::Boundary(Handler on_call) {
   for (int signal = 1; signal < NSIG; ++signal) {
     struct sigaction action = {};
     sigaction(signal, nullptr, &action);
-    earlier_actions[signal] = action;
-    if (!HasHandler(action)) continue;
+    const bool has_handler = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+    if (has_handler || signal == SIGSYS) replaced_.emplace_back(signal, action);
+    if (!has_handler || signal == SIGSYS) continue;
+    earlier_handlers[signal] = action.sa_sigaction;
     const bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT ||
                           signal == SIGILL || signal == SIGFPE;
     action.sa_sigaction = is_fault ? OnFault : OnPassingSignal;
@@ -150,6 +149,10 @@ Boundary::Boundary(Handler on_call) {
 Boundary::~Boundary() {
   prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, nullptr);
   RestoreHandlers();
+}
+
+void Boundary::RestoreHandlers() {
+  for (const auto& [signal, action] : replaced_) sigaction(signal, &action, nullptr);
 }
 
 }  // namespace detsim::internal::posix

@@ -11,6 +11,8 @@
 #include <array>
 #include <csignal>
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 
@@ -24,6 +26,8 @@ class Thread;
 // Neither lets an exception through: each side has its own record of those in flight.
 void RunAsHarness(absl::FunctionRef<void()> work) noexcept;
 void RunAsProgram(void* thread_pointer, absl::FunctionRef<void()> work) noexcept;
+// For a signal handler, which may have interrupted a crossing.
+void InterruptAsHarness(absl::FunctionRef<void()> work) noexcept;
 
 void* ThreadPointer();
 
@@ -31,6 +35,7 @@ struct SystemCall {
   std::int64_t number;
   std::array<std::int64_t, 6> arguments;
   const void* pc;
+  const void* stack;
 };
 
 // Only on the harness's side. Gives a negated errno on failure.
@@ -39,17 +44,26 @@ std::int64_t CallKernel(const SystemCall& call);
 // The C library's definition of a function that this layer defines too.
 void* NextDefinition(const char* name, const char* version = nullptr);
 
+// A register of the code that a signal interrupted, such as REG_RIP, that holds an address.
+const char* AddressIn(const ucontext_t& context, int which);
+
 // While it lives, the program's system calls go to `on_call`, and the signal handlers that the
 // process already has run on the harness's side.
 class Boundary {
  public:
-  using Handler = std::int64_t (*)(Thread& thread, const SystemCall& call);
+  // Runs on the program's side.
+  using Handler = std::int64_t (*)(const SystemCall& call);
 
   // Throws std::runtime_error if the kernel cannot do this.
   explicit Boundary(Handler on_call);
   Boundary(const Boundary&) = delete;
   Boundary& operator=(const Boundary&) = delete;
   ~Boundary();
+
+ private:
+  void RestoreHandlers();
+
+  std::vector<std::pair<int, struct sigaction>> replaced_;  // By signal.
 };
 
 }  // namespace detsim::internal::posix

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 
 #include "core/modules.h"
 
@@ -43,10 +42,8 @@ void LibraryGlobals::Swap(Image& image) {
 }
 
 bool LibraryGlobals::Contains(const void* address) const {
-  return std::ranges::any_of(segments_, [&](std::span<char> segment) {
-    const std::less<const void*> before;
-    return !before(address, segment.data()) && before(address, segment.data() + segment.size());
-  });
+  return std::ranges::any_of(segments_,
+                             [&](std::span<char> it) { return posix::Contains(it, address); });
 }
 
 }  // namespace detsim::internal::posix

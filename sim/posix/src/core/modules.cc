@@ -1,25 +1,14 @@
 #include "core/modules.h"
 
-#include <fcntl.h>
 #include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#include <unwind.h>
 
 #include <algorithm>
-#include <map>
 #include <string_view>
 
-#include "absl/strings/str_cat.h"
 #include "detsim/internal/hash.h"
-#include "detsim/text.h"
 
 namespace detsim::internal::posix {
 namespace {
-
-constexpr std::string_view kProgramModule = "program";
-
-std::uintptr_t NumberOf(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
 std::span<char> Bytes(std::uintptr_t begin, std::uintptr_t end) {
   return {reinterpret_cast<char*>(begin), end - begin};  // NOLINT(performance-no-int-to-ptr)
@@ -55,68 +44,6 @@ Module DescribeModule(const dl_phdr_info& object) {
   return module;
 }
 
-// Such as std::mutex::lock where it is not inlined. Those that call the program's function objects
-// are left out, since the program's code is often inlined into them.
-bool IsStandardWrapper(std::string_view symbol) {
-  const auto has = [&](std::string_view part) { return symbol.find(part) != symbol.npos; };
-  if (symbol.starts_with("_ZL")) return has("__gthread_");
-  return (symbol.starts_with("_ZNSt") || symbol.starts_with("_ZNKSt") ||
-          symbol.starts_with("_ZSt")) &&
-         !has("_M_run") && !has("invoke");
-}
-
-// The start of each wrapper in the executable, by its end. Empty if that is stripped.
-std::map<std::uintptr_t, std::uintptr_t> ReadWrappers() {
-  std::map<std::uintptr_t, std::uintptr_t> wrappers;
-  const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-  const auto size = static_cast<std::size_t>(lseek(file, 0, SEEK_END));
-  void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
-  if (mapping == MAP_FAILED) return wrappers;
-  const auto items = [&]<class T>(std::size_t offset, std::size_t bytes, const T*) {
-    if (offset > size || bytes > size - offset) return std::span<const T>();
-    return std::span(reinterpret_cast<const T*>(static_cast<char*>(mapping) + offset),
-                     bytes / sizeof(T));
-  };
-  const auto& header = *static_cast<const Elf64_Ehdr*>(mapping);
-  const auto sections =
-      items(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), static_cast<Elf64_Shdr*>(nullptr));
-  for (const Elf64_Shdr& table : sections) {
-    if (table.sh_type != SHT_SYMTAB || table.sh_link >= sections.size()) continue;
-    const auto names =
-        items(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size, "");
-    for (const Elf64_Sym& symbol :
-         items(table.sh_offset, table.sh_size, static_cast<Elf64_Sym*>(nullptr))) {
-      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_name < names.size() &&
-          IsStandardWrapper(&names[symbol.st_name])) {
-        wrappers[symbol.st_value + symbol.st_size] = symbol.st_value;
-      }
-    }
-  }
-  munmap(mapping, size);
-  return wrappers;
-}
-
-const std::map<std::uintptr_t, std::uintptr_t>& Wrappers() {
-  static const auto& wrappers = *new auto(ReadWrappers());
-  return wrappers;
-}
-
-// Before main, so that every forked run inherits the work.
-[[gnu::constructor]] void ReadModulesEarly() {
-  Modules();
-  Wrappers();
-}
-
-bool IsProgramsOwn(const void* pc) {
-  const Module* const module = ModuleAt(pc);
-  if (module == nullptr || module->name != kProgramModule) {
-    return module == nullptr || !module->is_runtime;
-  }
-  const auto wrapper = Wrappers().lower_bound(NumberOf(pc) - module->base);
-  return wrapper == Wrappers().end() || wrapper->second >= NumberOf(pc) - module->base;
-}
-
 }  // namespace
 
 const std::vector<Module>& Modules() {
@@ -134,17 +61,6 @@ const std::vector<Module>& Modules() {
   return modules;
 }
 
-void JoinHarnessMappings() {
-  constexpr std::uintptr_t kPageMask = ~std::uintptr_t{4095};
-  for (const Module& module : Modules()) {
-    if (!module.name.starts_with("libabsl_") || module.data == 0) continue;
-    const std::span<char> constant = Bytes(module.begin & kPageMask, module.data & kPageMask);
-    const std::span<char> variable = Bytes(module.data & kPageMask, module.end);
-    mprotect(constant.data(), constant.size(), PROT_READ | PROT_EXEC);
-    mprotect(variable.data(), variable.size(), PROT_READ | PROT_WRITE);
-  }
-}
-
 const Module* ModuleAt(const void* address) {
   const auto found = std::ranges::upper_bound(Modules(), NumberOf(address), {}, &Module::end);
   return found != Modules().end() && found->begin <= NumberOf(address) ? &*found : nullptr;
@@ -153,32 +69,6 @@ const Module* ModuleAt(const void* address) {
 std::uint64_t StaticIdentity(const void* address) {
   const Module* const module = ModuleAt(address);
   return module != nullptr ? Mix(HashName(module->name), NumberOf(address) - module->base) : 0;
-}
-
-const void* ProgramsCall(const void* pc) {
-  if (IsProgramsOwn(pc)) return pc;
-  struct Walk {
-    const void* pc;
-    bool reached = false;
-  } walk = {pc};
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* state) {
-        Walk& so_far = *static_cast<Walk*>(state);
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
-        const void* const at = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
-        so_far.reached = so_far.reached || at == so_far.pc;
-        if (!so_far.reached || at == nullptr || !IsProgramsOwn(at)) return _URC_NO_REASON;
-        so_far.pc = at;
-        return _URC_NORMAL_STOP;
-      },
-      &walk);
-  return walk.pc;
-}
-
-std::string PlaceOfCall(const void* pc) {
-  const Module* const module = ModuleAt(pc);
-  if (module == nullptr) return "a library loaded by dlopen";
-  return Concat(module->name, "+0x", absl::Hex(NumberOf(pc) - 1 - module->base));
 }
 
 }  // namespace detsim::internal::posix

@@ -6,12 +6,25 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace detsim::internal::posix {
 
+inline constexpr std::string_view kProgramModule = "program";
+
+inline constexpr std::size_t kPageBytes = 4096;
+
+inline std::uintptr_t NumberOf(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+inline bool Contains(std::span<const char> bytes, const void* address) {
+  return NumberOf(address) - NumberOf(bytes.data()) < bytes.size();
+}
+
 struct Module {
-  std::string name;  // "program" for the executable, else the file's name.
+  std::string name;  // kProgramModule for the executable, else the file's name.
   std::uintptr_t base = 0;
   std::uintptr_t begin = 0;
   std::uintptr_t data = 0;  // Where the segments that the loader writes to begin.
@@ -24,22 +37,11 @@ struct Module {
 // Those that were loaded when the process started, by address.
 const std::vector<Module>& Modules();
 
-// Joins the five mappings of each of Abseil's thirty libraries into two. A fork copies, and an exit
-// frees, one mapping at a time, and that is most of what a short run costs.
-void JoinHarnessMappings();
-
 // Null for the heap, stacks and modules that were loaded later.
 const Module* ModuleAt(const void* address);
 
 // A hash of the module and the offset, or 0 where ModuleAt gives null.
 std::uint64_t StaticIdentity(const void* address);
-
-// The return address of the program's own call that led to the one that returns to `pc`, which must
-// be on the calling stack. It lies outside the runtime and the standard library's templates.
-const void* ProgramsCall(const void* pc);
-
-// "program+0x1a2b", for the call that returns to `pc`.
-std::string PlaceOfCall(const void* pc);
 
 }  // namespace detsim::internal::posix
 

@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "calls/descriptors.h"
-#include "core/modules.h"
 #include "core/system_calls.h"
 #include "core/thread.h"
 #include "detsim/internal/isolation.h"
@@ -56,7 +55,7 @@ Layer& Layer::Of(World& world, bool separate_globals) {
 }
 
 Layer::Layer(World& its_world, bool separate_globals)
-    : world(its_world), boundary_(&SimulateSystemCall) {
+    : world(its_world), boundary_([](const SystemCall& call) { return SystemCalls().Run(call); }) {
   active_layer = this;
   process_is_spent = true;
   if (separate_globals) globals.Separate();

@@ -10,13 +10,17 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/boundary.h"
+#include "core/callers.h"
 #include "core/globals.h"
+#include "core/heap.h"
+#include "core/spin_loops.h"
 #include "core/thread_storage.h"
 #include "run/world.h"
 
@@ -58,6 +62,7 @@ struct Process {
   int id;
   LibraryGlobals::Image globals;
   bool is_whole_program = false;
+  bool is_exiting = false;
   std::string directory = "/";
   std::map<int, Slot> descriptors;
   std::vector<FileMapping> mappings;
@@ -83,30 +88,30 @@ class Layer {
 
   const Site& SiteOf(const Label& call, const void* pc);
 
+  // Call once there is a second thread that could end a loop.
+  void WatchForSpinLoops() {
+    if (!spin_loop_finder_) spin_loop_finder_.emplace();
+  }
+
   // The lowest from `least` on that no live process has. That tells whose a FILE is.
   int FreeDescriptor(int least) const;
-
-  // For memory that is given back. See `word_numbers`.
-  void ForgetWords(const void* address, std::size_t size) {
-    word_numbers.erase(word_numbers.lower_bound(address),
-                       word_numbers.lower_bound(static_cast<const char*>(address) + size));
-  }
 
   World& world;
   LibraryGlobals globals;
   ThreadStorage storage;
+  Callers callers;
+  Heap heap;
   std::map<void*, std::unique_ptr<Thread>> threads;  // By thread pointer. Never iterated for a run.
   std::set<TaskId> crashed_threads;
   std::map<const NodeState*, std::set<std::string, std::less<>>> hidden_host_paths;
   int last_id = 1000;  // Of processes and threads.
 
-  // The words outside modules that instrumented code has used, numbered in the order of first use.
-  std::map<const void*, std::uint64_t> word_numbers;
-  std::uint64_t words = 0;
-
   // See Thread::Spin.
   Time naps_until = 0;
   int naps = 0;
+  // See Thread::AwaitChange.
+  WaitList spinners;
+  int idle_turns = 0;
 
  private:
   struct NamedSite {
@@ -123,6 +128,7 @@ class Layer {
   void Dispose(Process& process);
 
   Boundary boundary_;
+  std::optional<SpinLoopFinder> spin_loop_finder_;
   std::list<Process> processes_;
   std::map<std::string, Process*, std::less<>> live_;  // By node.
   std::map<std::pair<const void*, std::uint64_t>, NamedSite> sites_;

@@ -2,47 +2,60 @@
 
 namespace detsim::internal::posix {
 
-void CallTable::AddConstant(Names calls, IoResult result) {
-  for (const CallName& call : calls) {
-    entries_[call.number] = {call.name, [result](Thread& /*thread*/) { return result; }};
+CallTable::CallTable() {
+  struct Named {
+    std::size_t number;
+    Label name;
+  };
+  static constexpr Named kNames[] = {
+#include "system_call_names.inc"
+  };
+  for (const auto& [number, name] : kNames) {
+    if (number < entries_.size()) entries_[number].name = name;
   }
 }
 
-void CallTable::AddReal(Names calls) {
+void CallTable::AddConstant(Numbers calls, IoResult result) {
+  for (const int call : calls) {
+    entries_[call].handler = [result](Thread& /*thread*/) { return result; };
+  }
+}
+
+void CallTable::AddReal(Numbers calls) {
   AddEach(calls, [](Thread& thread) { return CallKernel(*thread.system_call); });
 }
 
-void CallTable::AddRefused(Names calls) {
-  AddEach(calls, [](Thread& thread) -> IoResult { thread.Refuse(); });
+void CallTable::MarkCancellable(Numbers calls) {
+  for (const int call : calls) entries_[call].is_cancellable = true;
 }
 
 // A call can come from inside malloc, so nothing here may allocate before the handler does.
-IoResult CallTable::Run(Thread& thread, const SystemCall& call) const {
+IoResult CallTable::Run(const SystemCall& call) const {
   const auto number = static_cast<std::size_t>(call.number);
-  if (number >= entries_.size() || !entries_[number].handler) {
-    thread.BeginCall("syscall", call.pc);
-    thread.Refuse(Concat(" number ", call.number));
+  if (number >= entries_.size() || entries_[number].name.text().empty()) {
+    Enter("syscall", call.pc, [&](Thread& thread) { thread.Refuse(Concat(" ", call.number)); });
   }
-  thread.BeginCall(entries_[number].name, call.pc);
-  thread.system_call = &call;
-  return thread.Resume(entries_[number].handler(thread));
+  const Entry& entry = entries_[number];
+  return Enter(entry.name, call.pc, call.stack, [&](Thread& thread) {
+    if (!entry.handler) thread.Refuse();
+    thread.system_call = &call;
+    const auto handle = [&] { return entry.handler(thread); };
+    return entry.is_cancellable ? thread.Cancellable(handle) : handle();
+  });
 }
 
 const CallTable& SystemCalls() {
   static const CallTable& table = *[] {
     auto* const made = new CallTable;
-    for (const auto add : {AddClockCalls, AddDescriptorCalls, AddEntropyCalls, AddFileCalls,
-                           AddFutexCalls, AddMachineCalls, AddMemoryCalls, AddPathCalls,
-                           AddPipeCalls, AddPollCalls, AddSignalCalls, AddSocketCalls}) {
+    for (const auto add :
+         {AddClockCalls, AddDescriptorCalls, AddEntropyCalls, AddEventCalls, AddExitCalls,
+          AddFileCalls, AddFutexCalls, AddMachineCalls, AddMemoryCalls, AddPathCalls, AddPipeCalls,
+          AddPollCalls, AddSignalCalls, AddSocketCalls}) {
       add(*made);
     }
     return made;
   }();
   return table;
-}
-
-std::int64_t SimulateSystemCall(Thread& thread, const SystemCall& call) {
-  return SystemCalls().Run(thread, call);
 }
 
 }  // namespace detsim::internal::posix

@@ -13,50 +13,44 @@
 
 #include "core/thread.h"
 
-// The number and the name of a system call.
-#define DETSIM_CALL(name) \
-  ::detsim::internal::posix::CallName { SYS_##name, #name }
-
 namespace detsim::internal::posix {
-
-struct CallName {
-  int number;
-  Label name;
-};
 
 class CallTable {
  public:
-  using Names = std::initializer_list<CallName>;
+  using Numbers = std::initializer_list<int>;
+
+  CallTable();
 
   // `handler` takes the Thread and then the call's arguments, or the first of them.
   template <class... Arguments>
-  void Add(CallName call, IoResult (*handler)(Thread&, Arguments...)) {
-    entries_[call.number] = {call.name, [handler](Thread& thread) {
-                               return Apply(handler, thread,
-                                            std::index_sequence_for<Arguments...>());
-                             }};
+  void Add(int call, IoResult (*handler)(Thread&, Arguments...)) {
+    entries_[call].handler = [handler](Thread& thread) {
+      return Apply(handler, thread, std::index_sequence_for<Arguments...>());
+    };
   }
   template <class Lambda>
-  void Add(CallName call, Lambda handler) {
+  void Add(int call, Lambda handler) {
     Add(call, +handler);
   }
   template <class Handler>
-  void AddEach(Names calls, Handler handler) {
-    for (const CallName& call : calls) Add(call, handler);
+  void AddEach(Numbers calls, Handler handler) {
+    for (const int call : calls) Add(call, handler);
   }
 
-  void AddConstant(Names calls, IoResult result);
+  void AddConstant(Numbers calls, IoResult result);
   // For calls that change nothing outside the process, and depend on nothing that varies.
-  void AddReal(Names calls);
-  // Only to give their names to the refusals.
-  void AddRefused(Names calls);
+  void AddReal(Numbers calls);
+  // pthread_cancel takes effect in these.
+  void MarkCancellable(Numbers calls);
 
-  IoResult Run(Thread& thread, const SystemCall& call) const;
+  // On the program's side.
+  IoResult Run(const SystemCall& call) const;
 
  private:
   struct Entry {
     Label name = "";
     std::function<IoResult(Thread&)> handler;
+    bool is_cancellable = false;
   };
 
   template <class T>
@@ -77,10 +71,12 @@ class CallTable {
   std::array<Entry, 512> entries_;
 };
 
-// One for each file in calls/.
+// One for each family in calls/.
 void AddClockCalls(CallTable& table);
 void AddDescriptorCalls(CallTable& table);
 void AddEntropyCalls(CallTable& table);
+void AddEventCalls(CallTable& table);
+void AddExitCalls(CallTable& table);
 void AddFileCalls(CallTable& table);
 void AddFutexCalls(CallTable& table);
 void AddMachineCalls(CallTable& table);
@@ -92,7 +88,6 @@ void AddSignalCalls(CallTable& table);
 void AddSocketCalls(CallTable& table);
 
 const CallTable& SystemCalls();
-std::int64_t SimulateSystemCall(Thread& thread, const SystemCall& call);
 
 }  // namespace detsim::internal::posix
 

@@ -1,8 +1,16 @@
 #include "core/thread.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <csetjmp>
 
 #include "core/modules.h"
+
+// What pthread_cleanup_push is made of in C. The header hides them from C++.
+extern "C" {
+void __pthread_register_cancel(__pthread_unwind_buf_t* buffer);
+void __pthread_unregister_cancel(__pthread_unwind_buf_t* buffer);
+}
 
 namespace detsim::internal::posix {
 namespace {
@@ -10,6 +18,18 @@ namespace {
 constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
 
 }  // namespace
+
+bool RunUnlessItExits(absl::FunctionRef<void()> body) {
+  __pthread_unwind_buf_t buffer;
+  if (__sigsetjmp_cancel(buffer.__cancel_jmp_buf, 0) != 0) {
+    __pthread_unregister_cancel(&buffer);
+    return false;
+  }
+  __pthread_register_cancel(&buffer);
+  body();
+  __pthread_unregister_cancel(&buffer);
+  return true;
+}
 
 Thread* Thread::Create(Process& process) {
   Layer& layer = process.layer;
@@ -19,13 +39,17 @@ Thread* Thread::Create(Process& process) {
   return (layer.threads[pointer] = std::make_unique<Thread>(process, layer.last_id, pointer)).get();
 }
 
-void Thread::Run(absl::FunctionRef<void()> body) {
+void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
+  // A task's stack ends with a page, and little lies above this frame.
+  char* const frame = static_cast<char*>(__builtin_frame_address(0));
+  stack = {frame + kPageBytes - NumberOf(frame) % kPageBytes - stack_bytes, stack_bytes};
   task_id = world.scheduler.current()->id;
   Resume();
   RunAsProgram(pointer, [&] {
     current_thread = this;
     ThreadStorage::BeginThread();
-    body();
+    RunUnlessItExits(body);
+    cancel_state = PTHREAD_CANCEL_DISABLE;
     ThreadStorage::DestroyThreadLocals();
     DestroySpecificData(*this);
   });
@@ -40,13 +64,23 @@ void Thread::Release() {
   const auto self = layer.threads.extract(pointer);
 }
 
+const void* Thread::Caller() {
+  // The program may have switched to a stack of its own.
+  const char* const top = Contains(stack, frame_) ? stack.data() + stack.size() : frame_;
+  return layer.callers.Find(pc_, {frame_, top});
+}
+
 const Site& Thread::site() {
-  if (site_ == nullptr) site_ = &layer.SiteOf(call, ProgramsCall(pc_));
+  if (site_ == nullptr) site_ = &layer.SiteOf(call, Caller());
   return *site_;
 }
 
 void Thread::Fail(std::string_view invariant, std::string_view message) {
-  world.checks.Fail(invariant, message, PlaceOf(site().where));
+  Fail(invariant, message, PlaceOf(site().where));
+}
+
+void Thread::Fail(std::string_view invariant, std::string_view message, std::string_view place) {
+  world.checks.Fail(invariant, message, place);
   world.scheduler.LeaveForGood();
 }
 
@@ -60,12 +94,19 @@ void Thread::Step(ObjectId object, bool writes) {
   Spin(/*is_waiting=*/false);
   world.scheduler.Pass(Verb::kPass, site().label, object, site().where, writes);
   Resume();
+  ThrowIfCancelled();
+}
+
+void Thread::StepAt(const void* address, ObjectId object) {
+  Step(object);
+  layer.heap.CheckUse(*this, address);
 }
 
 void Thread::Yield() {
   Spin(/*is_waiting=*/true);
   world.scheduler.Yield(site().label, site().where);
   Resume();
+  ThrowIfCancelled();
 }
 
 // Time moves only when no task is ready, so a thread that spins until another acts would starve it.
@@ -94,9 +135,10 @@ bool Thread::Block(internal::Wait wait, TaskId holder) {
   const std::atomic<TaskId> awaited = holder;
   // A wait with a deadline is no part of a deadlock.
   if (holder != 0 && wait.deadline >= kEndOfTime) wait.holder = &awaited;
-  wait.interruptible = false;
+  wait.interruptible = at_cancellation_point_;
   const Wakeup wakeup = world.scheduler.Block(wait);
   Resume();
+  if (wakeup == Wakeup::kCancelled) ThrowIfCancelled();
   return wakeup != Wakeup::kTimedOut;
 }
 
@@ -121,6 +163,58 @@ bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Tim
 void Thread::SleepUntil(Time deadline) {
   if (deadline <= world.scheduler.now()) return Yield();
   Block({.kind = nullptr, .label = site().label, .where = site().where, .deadline = deadline}, 0);
+}
+
+// Any thread that resumes wakes the spinners. One of them that only makes another turn does so too,
+// since its loop may store something, but not for ever: they would keep each other busy.
+void Thread::AwaitChange() {
+  constexpr int kMostIdleTurns = 2;
+  if (++layer.idle_turns <= kMostIdleTurns) world.scheduler.WakeAll(layer.spinners);
+  world.scheduler.Block({.kind = "a change to memory in",
+                         .label = call,
+                         .where = site().where,
+                         .list = &layer.spinners,
+                         .interruptible = false});
+  layer.globals.Use(process.globals);
+}
+
+IoResult Thread::Cancellable(absl::FunctionRef<IoResult()> work) {
+  if (cancel_state == PTHREAD_CANCEL_DISABLE || cancellation_ == Cancellation::kUnderWay) {
+    return work();
+  }
+  // The task's own flag ends the waits that the simulator makes for the call.
+  bool& ends_waits = world.scheduler.current()->cancelled;
+  ends_waits = cancellation_ == Cancellation::kRequested;
+  at_cancellation_point_ = true;
+  IoResult outcome = 0;
+  try {
+    outcome = work();
+  } catch (const Cancelled&) {
+    outcome = -ECANCELED;
+  }
+  ends_waits = at_cancellation_point_ = false;
+  if (outcome == -ECANCELED && cancellation_ == Cancellation::kRequested) {
+    cancellation_ = Cancellation::kDue;
+  }
+  return outcome;
+}
+
+void Thread::Cancel() {
+  if (cancellation_ != Cancellation::kNone) return;
+  cancellation_ = Cancellation::kRequested;
+  TaskState* const task = world.scheduler.Find(task_id);
+  if (task != nullptr && at_cancellation_point_) world.scheduler.Cancel(*task);
+}
+
+void Thread::ThrowIfCancelled() const {
+  if (at_cancellation_point_ && cancellation_ == Cancellation::kRequested) throw Cancelled();
+}
+
+void Thread::ExitIfCancelled() {
+  if (cancellation_ != Cancellation::kDue) return;
+  cancellation_ = Cancellation::kUnderWay;
+  delegated = nullptr;
+  pthread_exit(PTHREAD_CANCELED);
 }
 
 std::vector<TaskState*> Thread::WaitersOn(const void* word) {

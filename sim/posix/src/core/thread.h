@@ -1,11 +1,15 @@
 #ifndef DETSIM_POSIX_CORE_THREAD_H_
 #define DETSIM_POSIX_CORE_THREAD_H_
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <ctime>
+#include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "core/process.h"
@@ -28,30 +32,40 @@ class Thread {
 
   // Runs `body` as this thread in the current task, then the destructors of its thread-local data.
   // A detached thread is gone afterwards.
-  void Run(absl::FunctionRef<void()> body);
+  void Run(std::size_t stack_bytes, absl::FunctionRef<void()> body);
   void Release();
 
   // ---- The present call
 
-  void BeginCall(const Label& its_name, const void* pc) {
+  // The call returns to `pc`. `frame` is on its stack, at a distance that depends only on the call.
+  void BeginCall(const Label& its_name, const void* pc, const void* frame) {
     call = its_name;
     pc_ = pc;
+    frame_ = static_cast<const char*>(frame);
     site_ = nullptr;
   }
+  // Where the program's own code made it.
+  const void* Caller();
   const Site& site();
   // Finding the place can take a walk up the stack, which only a reader needs.
   Location PlaceIfRecording() { return world.tracer.recording() ? site().where : Location(); }
 
   // Other processes have run meanwhile, so call this between a wait and a use of the program's
   // memory. The methods here do so themselves.
-  void Resume() { layer.globals.Use(process.globals); }
+  void Resume() {
+    layer.globals.Use(process.globals);
+    layer.idle_turns = 0;
+    world.scheduler.WakeAll(layer.spinners);
+  }
   IoResult Resume(IoResult result_of_wait) {
     Resume();
     return result_of_wait;
   }
 
-  // Fails the run.
+  // Fails the run, at the call's place unless another is given.
   [[noreturn]] void Fail(std::string_view invariant, std::string_view message);
+  [[noreturn]] void Fail(std::string_view invariant, std::string_view message,
+                         std::string_view place);
   // `detail` is such as " with AF_PACKET".
   [[noreturn]] void Refuse(std::string_view detail = "");
 
@@ -59,6 +73,8 @@ class Thread {
 
   // A place where another thread may run first.
   void Step(ObjectId object, bool writes = true);
+  // The same before a call on the lock at `address`, which must still exist afterwards.
+  void StepAt(const void* address, ObjectId object);
   void Yield();
   // Counts work that takes no simulated time.
   void Spin(bool is_waiting);
@@ -72,13 +88,27 @@ class Thread {
     return Wait(kind, &node.pollers, deadline);
   }
   void SleepUntil(Time deadline);
+  // In a spin loop: until another thread may have changed what it reads.
+  void AwaitChange();
 
   // Oldest first.
   std::vector<TaskState*> WaitersOn(const void* word);
+  void WakeAllOn(const void* word) {
+    for (TaskState* waiter : WaitersOn(word)) world.scheduler.Wake(*waiter);
+  }
 
   // Identifies a lock by where it is if it is a global, and otherwise by the order of first use.
   // `number` is kept with the lock, and is 0 at first.
   ObjectId ObjectAt(const void* address, std::uint32_t& number);
+
+  // ---- Cancellation
+
+  // Runs `work` as a cancellation point. If the thread is cancelled at a step within, this gives
+  // -ECANCELED, and the thread ends instead of returning from its call.
+  IoResult Cancellable(absl::FunctionRef<IoResult()> work);
+  void Cancel();
+  // On the program's side, as each call returns.
+  void ExitIfCancelled();
 
   // ---- Time
 
@@ -105,22 +135,34 @@ class Thread {
     const char* kind;
     Label call;
     ObjectId object;
+    bool is_cancellable;
   };
   const Delegated* delegated = nullptr;
 
   std::string name;
+  std::string given_name;  // By pthread_setname_np.
+  std::span<char> stack;   // Empty until it runs.
   int children = 0;
   bool detached = false;
   bool finished = false;
   void* result = nullptr;
   std::vector<void*> specific;  // By pthread_key_t.
   std::uint64_t signal_mask = 0;
+  int cancel_state = PTHREAD_CANCEL_ENABLE;
+  int cancel_type = PTHREAD_CANCEL_DEFERRED;
 
  private:
+  enum class Cancellation { kNone, kRequested, kDue, kUnderWay };
+  struct Cancelled {};  // Thrown from a step to its cancellation point.
+
   bool Block(internal::Wait wait, TaskId holder);
+  void ThrowIfCancelled() const;
 
   const void* pc_ = nullptr;
+  const char* frame_ = nullptr;
   const Site* site_ = nullptr;
+  Cancellation cancellation_ = Cancellation::kNone;
+  bool at_cancellation_point_ = false;
   int spins_ = 0;
   Time spun_at_ = 0;
 };
@@ -130,31 +172,47 @@ Duration ToDuration(const timespec& time);
 timespec ToTimespec(Duration duration);
 bool IsValid(const timespec& time);
 
-// Runs on the program's side.
+// These two run on the program's side. False if `body` called pthread_exit, which unwinds to here.
+bool RunUnlessItExits(absl::FunctionRef<void()> body);
 void DestroySpecificData(Thread& thread);
 
 // Runs `work` on the harness's side, for a call of the program that returns to `pc`.
 template <class Work>
-auto Enter(const Label& name, const void* pc, Work work) {
+auto Enter(const Label& name, const void* pc, const void* frame, Work work) {
+  using Result = std::invoke_result_t<Work, Thread&>;
   Thread& thread = *current_thread;
-  decltype(work(thread)) result = {};
+  std::conditional_t<std::is_void_v<Result>, bool, Result> result = {};
   RunAsHarness([&] {
-    thread.BeginCall(name, pc);
-    result = work(thread);
+    thread.BeginCall(name, pc, frame);
+    if constexpr (std::is_void_v<Result>) {
+      work(thread);
+    } else {
+      result = work(thread);
+    }
     thread.Resume();
   });
-  return result;
+  thread.ExitIfCancelled();
+  return static_cast<Result>(result);
+}
+
+template <class Work>
+auto Enter(const Label& name, const void* pc, Work work) {
+  return Enter(name, pc, __builtin_frame_address(0), work);
+}
+
+template <std::uint64_t kHashOfName>
+void* NextDefinitionOnce(const char* name, const char* version = nullptr) {
+  static void* const found = NextDefinition(name, version);
+  return found;
 }
 
 }  // namespace detsim::internal::posix
 
-// The C library's own function `name`.
-#define DETSIM_REAL(name, ...)                                                        \
-  ([] {                                                                               \
-    static const auto real = reinterpret_cast<decltype(&::name)>(                     \
-        ::detsim::internal::posix::NextDefinition(#name __VA_OPT__(, ) __VA_ARGS__)); \
-    return real;                                                                      \
-  }())
+// The C library's own function `name`, of the version that follows, if any.
+#define DETSIM_REAL(name, ...)                                                            \
+  (reinterpret_cast<decltype(&::name)>(                                                   \
+      ::detsim::internal::posix::NextDefinitionOnce<::detsim::internal::HashName(#name)>( \
+          #name __VA_OPT__(, ) __VA_ARGS__)))
 
 // Evaluates `simulated`, in which `thread` is the calling Thread, on the harness's side.
 #define DETSIM_ENTER(name, simulated)     \

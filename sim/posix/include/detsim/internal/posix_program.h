@@ -14,8 +14,9 @@ namespace detsim::internal::posix {
 void PrepareToFork();
 
 // As posix::Process, for the only node of a run. `start` must end in exit, which runs the handlers
-// that were registered since it began. The working directory is the host's.
-NodeMain WholeProgram(std::function<void()> start);
+// that were registered since it began. The working directory is the host's. With
+// `checks_heap`, a use of freed memory fails the run.
+NodeMain WholeProgram(std::function<void()> start, bool checks_heap);
 
 // Calls `main` and then exit. If it calls pthread_exit, waits for the other threads first.
 [[noreturn]] void RunMainAndExit(absl::FunctionRef<int()> main);

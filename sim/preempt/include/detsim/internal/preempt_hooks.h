@@ -14,9 +14,6 @@ void detsim_posix_access(const volatile void* address, bool writes, const void* 
 
 // The write that the thread announced last has left the memory as it was.
 void detsim_posix_unchanged();
-
-// Whatever is next found in this memory is another object.
-void detsim_posix_forget(const void* address, std::size_t size);
 }
 
 #endif  // DETSIM_INTERNAL_PREEMPT_HOOKS_H_

@@ -1,0 +1,138 @@
+#include "core/callers.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "core/modules.h"
+#include "detsim/text.h"
+
+namespace detsim::internal::posix {
+namespace {
+
+// Such as std::mutex::lock where it is not inlined. Those that call the program's function objects
+// are left out, since the program's code is often inlined into them.
+bool IsStandardWrapper(std::string_view symbol) {
+  const auto has = [&](std::string_view part) { return symbol.find(part) != symbol.npos; };
+  if (symbol.starts_with("_ZL")) return has("__gthread_");
+  return (symbol.starts_with("_ZNSt") || symbol.starts_with("_ZNKSt") ||
+          symbol.starts_with("_ZSt")) &&
+         !has("_M_run") && !has("invoke");
+}
+
+// The start of each wrapper in the executable, by its end. Empty if that is stripped.
+std::map<std::uintptr_t, std::uintptr_t> ReadWrappers() {
+  std::map<std::uintptr_t, std::uintptr_t> wrappers;
+  const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  const auto size = static_cast<std::size_t>(lseek(file, 0, SEEK_END));
+  void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (mapping == MAP_FAILED) return wrappers;
+  const auto items = [&]<class T>(std::size_t offset, std::size_t bytes, const T*) {
+    if (offset > size || bytes > size - offset) return std::span<const T>();
+    return std::span(reinterpret_cast<const T*>(static_cast<char*>(mapping) + offset),
+                     bytes / sizeof(T));
+  };
+  const auto& header = *static_cast<const Elf64_Ehdr*>(mapping);
+  const auto sections =
+      items(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), static_cast<Elf64_Shdr*>(nullptr));
+  for (const Elf64_Shdr& table : sections) {
+    if (table.sh_type != SHT_SYMTAB || table.sh_link >= sections.size()) continue;
+    const auto names =
+        items(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size, "");
+    for (const Elf64_Sym& symbol :
+         items(table.sh_offset, table.sh_size, static_cast<Elf64_Sym*>(nullptr))) {
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_name < names.size() &&
+          IsStandardWrapper(&names[symbol.st_name])) {
+        wrappers[symbol.st_value + symbol.st_size] = symbol.st_value;
+      }
+    }
+  }
+  munmap(mapping, size);
+  return wrappers;
+}
+
+const std::map<std::uintptr_t, std::uintptr_t>& Wrappers() {
+  static const auto& wrappers = *new auto(ReadWrappers());
+  return wrappers;
+}
+
+// Before main, so that every forked run inherits the work.
+[[gnu::constructor]] void ReadModulesEarly() {
+  Modules();
+  Wrappers();
+}
+
+bool IsProgramsOwn(const void* pc) {
+  const Module* const module = ModuleAt(pc);
+  if (module == nullptr || module->name != kProgramModule) {
+    return module == nullptr || !module->is_runtime;
+  }
+  const auto wrapper = Wrappers().lower_bound(NumberOf(pc) - module->base);
+  return wrapper == Wrappers().end() || wrapper->second >= NumberOf(pc) - module->base;
+}
+
+}  // namespace
+
+bool Callers::Path::IsOn(std::span<const char> stack) const {
+  return !returns.empty() && std::ranges::all_of(returns, [&](const auto& entry) {
+    const auto& [offset, address] = entry;
+    return offset < stack.size() && stack.size() - offset >= sizeof address &&
+           std::memcmp(&stack[offset], static_cast<const void*>(&address), sizeof address) == 0;
+  });
+}
+
+Callers::Path Callers::Unwind(const void* pc, const char* stack) {
+  struct Walk {
+    const char* stack;
+    Path path;
+    bool reached = false;
+  } walk = {stack, {.caller = pc}};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* state) {
+        Walk& so_far = *static_cast<Walk*>(state);
+        int was_interrupted = 0;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
+        const auto* const at = reinterpret_cast<void*>(_Unwind_GetIPInfo(frame, &was_interrupted));
+        so_far.reached = so_far.reached || at == so_far.path.caller;
+        if (!so_far.reached || at == nullptr) return _URC_NO_REASON;
+        if (was_interrupted == 0) {
+          so_far.path.returns.emplace_back(
+              _Unwind_GetCFA(frame) - sizeof at - NumberOf(so_far.stack), at);
+        }
+        if (!IsProgramsOwn(at)) return _URC_NO_REASON;
+        so_far.path.caller = at;
+        return _URC_NORMAL_STOP;
+      },
+      &walk);
+  return std::move(walk.path);
+}
+
+const void* Callers::Find(const void* pc, std::span<const char> stack) {
+  constexpr std::size_t kMostPaths = 256;
+  if (IsProgramsOwn(pc)) return pc;
+  std::vector<Path>& paths = paths_[pc];
+  for (const Path& known : paths) {
+    if (known.IsOn(stack)) return known.caller;
+  }
+  const Path path = Unwind(pc, stack.data());
+  if (paths.size() < kMostPaths && path.IsOn(stack)) paths.push_back(path);
+  return path.caller;
+}
+
+std::string PlaceOfCall(const void* pc) {
+  const Module* const module = ModuleAt(pc);
+  if (module == nullptr) return "a library loaded by dlopen";
+  // Only the harness lies above a thread's function.
+  if (module->name.starts_with("libdetsim")) return "the thread's end";
+  return Concat(module->name, "+0x", absl::Hex(NumberOf(pc) - 1 - module->base));
+}
+
+}  // namespace detsim::internal::posix

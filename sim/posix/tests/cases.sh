@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# For scripts that take DETSIM PROGRAM, and run a case in a folder of its own.
+detsim=$1 program=$2
+sources=$(cd "$(dirname "$0")" && pwd)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder" || exit
+
+fail() {
+  cat output
+  echo "FAILED: $*"
+  exit 1
+}
+
+# expect STATUS ARG...
+expect() {
+  local status=0
+  "$detsim" "${@:2}" >output 2>&1 || status=$?
+  ((status == $1)) || fail "detsim ${*:2} gave status $status, not $1"
+}
+
+shows() { grep -Eq -- "$1" output || fail "the output lacks: $1"; }
+
+shrunk_replay() { find "$1" -name '*.replay' ! -name '*.original.*'; }
+
+# place_of TEXT: "name.cc:12", for the line of the program's source that has the text.
+place_of() {
+  local source=${program##*/}.cc
+  echo "$source:$(grep -nF -- "$1" "$sources/$source" | cut -d: -f1)"
+}
