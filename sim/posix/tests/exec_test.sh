@@ -24,6 +24,14 @@ FindsALockOrderDeadlock() {
   passes lock-order fixed
 }
 
+APlaceIsAnOffsetIfNoLineCanBeFound() {
+  mkdir empty
+  local status=0
+  PATH=$PWD/empty "$detsim" exec --jobs 1 -- "$program" lock-order >output || status=$?
+  ((status == 1)) || fail "detsim gave status $status"
+  shows 'held by program/thread-2, at program\+0x[0-9a-f]+$'
+}
+
 FindsALostWakeUp() {
   finds lost-wake-up "thread-1 waits for a signal in 'pthread_cond_wait'"
   passes lost-wake-up fixed
