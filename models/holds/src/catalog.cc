@@ -26,6 +26,7 @@ void AddToCatalog(Catalog& catalog, const std::string& bucket, bucket::Metadata 
 absl::StatusOr<Catalog> ListManifests(const Session& session,
                                       const std::vector<std::string>& buckets) {
   Catalog catalog;
+  catalog.reserve(4 * session.config.nodes.size());  // Two snapshots, with their twins.
   for (const std::string& name : buckets) {
     const auto add = [&](bucket::Metadata& object) {
       AddToCatalog(catalog, name, std::move(object));

@@ -26,6 +26,11 @@ auto WithRetries(Statement statement) {
   }
 }
 
+bool SameRow(const Row& a, const Row& b) {
+  return a.cells.text() == b.cells.text() && a.clustering == b.clustering &&
+         a.partition == b.partition;
+}
+
 cassandra::Cells OwnedBy(const Lease& lease) {
   cassandra::Cells cells;
   cells.Set("owner", lease.owner);
@@ -70,15 +75,18 @@ absl::StatusOr<Segment> Store::ReadSegment(const Label& label, RunId run, Segmen
   return segment;
 }
 
-absl::StatusOr<std::vector<Segment>> Store::ListSegments(RunId run) const {
-  DETSIM_ASSIGN_OR_RETURN(
-      const Rows rows,
-      Select("list segments",
-             {.table = kSegments, .partition = Concat(run), .consistency = Consistency::kOne}));
-  std::vector<Segment> segments(rows.size());
-  std::ranges::transform(rows, segments.begin(), DecodeSegment);
-  for (const Segment& segment : segments) DETSIM_RETURN_IF_ERROR(Check(segment));
-  return segments;
+absl::Status Store::ListSegments(RunId run, Listing& listing) const {
+  DETSIM_ASSIGN_OR_RETURN(Rows rows, Select("list segments", {.table = kSegments,
+                                                              .partition = Concat(run),
+                                                              .consistency = Consistency::kOne}));
+  listing.segments.resize(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i < listing.rows.size() && SameRow(rows[i], listing.rows[i])) continue;
+    listing.segments[i] = DecodeSegment(rows[i]);
+  }
+  listing.rows = std::move(rows);
+  for (const Segment& segment : listing.segments) DETSIM_RETURN_IF_ERROR(Check(segment));
+  return absl::OkStatus();
 }
 
 absl::Status Store::WriteSegment(const Label& label, const Lease& lease, const Segment& before,

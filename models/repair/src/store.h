@@ -24,8 +24,15 @@ struct Lease {
 
 // Whether a statement that failed like this may succeed when it is tried again.
 inline bool IsTransient(const absl::Status& status) {
-  return absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status);
+  return !status.ok() && (absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status));
 }
+
+// A run's segments as they were last listed. A poller that keeps one has only the rows that have
+// changed decoded again.
+struct Listing {
+  std::vector<Segment> segments;
+  std::vector<cassandra::Row> rows;  // One for each segment.
+};
 
 // Reaper's Cassandra storage. Any number of tasks may share it.
 //
@@ -47,7 +54,7 @@ class Store {
 
   absl::StatusOr<Segment> ReadSegment(const Label& label, RunId run, SegmentId id) const;
   // One unreadable row fails the whole listing.
-  absl::StatusOr<std::vector<Segment>> ListSegments(RunId run) const;
+  absl::Status ListSegments(RunId run, Listing& listing) const;
   // Checks `after`, renews the lease, and then writes. `before` is the copy that `after` was made
   // from: with conditional writes, a row that has changed since then gives ABORTED.
   absl::Status WriteSegment(const Label& label, const Lease& lease, const Segment& before,

@@ -48,8 +48,8 @@ WriteRequest SetHold(std::string name, bool held) {
 }
 
 bool IsTransient(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
-         absl::IsDeadlineExceeded(status);
+  return !status.ok() && (absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
+                          absl::IsDeadlineExceeded(status));
 }
 
 absl::Status Client::Stat(const Label& label, const std::string& name, Metadata& metadata,
