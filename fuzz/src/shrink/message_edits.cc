@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 #include <string>
 
 namespace detsim::internal {
@@ -76,9 +77,13 @@ Message& MutableChildAt(Message& message, const FieldSlot& slot) {
                         : *reflection.MutableRepeatedMessage(&message, slot.field, slot.index);
 }
 
-// Large numbers weigh by their logarithm, so that the sum cannot overflow.
 template <class Value>
-std::uint64_t WeightOfScalar(const Value& value) {
+constexpr bool kIsWholeNumber = std::is_integral_v<Value> && !std::is_same_v<Value, bool>;
+
+constexpr std::uint64_t kLargestSmallNumber = 16;
+
+template <class Value>
+std::uint64_t WeightOfScalar(const Value& value, Grain grain = Grain::kCoarse) {
   if constexpr (std::is_same_v<Value, std::string>) {
     return value.size();
   } else if constexpr (std::is_floating_point_v<Value>) {
@@ -86,7 +91,8 @@ std::uint64_t WeightOfScalar(const Value& value) {
   } else {
     auto size = static_cast<std::uint64_t>(value);
     if constexpr (std::is_signed_v<Value>) size = value < 0 ? 0 - size : size;
-    return size <= 16 ? size : 16 + std::bit_width(size);
+    if (grain == Grain::kFine || size <= kLargestSmallNumber) return size;
+    return kLargestSmallNumber + std::bit_width(size);
   }
 }
 
@@ -99,7 +105,7 @@ std::vector<Value> LighterScalars(const Value& value) {
     std::size_t cut = value.size() / 2;
     while (cut > 0 && (static_cast<unsigned char>(value[cut]) & 0xc0) == 0x80) --cut;
     values.push_back(value.substr(0, cut));
-  } else if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>) {
+  } else if constexpr (kIsWholeNumber<Value>) {
     const Value unit = value > 0 ? 1 : static_cast<Value>(-1);
     values.insert(values.end(), {unit, value / 2, value - unit});
   }
@@ -109,6 +115,17 @@ std::vector<Value> LighterScalars(const Value& value) {
         std::ranges::count(lighter, candidate) == 0) {
       lighter.push_back(candidate);
     }
+  }
+  return lighter;
+}
+
+// Less a quarter, an eighth and so on down to 1. Taking each that works is a bisection.
+template <class Value>
+std::vector<Value> SlightlyLighterScalars(const Value& value) {
+  std::vector<Value> lighter;
+  if constexpr (kIsWholeNumber<Value>) {
+    if (WeightOfScalar(value) <= kLargestSmallNumber) return lighter;
+    for (Value step = value / 4; step != 0; step /= 2) lighter.push_back(value - step);
   }
   return lighter;
 }
@@ -133,28 +150,29 @@ bool IsAllowedNumber(const FieldDescriptor& field, int number) {
 
 }  // namespace
 
-std::uint64_t WeightOf(const Message& message) {
+absl::uint128 WeightOf(const Message& message, Grain grain) {
   constexpr std::uint64_t kElementWeight = 16;
-  std::uint64_t weight = 0;
+  absl::uint128 weight = 0;
   for (const FieldSlot& slot : SlotsOf(message)) {
     if (slot.index >= 0) weight += kElementWeight;
-    if (const Message* const child = ChildAt(message, slot)) weight += WeightOf(*child);
-    WithScalar(message, slot, [&](const auto& value, auto) { weight += WeightOfScalar(value); });
+    if (const Message* const child = ChildAt(message, slot)) weight += WeightOf(*child, grain);
+    WithScalar(message, slot, [&](const auto& value, auto) { weight += WeightOfScalar(value, grain); });
   }
   return weight;
 }
 
-Messages SimplerMessages(const Message& message) {
+Messages SimplerMessages(const Message& message, Grain grain) {
+  const bool coarse = grain == Grain::kCoarse;
   Messages simpler;
   for (const FieldSlot& slot : SlotsOf(message)) {
-    if (slot.index >= 0) RemoveElement(AddCopy(simpler, message), slot);
+    if (coarse && slot.index >= 0) RemoveElement(AddCopy(simpler, message), slot);
     if (const Message* const child = ChildAt(message, slot)) {
-      for (const auto& edited : SimplerMessages(*child)) {
+      for (const auto& edited : SimplerMessages(*child, grain)) {
         MutableChildAt(AddCopy(simpler, message), slot).CopyFrom(*edited);
       }
     }
     WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
-      for (const auto& lighter : LighterScalars(value)) {
+      for (const auto& lighter : coarse ? LighterScalars(value) : SlightlyLighterScalars(value)) {
         if constexpr (std::is_same_v<Value, int>) {
           if (!IsAllowedNumber(*slot.field, lighter)) continue;
         }
@@ -173,7 +191,7 @@ std::unique_ptr<Message> Halved(const Message& message) {
       MutableChildAt(copy, slot).CopyFrom(*Halved(*child));
     }
     WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
-      if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>) {
+      if constexpr (kIsWholeNumber<Value>) {
         if (slot.field->enum_type() == nullptr && value / 2 != 0) set(copy, value / 2);
       }
     });

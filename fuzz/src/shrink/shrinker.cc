@@ -98,18 +98,25 @@ void SilenceNoise(ShrinkSession& session) {
 
 // `message_in` gives a plan's pointer to the message.
 template <class Select>
-void SimplifyMessage(ShrinkSession& session, Select message_in) {
+void SimplifyMessage(ShrinkSession& session, Grain grain, Select message_in) {
   Plan candidate = session.best();
   if (message_in(candidate) == nullptr) return;
-  auto edits = SimplerMessages(*message_in(candidate));
+  auto edits = SimplerMessages(*message_in(candidate), grain);
   for (std::size_t i = 0; i < edits.size() && !session.over();) {
     candidate = session.best();
     message_in(candidate) = std::move(edits[i]);
     if (session.Try(candidate)) {
-      edits = SimplerMessages(*message_in(candidate));
+      edits = SimplerMessages(*message_in(candidate), grain);
     } else {
       ++i;
     }
+  }
+}
+
+void SimplifyMessages(ShrinkSession& session, Grain grain) {
+  SimplifyMessage(session, grain, [](Plan& plan) -> auto& { return plan.workload.setup; });
+  for (std::size_t i = 0; i < session.best().workload.operations.size(); ++i) {
+    SimplifyMessage(session, grain, [i](Plan& plan) -> auto& { return OperationsOf(plan)[i].body; });
   }
 }
 
@@ -120,9 +127,14 @@ void SimplifyWorkload(ShrinkSession& session) {
   };
   while (session.Try(Edited(session, halve_all))) {
   }
-  SimplifyMessage(session, [](Plan& plan) -> auto& { return plan.workload.setup; });
-  for (std::size_t i = 0; i < session.best().workload.operations.size(); ++i) {
-    SimplifyMessage(session, [i](Plan& plan) -> auto& { return OperationsOf(plan)[i].body; });
+  SimplifyMessages(session, Grain::kCoarse);
+}
+
+// Comes last, since a number at the very edge of the failure leaves other edits no slack.
+void BisectNumbers(ShrinkSession& session) {
+  for (std::uint64_t version = UINT64_MAX; version != session.version();) {
+    version = session.version();
+    SimplifyMessages(session, Grain::kFine);
   }
 }
 
@@ -253,7 +265,7 @@ void RemoveUnderFreshSchedules(ShrinkSession& session) {
 constexpr void (*kPasses[])(ShrinkSession&) = {
     RemoveWhatIsNeedless,  RemoveLives,      SoftenDeviations, MergeLengths,
     RemoveWithRenumbering, SimplifyWorkload, RemovePairs,      RemoveUnderFreshSchedules,
-    ShortenDeviations,
+    ShortenDeviations, BisectNumbers,
 };
 
 }  // namespace

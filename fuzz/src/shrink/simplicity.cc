@@ -34,11 +34,15 @@ std::uint64_t SeverityOf(const proto::Deviation& deviation) {
   }
 }
 
+absl::uint128 WeightOfWorkload(const Workload& workload, Grain grain) {
+  absl::uint128 weight = workload.setup != nullptr ? WeightOf(*workload.setup, grain) : 0;
+  for (const Operation& operation : workload.operations) weight += WeightOf(*operation.body, grain);
+  return weight;
+}
+
 }  // namespace
 
 Complexity ComplexityOf(const Plan& plan) {
-  std::uint64_t weight = plan.workload.setup != nullptr ? WeightOf(*plan.workload.setup) : 0;
-  for (const Operation& operation : plan.workload.operations) weight += WeightOf(*operation.body);
   std::uint64_t severity = 0;
   std::uint64_t visits = 0;
   std::uint64_t lengths = 0;
@@ -54,9 +58,9 @@ Complexity ComplexityOf(const Plan& plan) {
           plan.workload.operations.size(),
           noise,
           severity,
-          weight,
+          WeightOfWorkload(plan.workload, Grain::kCoarse),
           visits,
-          lengths};
+          lengths, WeightOfWorkload(plan.workload, Grain::kFine)};
 }
 
 std::uint64_t FingerprintOf(const Plan& plan) {

@@ -4,13 +4,15 @@
 #include <array>
 #include <cstdint>
 
+#include "absl/numeric/int128.h"
 #include "search/execute.h"
 
 namespace detsim::internal {
 
 // The strict order of "simpler", which makes shrinking end: fewer deviations, then fewer
-// operations, less noise, milder kinds of fault, lighter messages, earlier visits, shorter faults.
-using Complexity = std::array<std::uint64_t, 7>;
+// operations, less noise, milder kinds of fault, lighter messages, earlier visits, shorter faults,
+// and last any smaller number in a message.
+using Complexity = std::array<absl::uint128, 8>;
 
 Complexity ComplexityOf(const Plan& plan);
 

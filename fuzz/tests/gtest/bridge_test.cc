@@ -69,7 +69,7 @@ TEST_F(GoogleTestBridge, ARunThatKillsItsProcessFailsOnlyItsOwnTest) {
 
 TEST_F(GoogleTestBridge, ShrinksAPropertysOperations) {
   EXPECT_THAT(RunTests("Faulty.Property").out,
-              ContainsRegex("operations to 1:\n *#[0-9]+  value: 9[0-9][0-9]\n"));
+              ContainsRegex("operations to 1:\n *#[0-9]+  value: 900\n"));
 }
 
 TEST_F(GoogleTestBridge, TellsAMistakeInTheTestFromAFailureOfARun) {

@@ -169,6 +169,29 @@ TEST(Shrinker, ShrinksOperationsWithTheScheduleAndKeepsTheirPreconditions) {
   EXPECT_THAT(amounts, ::testing::ElementsAre(1, -1));
 }
 
+TEST(Shrinker, BisectsANumberToTheEdgeOfTheFailure) {
+  for (const auto& [start, edge] : {std::pair<std::int64_t, std::int64_t>{999'999, 4097},
+                                    {-70'000, -1000},
+                                    {31, 17},
+                                    {INT64_MAX, 1'700'000'000'000'000'001}}) {
+    const auto build = [least = std::abs(edge)](Sim& sim, const RunInput& input) {
+      sim.AddClient("client", [&input, least](Env&) {
+        for (const Operation& operation : input.workload.operations) {
+          RC_ASSERT(std::abs(operation.As<Int64Value>().value()) < least);
+        }
+      });
+    };
+    const Scenario scenario = {
+        .workload = WorkloadGenerator<NoSetup, Int64Value>().Add(1, rc::gen::just(NumberOf(start))).Build(),
+        .build = build};
+    const Subject subject{&scenario, "fixed", {}};
+    const Shrunk shrunk = ShrinkHere(subject, StartingPlan(subject, 1));
+    ASSERT_EQ(shrunk.plan.workload.operations.size(), 1);
+    EXPECT_EQ(shrunk.plan.workload.operations[0].As<Int64Value>().value(), edge);
+    EXPECT_LT(shrunk.runs, 300);
+  }
+}
+
 TEST(Generator, FollowsItsSeedAndItsModel) {
   const Scenario scenario = AccountScenario();
   const Subject subject{&scenario, "fixed", {}};
@@ -192,10 +215,10 @@ TEST(MessageEdits, AreAllLighterAndEndAtTheEmptyMessage) {
   google::protobuf::DescriptorProto message;
   Int64Value::descriptor()->CopyTo(&message);
   message.add_reserved_range()->set_start(-70000);
-  while (WeightOf(message) > 0) {
-    const auto edits = SimplerMessages(message);
+  while (WeightOf(message, Grain::kCoarse) > 0) {
+    const auto edits = SimplerMessages(message, Grain::kCoarse);
     ASSERT_FALSE(edits.empty()) << message.ShortDebugString();
-    for (const auto& edit : edits) ASSERT_LT(WeightOf(*edit), WeightOf(message));
+    for (const auto& edit : edits) { ASSERT_TRUE(WeightOf(*edit, Grain::kCoarse) < WeightOf(message, Grain::kCoarse)); }
     message.CopyFrom(*edits.back());
   }
 }
