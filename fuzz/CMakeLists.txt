@@ -7,6 +7,7 @@ detsim_library(search INSTALL
     src/linearizability/check.cc
     src/linearizability/order_search.cc
     src/scenario/registry.cc
+    src/scenario/unpack.cc
     src/search/execute.cc
     src/search/nearby.cc
     src/search/rapidcheck_failure.cc
@@ -132,10 +133,20 @@ detsim_test(runner_test
   LINK detsim::runner)
 if(DETSIM_BUILD_TESTS)
   target_compile_definitions(runner_test PRIVATE
-    DETSIM_PINNED_REPLAY="${CMAKE_CURRENT_SOURCE_DIR}/tests/runner/replays/version-1.replay"
+    DETSIM_RUNNER_TESTS="${CMAKE_CURRENT_SOURCE_DIR}/tests/runner"
     DETSIM_GTEST_SUBJECT="$<TARGET_FILE:gtest_subject>"
     DETSIM_GTEST_SUBJECT_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/tests/gtest/subject.cc")
   add_dependencies(runner_test gtest_subject)
+  if(TARGET detsim_exec)
+    detsim_program(recursing_program SOURCES tests/runner/recursing_program.cc)
+    set_target_properties(recursing_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                       ${PROJECT_BINARY_DIR}/tests)
+    target_compile_options(recursing_program PRIVATE -O0)
+    target_sources(runner_test PRIVATE tests/runner/exec_test.cc)
+    target_compile_definitions(runner_test PRIVATE
+      DETSIM_RECURSING_PROGRAM="$<TARGET_FILE:recursing_program>")
+    add_dependencies(runner_test detsim_exec recursing_program)
+  endif()
 
   # .ci/browser builds this.
   detsim_program(page_subject SOURCES tests/pages/page_scenarios.cc LINK detsim::main)

@@ -111,10 +111,7 @@ void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::st
   json.Key("traceHash").String(HashText(tally.trace_hash()));
   WritePageCounts(tally.faults(), json.Key("faults"));
   WritePageCounts(tally.sometimes(), json.Key("sometimes"));
-  json.Key("problems").Array([&] {
-    if (sweep.has_divergence()) json.String(DivergenceText(sweep, Style()));
-    for (const std::string& error : sweep.errors()) json.String(error);
-  });
+  json.Key("problems").Strings(ProblemsOf(sweep));
   json.Key("findings").Array([&] {
     for (const proto::Finding& finding : sweep.findings()) {
       json.Object([&] { WritePageFinding(sweep, finding, style, folder, json); });

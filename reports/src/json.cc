@@ -47,8 +47,10 @@ void WriteFinding(const proto::Sweep& sweep, const proto::Finding& finding, Json
     json.Key("deviations").Number(finding.deviation_count());
     json.Key("original_deviations").Number(finding.original_deviation_count());
     json.Key("operations").Number(finding.operation_count());
+    json.Key("original_operations").Number(finding.original_operation_count());
     json.Key("trace_hash").String(HashText(finding.trace_hash()));
     json.Key("replay_file").String(finding.replay_file());
+    json.Key("report_file").String(finding.report_file());
     json.Key("backtrace").Strings(failure.backtrace());
     json.Key("output").String(finding.output());
   });
@@ -83,8 +85,7 @@ void WriteProblems(const proto::Results& results, JsonWriter& json) {
     for (const std::string& error : results.errors()) json.String(error);
     for (const std::string& gap : results.gaps()) json.String(gap);
     for (const proto::Sweep& sweep : results.sweeps()) {
-      for (const std::string& error : sweep.errors()) json.String(error);
-      if (sweep.has_divergence()) json.String(DivergenceText(sweep, Style()));
+      for (const std::string& problem : ProblemsOf(sweep)) json.String(problem);
     }
   });
 }

@@ -141,22 +141,6 @@ std::string SideBySide(const proto::Divergence& divergence) {
   return Table(rows, "    ");
 }
 
-std::string HeadWord(const proto::Sweep& sweep, const Style& style) {
-  switch (Conclude(sweep)) {
-    case Conclusion::kPassed:
-      return style.Paint(Ink::kGreen, "PASS");
-    case Conclusion::kFailed:
-      return style.Paint(Ink::kRed, "FAILED");
-    case Conclusion::kError:
-      return style.Paint(Ink::kRed, "ERROR");
-    case Conclusion::kNoVerdict:
-      return style.Paint(Ink::kYellow, "NO VERDICT");
-    case Conclusion::kInterrupted:
-      break;
-  }
-  return style.Paint(Ink::kYellow, "UNFINISHED");
-}
-
 std::string SimulatedTime(const proto::Tally& tally) {
   constexpr std::uint64_t kYear = std::uint64_t{365} * 24 * 3600;
   if (tally.simulated_seconds() >= 2 * kYear)
@@ -168,8 +152,8 @@ std::string SimulatedTime(const proto::Tally& tally) {
 std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
   const proto::Tally& tally = sweep.tally();
   std::string text =
-      Concat(HeadWord(sweep, style), " ", OneLine(SweepName(sweep.settings())), "  ",
-             Counted(tally.runs(), "run"), " from seed ", sweep.settings().first_seed(), ", ",
+      Concat(ConclusionWord(Conclude(sweep), style), " ", OneLine(SweepName(sweep.settings())),
+             "  ", Counted(tally.runs(), "run"), " from seed ", sweep.settings().first_seed(), ", ",
              WithCommas(tally.failed()), " failed; ", SimulatedTime(tally), " simulated in ",
              std::chrono::round<std::chrono::milliseconds>(Duration(sweep.elapsed_ns())), "\n");
   if (tally.runs() == 0) return text;
@@ -195,8 +179,8 @@ std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
 
 std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
   const proto::ReplayFit& fit = sweep.replay();
-  std::string text = Concat(HeadWord(sweep, style), " ", OneLine(fit.file()), " on ",
-                            OneLine(SweepName(sweep.settings())), "  trace hash ",
+  std::string text = Concat(ConclusionWord(Conclude(sweep), style), " ", OneLine(fit.file()),
+                            " on ", OneLine(SweepName(sweep.settings())), "  trace hash ",
                             HashText(sweep.tally().trace_hash()), "\n");
   std::vector<std::string> changes;
   if (fit.other_build()) changes.emplace_back("comes from another build");
@@ -220,6 +204,22 @@ std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
 }
 
 }  // namespace
+
+std::string ConclusionWord(Conclusion conclusion, const Style& style) {
+  switch (conclusion) {
+    case Conclusion::kPassed:
+      return style.Paint(Ink::kGreen, "PASS");
+    case Conclusion::kFailed:
+      return style.Paint(Ink::kRed, "FAILED");
+    case Conclusion::kError:
+      return style.Paint(Ink::kRed, "ERROR");
+    case Conclusion::kNoVerdict:
+      return style.Paint(Ink::kYellow, "NO VERDICT");
+    case Conclusion::kInterrupted:
+      break;
+  }
+  return style.Paint(Ink::kYellow, "UNFINISHED");
+}
 
 std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
                         const Style& style) {
@@ -253,6 +253,12 @@ std::string DivergenceText(const proto::Sweep& sweep, const Style& style) {
          IndentedList({divergence.likely_causes().begin(), divergence.likely_causes().end()}, 0);
 }
 
+std::vector<std::string> ProblemsOf(const proto::Sweep& sweep) {
+  std::vector<std::string> problems(sweep.errors().begin(), sweep.errors().end());
+  if (sweep.has_divergence()) problems.push_back(DivergenceText(sweep, Style()));
+  return problems;
+}
+
 std::string SweepText(const proto::Sweep& sweep, const Style& style) {
   std::string text;
   for (const auto& finding : sweep.findings()) text += FindingText(sweep, finding, style) + "\n";
@@ -266,12 +272,17 @@ std::string SeedCommand(const proto::SweepSettings& settings, std::uint64_t seed
     return Concat("DETSIM_SEEDS=", seed, " DETSIM_STRATEGY=", ShellWord(settings.strategy()), " ",
                   style.TestCommand());
   }
-  std::string command = Concat(ShellWord(style.program), " run ", ShellWord(settings.scenario()),
-                               " --variant ", ShellWord(settings.variant()), " --seed ", seed);
+  const std::string subject = settings.command().empty()
+                                  ? Concat("run ", ShellWord(settings.scenario()), " --variant ",
+                                           ShellWord(settings.variant()))
+                                  : "exec";
+  std::string command = Concat(ShellWord(style.program), " ", subject, " --seed ", seed);
   if (!settings.strategy().empty()) command += " --strategy " + ShellWord(settings.strategy());
   for (const auto& [name, value] : Sorted(settings.parameters())) {
     command += " --set " + ShellWord(Concat(name, "=", value));
   }
+  if (!settings.command().empty()) command += " --";
+  for (const std::string& word : settings.command()) command += " " + ShellWord(word);
   return command;
 }
 

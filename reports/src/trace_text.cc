@@ -91,6 +91,10 @@ Ink InkOf(const Event& event) {
 
 std::string EventWords(const Event& event) { return OneLine(RawEventWords(event)); }
 
+bool MatchesNode(const std::string& pattern, const std::string& node) {
+  return fnmatch(pattern.c_str(), node.c_str(), 0) == 0;
+}
+
 TracePrinter::TracePrinter(std::ostream& out, Style style, TraceFilter filter)
     : out_(out), style_(std::move(style)), filter_(std::move(filter)) {}
 
@@ -115,8 +119,8 @@ bool TracePrinter::Shows(const Event& event) const {
   if (filter_.nodes.empty() || event.node().empty() || event.kind() == Event::FAILURE) return true;
   const bool concerns_peer = event.kind() == Event::DROP || event.kind() == Event::DEVIATION;
   return std::ranges::any_of(filter_.nodes, [&](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), event.node().c_str(), 0) == 0 ||
-           (concerns_peer && fnmatch(pattern.c_str(), event.peer().c_str(), 0) == 0);
+    return MatchesNode(pattern, event.node()) ||
+           (concerns_peer && MatchesNode(pattern, event.peer()));
   });
 }
 

@@ -54,10 +54,6 @@ struct Linearizability {
   std::vector<std::size_t> offending;
 };
 
-// How many applications of the model one Check may spend on deciding, and as many on narrowing
-// down. A million take about a tenth of a second and 30 MB.
-inline constexpr std::uint64_t kDefaultCheckBudget = 1'000'000;
-
 namespace internal {
 
 // A call, with the history's own clock readings. `returned` is 0 if the outcome is unknown.
@@ -110,7 +106,9 @@ class History {
     Open(call).discarded = true;
   }
 
-  Linearizability Check(std::uint64_t budget = kDefaultCheckBudget) const {
+  // It may spend `budget` applications of the model on deciding, and as many on narrowing down. A
+  // million take about a tenth of a second and 30 MB.
+  Linearizability Check(std::uint64_t budget = 1'000'000) const {
     const std::lock_guard lock(mutex_);
     using State = typename Model::State;
     std::map<State, std::uint32_t> numbers = {{State{}, 0}};

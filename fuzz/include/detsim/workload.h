@@ -15,6 +15,18 @@ class Message;
 }  // namespace google::protobuf
 
 namespace detsim {
+namespace internal {
+
+[[noreturn]] void ThrowWrongType(const char* what, const google::protobuf::Message* message,
+                                 const google::protobuf::Message& wanted);
+
+template <class Wanted>
+const Wanted& MessageAs(const char* what, const google::protobuf::Message* message) {
+  if (const auto* typed = dynamic_cast<const Wanted*>(message)) return *typed;
+  ThrowWrongType(what, message, Wanted::default_instance());
+}
+
+}  // namespace internal
 
 // One thing that a run's clients do.
 struct Operation {
@@ -23,9 +35,10 @@ struct Operation {
   std::uint32_t id = 0;
   std::shared_ptr<const google::protobuf::Message> body;
 
+  // Throws std::logic_error if the body is of another type.
   template <class Body>
   const Body& As() const {
-    return dynamic_cast<const Body&>(*body);
+    return internal::MessageAs<Body>("the operation", body.get());
   }
 };
 
@@ -35,9 +48,10 @@ struct Workload {
   std::shared_ptr<const google::protobuf::Message> setup = {};
   std::vector<Operation> operations = {};
 
+  // Throws std::logic_error if there is no setup of this type.
   template <class Setup>
   const Setup& SetupAs() const {
-    return dynamic_cast<const Setup&>(*setup);
+    return internal::MessageAs<Setup>("the setup", setup.get());
   }
 };
 

@@ -90,16 +90,12 @@ absl::StatusOr<int> ParseJobs(const Argument& text) {
   return static_cast<int>(jobs);
 }
 
-absl::StatusOr<std::string> ParseStrategy(const Argument& text) {
+absl::StatusOr<std::string> ParseStrategy(std::string_view flag, const Argument& text) {
   const std::vector<std::string> names = AllStrategies();
   if (!text) return names.front();
-  if (std::ranges::find(names, *text) == names.end()) return UnknownName("strategy", *text, names);
+  if (std::ranges::find(names, *text) == names.end())
+    return UnknownName("strategy", *text, names, flag);
   return *text;
-}
-
-absl::StatusOr<std::string> ParseOut(const Argument& text) {
-  if (text == "") return BadValue("--out", "a folder", "");
-  return text.value_or("out");
 }
 
 absl::StatusOr<std::vector<const Scenario*>> SelectScenarios(
@@ -134,25 +130,25 @@ Flag StrategyFlag(Argument& target) {
 Flag JunitFlag(Argument& target) { return {"--junit", "FILE", "Also write JUnit XML", &target}; }
 
 Flag LimitFlags::HangFlag() {
-  return {"--hang-after", "TIME",
+  return {Limits().hang_setting, "TIME",
           Concat("Fail a run whose step computes for this long (default: ", Limits().hang, ")"),
           &hang_after};
 }
 
 Flag LimitFlags::MemoryFlag() {
-  return {"--memory", "MIB",
+  return {Limits().memory_setting, "MIB",
           Concat("Fail a run whose process grows by more (default: ", Limits().memory_mib, ")"),
           &memory};
 }
 
-absl::StatusOr<Limits> LimitFlags::Parse() const {
-  Limits limits;
+absl::StatusOr<Limits> LimitFlags::Parse(Limits limits) const {
   if (hang_after) {
-    DETSIM_ASSIGN_OR_RETURN(limits.hang,
-                            ParseTime("--hang-after", *hang_after, std::chrono::milliseconds(10)));
+    DETSIM_ASSIGN_OR_RETURN(
+        limits.hang, ParseTime(limits.hang_setting, *hang_after, std::chrono::milliseconds(10)));
   }
   if (memory) {
-    DETSIM_ASSIGN_OR_RETURN(limits.memory_mib, ParseNumber("--memory", *memory, 16, UINT32_MAX));
+    DETSIM_ASSIGN_OR_RETURN(limits.memory_mib,
+                            ParseNumber(limits.memory_setting, *memory, 16, UINT32_MAX));
   }
   return limits;
 }

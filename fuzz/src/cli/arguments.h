@@ -35,8 +35,7 @@ absl::StatusOr<Duration> ParseTime(std::string_view flag, const std::string& tex
                                    Duration least = Duration::zero());
 // By default, one for each processor that this process may use.
 absl::StatusOr<int> ParseJobs(const Argument& text);
-absl::StatusOr<std::string> ParseStrategy(const Argument& text);
-absl::StatusOr<std::string> ParseOut(const Argument& text);
+absl::StatusOr<std::string> ParseStrategy(std::string_view flag, const Argument& text);
 
 // All of them if `names` is empty.
 absl::StatusOr<std::vector<const Scenario*>> SelectScenarios(const std::vector<std::string>& names);
@@ -50,7 +49,7 @@ Flag JunitFlag(Argument& target);
 struct LimitFlags {
   Flag HangFlag();
   Flag MemoryFlag();
-  absl::StatusOr<Limits> Parse() const;
+  absl::StatusOr<Limits> Parse(Limits limits = {}) const;
 
   Argument hang_after;
   Argument memory;

@@ -105,7 +105,7 @@ std::string CheckComplaints(const CheckedVariant& checked, const reports::Style&
   return text;
 }
 
-std::string CheckJson(const std::deque<CheckedVariant>& all) {
+std::string CheckJson(const std::deque<CheckedVariant>& all, Conclusion conclusion) {
   reports::JsonWriter json;
   const auto write = [&](const CheckedVariant& checked) {
     json.Key("scenario").String(checked.sweep.settings().scenario());
@@ -117,12 +117,28 @@ std::string CheckJson(const std::deque<CheckedVariant>& all) {
     json.Key("never_reached").Strings(checked.expectation.unreached);
   };
   json.Object([&] {
-    json.Key("holds").Bool(!Interrupted() && std::ranges::all_of(all, &CheckedVariant::holds));
+    json.Key("result").String(reports::ConclusionName(conclusion));
+    json.Key("problems").Array([&] {
+      for (const CheckedVariant& checked : all) {
+        for (const std::string& problem : reports::ProblemsOf(checked.sweep)) json.String(problem);
+      }
+    });
     json.Key("variants").Array([&] {
       for (const CheckedVariant& checked : all) json.Object([&] { write(checked); });
     });
   });
   return std::move(json).Finish();
+}
+
+Conclusion ConclusionOfCheck(const std::deque<CheckedVariant>& all) {
+  if (Interrupted()) return Conclusion::kInterrupted;
+  for (const Conclusion worst : {Conclusion::kError, Conclusion::kNoVerdict}) {
+    for (const CheckedVariant& checked : all) {
+      if (reports::Conclude(checked.sweep) == worst) return worst;
+    }
+  }
+  return std::ranges::all_of(all, &CheckedVariant::holds) ? Conclusion::kPassed
+                                                          : Conclusion::kFailed;
 }
 
 Conclusion ConcludeCheck(const std::deque<CheckedVariant>& all, Console& console) {
@@ -131,19 +147,11 @@ Conclusion ConcludeCheck(const std::deque<CheckedVariant>& all, Console& console
     if (!complaints.empty()) console.text() << complaints << "\n";
   }
   const auto held = static_cast<std::size_t>(std::ranges::count_if(all, &CheckedVariant::holds));
-  const bool passed = held == all.size() && !Interrupted();
-  console.text() << Concat(
-      passed ? console.style().Paint(Ink::kGreen, "PASS")
-             : console.style().Paint(Ink::kRed, Interrupted() ? "UNFINISHED" : "FAILED"),
-      " ", held, " of ", reports::Counted(all.size(), "variant"), " behaved as listed\n");
-  console.PrintJson(CheckJson(all));
-  if (Interrupted()) return Conclusion::kInterrupted;
-  for (const Conclusion worst : {Conclusion::kError, Conclusion::kNoVerdict}) {
-    for (const CheckedVariant& checked : all) {
-      if (reports::Conclude(checked.sweep) == worst) return worst;
-    }
-  }
-  return passed ? Conclusion::kPassed : Conclusion::kFailed;
+  const Conclusion conclusion = ConclusionOfCheck(all);
+  console.text() << Concat(reports::ConclusionWord(conclusion, console.style()), " ", held, " of ",
+                           reports::Counted(all.size(), "variant"), " behaved as listed\n");
+  console.PrintJson(CheckJson(all, conclusion));
+  return conclusion;
 }
 
 class CheckCommand : public Command {
@@ -168,7 +176,7 @@ class CheckCommand : public Command {
     DETSIM_ASSIGN_OR_RETURN(const auto scenarios, SelectScenarios(names_));
     DETSIM_ASSIGN_OR_RETURN(const SeedRange seeds,
                             ParseSeedRange(seeds_.value_or(kDefaultCheckSeeds)));
-    DETSIM_ASSIGN_OR_RETURN(const std::string strategy, ParseStrategy(strategy_));
+    DETSIM_ASSIGN_OR_RETURN(const std::string strategy, ParseStrategy("--strategy", strategy_));
     SweepOptions options;
     DETSIM_ASSIGN_OR_RETURN(options.jobs, ParseJobs(jobs_));
     DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse());

@@ -29,8 +29,8 @@ struct Usage {
   std::string summary;
   std::vector<Flag> flags;
   std::vector<std::string> examples;  // Without the program's name.
-  std::vector<std::string>* after_dashes =
-      nullptr;  // If set, takes all that follows "--", as it is.
+  // If set, takes all that follows "--", as it is.
+  std::vector<std::string>* after_dashes = nullptr;
 };
 
 class Command {

@@ -64,9 +64,22 @@ std::string ExamplesHelp(const std::string& program, const std::vector<std::stri
   return help + "\n" + kExitStatusHelp;
 }
 
+// CLI11 would take the next option for a missing value, and let a switch have one.
+absl::Status CheckValue(const Flag& flag, const std::string& argument, const std::string& next) {
+  const bool joined = argument != flag.name;
+  if (std::holds_alternative<bool*>(flag.target)) {
+    return joined ? absl::InvalidArgumentError(flag.name + " takes no value") : absl::OkStatus();
+  }
+  const bool missing =
+      joined ? argument == flag.name + "=" : next.empty() || next.starts_with("--");
+  if (!missing) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      Concat(flag.name, " needs a value: ", flag.name, " ", flag.value));
+}
+
 // Says what was probably meant, where CLI11 would only list what it did not expect.
-absl::Status CheckSpelling(const std::vector<std::string>& arguments,
-                           const std::map<std::string, Usage>& usages) {
+absl::Status CheckArguments(const std::vector<std::string>& arguments,
+                            const std::map<std::string, Usage>& usages) {
   if (arguments.empty() || arguments.front().starts_with("-")) return absl::OkStatus();
   std::vector<std::string> choices;
   const auto usage = usages.find(arguments.front());
@@ -75,15 +88,17 @@ absl::Status CheckSpelling(const std::vector<std::string>& arguments,
     return UnknownName("command", arguments.front(), choices);
   }
   choices = {"--help"};
-  for (const Flag& flag : usage->second.flags) {
+  const std::vector<Flag>& flags = usage->second.flags;
+  for (const Flag& flag : flags) {
     if (flag.name.starts_with("-")) choices.push_back(flag.name);
   }
-  for (const std::string& argument : arguments) {
-    if (argument == "--") break;
-    const std::string name = argument.substr(0, argument.find('='));
-    if (name.starts_with("--") && std::ranges::find(choices, name) == choices.end()) {
-      return UnknownName("option", name, choices, usage->first);
-    }
+  for (std::size_t i = 1; i < arguments.size() && arguments[i] != "--"; ++i) {
+    const std::string name = arguments[i].substr(0, arguments[i].find('='));
+    if (!name.starts_with("--") || name == "--help") continue;
+    const auto flag = std::ranges::find(flags, name, &Flag::name);
+    if (flag == flags.end()) return UnknownName("option", name, choices, usage->first);
+    DETSIM_RETURN_IF_ERROR(
+        CheckValue(*flag, arguments[i], i + 1 < arguments.size() ? arguments[i + 1] : ""));
   }
   return absl::OkStatus();
 }
@@ -114,7 +129,7 @@ absl::StatusOr<reports::Conclusion> Dispatch(std::vector<std::string> arguments,
     }
   }
 
-  DETSIM_RETURN_IF_ERROR(CheckSpelling(arguments, usages));
+  DETSIM_RETURN_IF_ERROR(CheckArguments(arguments, usages));
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {

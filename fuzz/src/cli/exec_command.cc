@@ -14,13 +14,16 @@ class ExecCommand : public Command {
                    .flags = flags_.Declare(),
                    .examples = {"exec -- ./queue_test", "exec --seeds 1..10000 -- ./server --demo",
                                 "exec --set stall_ms=5000 -- ./lease_test"}};
+    std::erase_if(usage.flags, [](const Flag& flag) { return flag.name == "--variant"; });
+    usage.flags.push_back({"PROGRAM", "", "After --, the program and its arguments", &misplaced_});
     usage.after_dashes = &command_;
     return usage;
   }
 
   absl::StatusOr<reports::Conclusion> Run(Console& console) override {
-    if (command_.empty()) {
-      return absl::InvalidArgumentError("name the program: exec [OPTIONS] -- PROGRAM [ARG...]");
+    if (command_.empty() || !misplaced_.empty()) {
+      return absl::InvalidArgumentError(
+          "name the program after --: exec [OPTIONS] -- PROGRAM [ARG...]");
     }
     DETSIM_ASSIGN_OR_RETURN(const Scenario* scenario, ScenarioOfCommand(command_));
     flags_.Isolate();
@@ -29,6 +32,7 @@ class ExecCommand : public Command {
 
  private:
   std::vector<std::string> command_;
+  std::vector<std::string> misplaced_;  // Words before "--" that are not options.
   SweepFlags flags_;
 };
 

@@ -23,10 +23,9 @@ class MergeCommand : public Command {
   }
 
   absl::StatusOr<reports::Conclusion> Run(Console& console) override {
-    DETSIM_ASSIGN_OR_RETURN(const std::string out, ParseOut(out_));
     DETSIM_ASSIGN_OR_RETURN(proto::Results results, MergeFolders(folders_));
-    GatherFiles(out, results);
-    NoteError(WriteResults(out, results), results);
+    GatherFiles(*out_, results);
+    NoteError(WriteResults(*out_, results), results);
     for (int i = 0; i < results.sweeps_size(); ++i) {
       console.text() << (i == 0 ? "" : "\n")
                      << reports::SweepText(results.sweeps(i), console.style());

@@ -1,6 +1,8 @@
-#include <iostream>
-#include <utility>
+#include <algorithm>
+#include <functional>
+#include <set>
 
+#include "absl/strings/str_join.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "detsim/internal/reports/text.h"
@@ -45,7 +47,7 @@ class ReplayCommand : public Command {
     ReplayOptions options;
     DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse());
     DETSIM_ASSIGN_OR_RETURN(options.jobs, ParseJobs(jobs_));
-    DETSIM_ASSIGN_OR_RETURN(options.out, ParseOut(out_));
+    if (out_) options.out = *out_;
     options.on_passing_output = [&](const std::string& output) {
       for (const std::string& line : reports::Lines(output)) console.Note(line);
     };
@@ -55,10 +57,8 @@ class ReplayCommand : public Command {
     for (const Replay& replay : replays) {
       if (Interrupted()) break;
       if (results.sweeps_size() != 0) console.text() << "\n";
-      reports::TracePrinter printer(console.text(), console.style(), filter);
-      if (traced) options.on_event = [&](const proto::Event& event) { printer.Add(event); };
-      const proto::Sweep& sweep = *results.add_sweeps() = RunReplay(replay, options);
-      if (traced) printer.Finish();
+      const proto::Sweep& sweep = *results.add_sweeps() =
+          traced ? RunTraced(replay, options, filter, console) : RunReplay(replay, options);
       console.text() << reports::SweepText(sweep, console.style()) << std::flush;
     }
     MarkEnded(results);
@@ -87,6 +87,25 @@ class ReplayCommand : public Command {
       filter.until_ns = until.count();
     }
     return filter;
+  }
+
+  static proto::Sweep RunTraced(const Replay& replay, ReplayOptions options,
+                                const reports::TraceFilter& filter, Console& console) {
+    reports::TracePrinter printer(console.text(), console.style(), filter);
+    std::set<std::string> nodes;
+    options.on_event = [&](const proto::Event& event) {
+      if (!event.node().empty()) nodes.insert(event.node());
+      printer.Add(event);
+    };
+    proto::Sweep sweep = RunReplay(replay, options);
+    printer.Finish();
+    // Not an error, since a node that the run would have started later is missing too.
+    for (const std::string& pattern : filter.nodes) {
+      if (std::ranges::any_of(nodes, std::bind_front(reports::MatchesNode, pattern))) continue;
+      console.Note(Concat("warning: --node ", reports::ShellWord(pattern),
+                          " matches none of the run's nodes: ", absl::StrJoin(nodes, ", ")));
+    }
+    return sweep;
   }
 
   // Runs in this process, with no handlers, so that a debugger sees a crash too.

@@ -52,7 +52,6 @@ class ReportCommand : public Command {
  private:
   absl::Status CheckOutput(std::string_view flag, const Argument& output) const {
     if (!output) return absl::OkStatus();
-    if (output->empty()) return absl::InvalidArgumentError(Concat(flag, " takes a file's name"));
     if (NameOneFile(*output, *path_) || output->ends_with(kReplayExtension)) {
       return absl::InvalidArgumentError(
           Concat(flag, " names the file to write, which cannot be ", *output));

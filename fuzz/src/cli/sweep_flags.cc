@@ -160,7 +160,7 @@ absl::StatusOr<SeedRange> SweepFlags::ParseSeeds() const {
 
 absl::StatusOr<proto::SweepSettings> SweepFlags::ParseSettings(std::size_t sweeps) const {
   proto::SweepSettings settings;
-  DETSIM_ASSIGN_OR_RETURN(*settings.mutable_strategy(), ParseStrategy(strategy_));
+  DETSIM_ASSIGN_OR_RETURN(*settings.mutable_strategy(), ParseStrategy("--strategy", strategy_));
   DETSIM_ASSIGN_OR_RETURN(const SeedRange seeds, ParseSeeds());
   settings.set_first_seed(seeds.first);
   settings.set_last_seed(seeds.last);
@@ -181,7 +181,7 @@ absl::StatusOr<SweepOptions> SweepFlags::ParseOptions() const {
   DETSIM_ASSIGN_OR_RETURN(options.jobs, ParseJobs(jobs_));
   DETSIM_ASSIGN_OR_RETURN(options.shard, ParseShard(shard_.value_or("0/1")));
   DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse());
-  DETSIM_ASSIGN_OR_RETURN(options.out, ParseOut(out_));
+  if (out_) options.out = *out_;
   options.corpus = JoinPath(options.out, "corpus");
   return options;
 }

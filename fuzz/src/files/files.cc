@@ -35,6 +35,12 @@ int WriteWholeFile(const std::string& path, std::string_view contents) {
   return fsync(file) == 0 || errno == EINVAL ? 0 : errno;  // Pipes and devices cannot be synced.
 }
 
+std::string AsPlainText(std::string text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
@@ -48,7 +54,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   while (std::max(static_cast<std::size_t>(status.st_size), text.size()) <= kLargestFile) {
     const ssize_t got = read(file, buffer.data(), buffer.size());
     if (got < 0) return FileError("read", path, errno);
-    if (got == 0) return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : std::move(text);
+    if (got == 0) return AsPlainText(std::move(text));
     text.append(buffer.data(), static_cast<std::size_t>(got));
   }
   return absl::InvalidArgumentError(

@@ -14,7 +14,8 @@ namespace detsim::runner {
 
 inline constexpr std::size_t kLargestFile = std::size_t{256} << 20;
 
-// Leaves out a byte order mark. Refuses more than kLargestFile.
+// Leaves out a byte order mark, and reads line ends of CR alone as LF. Refuses more than
+// kLargestFile.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // Makes the folders on the way. A reader, even after a crash, sees the old file or the new one.

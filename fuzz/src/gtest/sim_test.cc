@@ -79,7 +79,9 @@ class SimTest : public testing::Test {
                               ReadReplay(file, {.scenario = &bridge.scenario()}));
       if (settings.break_at != 0) return BreakAt(replay, settings.break_at);
       reports::TracePrinter printer(std::cout, style_);
-      ReplayOptions options = {.out = settings.options.out};
+      ReplayOptions options = {.limits = settings.options.limits,
+                               .jobs = settings.options.jobs,
+                               .out = settings.options.out};
       options.on_passing_output = [](const std::string& output) { std::cout << output; };
       if (settings.trace) options.on_event = [&](const proto::Event& event) { printer.Add(event); };
       const proto::Sweep sweep = RunReplay(replay, options);

@@ -51,12 +51,18 @@ absl::StatusOr<proto::SweepSettings> SweepVariables() {
   DETSIM_ASSIGN_OR_RETURN(const SeedRange seeds, SeedsVariable(budget.has_value()));
   sweep.set_first_seed(seeds.first);
   sweep.set_last_seed(seeds.last);
-  DETSIM_ASSIGN_OR_RETURN(*sweep.mutable_strategy(), ParseStrategy(Variable("DETSIM_STRATEGY")));
+  DETSIM_ASSIGN_OR_RETURN(*sweep.mutable_strategy(),
+                          ParseStrategy("DETSIM_STRATEGY", Variable("DETSIM_STRATEGY")));
   DETSIM_ASSIGN_OR_RETURN(const bool shrink, SwitchVariable("DETSIM_SHRINK", true));
   sweep.set_shrink(shrink);
   DETSIM_ASSIGN_OR_RETURN(const bool isolate, SwitchVariable("DETSIM_ISOLATE", false));
   sweep.set_isolate(isolate);
   return sweep;
+}
+
+absl::StatusOr<Limits> LimitVariables() {
+  const Limits limits = {.hang_setting = "DETSIM_HANG_AFTER", .memory_setting = "DETSIM_MEMORY"};
+  return LimitFlags{Variable(limits.hang_setting), Variable(limits.memory_setting)}.Parse(limits);
 }
 
 // CTest starts a program by its full path, in a folder that the reader of its log is not in.
@@ -72,6 +78,7 @@ absl::StatusOr<TestSettings> ReadTestSettings() {
   DETSIM_ASSIGN_OR_RETURN(settings.sweep, SweepVariables());
   DETSIM_ASSIGN_OR_RETURN(const std::uint64_t jobs, NumberVariable("DETSIM_JOBS", 1, 1, kMostJobs));
   settings.options.jobs = static_cast<int>(jobs);
+  DETSIM_ASSIGN_OR_RETURN(settings.options.limits, LimitVariables());
   settings.options.out = OutVariable();
   settings.options.corpus = JoinPath(settings.options.out, "corpus");
   settings.replay = Variable("DETSIM_REPLAY");

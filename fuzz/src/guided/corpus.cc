@@ -11,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "detsim/internal/corpus.pb.h"
 #include "detsim/status_macros.h"
+#include "scenario/unpack.h"
 
 namespace detsim::internal {
 namespace {
@@ -47,19 +48,6 @@ std::vector<KeyedOutcome> LoadDecisions(const StoredDecisions& stored) {
          {static_cast<Kind>(decision.kind()), decision.amount(), decision.detail()}});
   }
   return decisions;
-}
-
-absl::StatusOr<std::shared_ptr<const google::protobuf::Message>> UnpackStored(
-    const google::protobuf::Any& packed) {
-  const std::string name = packed.type_url().substr(packed.type_url().rfind('/') + 1);
-  const auto* type =
-      google::protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(name);
-  if (type == nullptr) return absl::DataLossError(Concat("the type ", name, " is unknown"));
-  std::shared_ptr<google::protobuf::Message> message(
-      google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
-  if (!packed.UnpackTo(message.get()))
-    return absl::DataLossError(Concat("a ", name, " is damaged"));
-  return message;
 }
 
 }  // namespace
@@ -107,10 +95,10 @@ absl::StatusOr<CorpusEntry> LoadEntry(const Subject& subject, const fs::path& fo
                     .features = {stored.features().begin(), stored.features().end()},
                     .novel_at = stored.novel_at_ns()};
   if (stored.has_setup()) {
-    DETSIM_ASSIGN_OR_RETURN(entry.workload.setup, UnpackStored(stored.setup()));
+    DETSIM_ASSIGN_OR_RETURN(entry.workload.setup, UnpackAny(stored.setup(), "the setup"));
   }
   for (const proto::CorpusEntry::Operation& operation : stored.operations()) {
-    DETSIM_ASSIGN_OR_RETURN(auto body, UnpackStored(operation.body()));
+    DETSIM_ASSIGN_OR_RETURN(auto body, UnpackAny(operation.body(), "an operation"));
     entry.workload.operations.push_back({operation.id(), std::move(body)});
   }
   DETSIM_RETURN_IF_ERROR(ValidateWorkload(subject, entry.workload));

@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "detsim/internal/reports/wording.h"
 #include "detsim/text.h"
+#include "exec/launch.h"
 #include "process/backtrace.h"
 
 namespace detsim::runner {
@@ -82,13 +83,13 @@ Diagnosis Diagnose(const LastWords& words, int status, std::string_view output,
       return DiagnoseSignal(words.signal, words.null_pointer, place);
     case LastWords::Cause::kStackOverflow:
       return {"stack-overflow",
-              Concat("the task overflowed its stack of ", words.stack_bytes / 1024,
-                     " KiB; if it needs more, call Sim::SetStackSize"),
+              Concat("the task overflowed its stack of ", words.stack_bytes / 1024, " KiB",
+                     Hosted() ? "" : "; if it needs more, call Sim::SetStackSize"),
               task};
     case LastWords::Cause::kEndlessLoop:
       return {kHangInvariant,
               Concat("one step has computed for ", limits.hang,
-                     "; if that is not an endless loop, raise --hang-after"),
+                     "; if that is not an endless loop, raise ", limits.hang_setting),
               task};
     case LastWords::Cause::kBlocked:
       return {kHangInvariant,
@@ -98,7 +99,7 @@ Diagnosis Diagnose(const LastWords& words, int status, std::string_view output,
     case LastWords::Cause::kOutOfMemory:
       return {kOutOfMemoryInvariant,
               Concat("the process grew by more than ", limits.memory_mib,
-                     " MiB; if the run needs that much, raise --memory"),
+                     " MiB; if the run needs that much, raise ", limits.memory_setting),
               task};
     case LastWords::Cause::kSanitizer:
       return DiagnoseSanitizerReport(output);

@@ -15,6 +15,10 @@ struct Limits {
 
   Duration hang = std::chrono::seconds(5);  // CPU time within one step.
   std::uint64_t memory_mib = 4096;          // Growth of the resident set of its process.
+
+  // What the user sets to change them.
+  const char* hang_setting = "--hang-after";
+  const char* memory_setting = "--memory";
 };
 
 }  // namespace detsim::runner

@@ -23,7 +23,7 @@ constexpr const char* kCausesInFreshProcesses[] = {
 };
 constexpr char kCauseInUsedProcesses[] =
     "a static, global or thread_local variable that outlives a run: keep state in Sim::Make or "
-    "in a task, or give each seed its own process with --isolate";
+    "in a task, or give each seed its own process with --isolate or DETSIM_ISOLATE=1";
 constexpr char kCauseInTracing[] = "code that acts differently when Env::LogEnabled is true";
 
 struct TracedRun {

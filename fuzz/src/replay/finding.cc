@@ -2,8 +2,11 @@
 
 #include <google/protobuf/message.h>
 
+#include <algorithm>
+
 #include "detsim/internal/reports/wording.h"
 #include "detsim/text.h"
+#include "exec/launch.h"
 #include "exec/source_lines.h"
 #include "process/backtrace.h"
 #include "replay/replay_file.h"
@@ -24,6 +27,9 @@ proto::SweepSettings SettingsOf(const internal::Subject& subject) {
   settings.set_variant(subject.variant);
   for (const auto& [name, value] : subject.parameters.values()) {
     (*settings.mutable_parameters())[name] = value;
+  }
+  if (Hosted()) {
+    for (const std::string& word : Hosted()->command) settings.add_command(word);
   }
   return settings;
 }
@@ -46,8 +52,9 @@ void DescribeRun(const internal::Subject& subject, const Recording& recording,
   finding.clear_operations();
   for (const Operation& operation : workload.operations) {
     if (finding.operations_size() == kMostListed) break;
-    finding.add_operations(
-        Concat("#", operation.id, "  ", WorkloadWords(*subject.scenario, *operation.body)));
+    // Text format prints nothing for the message that shrinking tends to.
+    const std::string words = WorkloadWords(*subject.scenario, *operation.body);
+    finding.add_operations(Concat("#", operation.id, "  ", words.empty() ? "{}" : words));
   }
   finding.set_deviation_count(plan.deviations.size());
   finding.clear_deviations();
@@ -82,7 +89,9 @@ absl::Status SaveRun(const std::string& path, const internal::Subject& subject,
 
 void NoteError(const absl::Status& status, proto::Sweep& sweep) {
   if (status.ok() || absl::IsCancelled(status)) return;
-  sweep.add_errors(reports::ValidUtf8(std::string(status.message())));
+  const std::string error = reports::ValidUtf8(std::string(status.message()));
+  const auto& errors = sweep.errors();
+  if (std::find(errors.begin(), errors.end(), error) == errors.end()) sweep.add_errors(error);
 }
 
 }  // namespace detsim::runner

@@ -26,7 +26,7 @@ void DescribeRun(const internal::Subject& subject, const Recording& recording,
 absl::Status SaveRun(const std::string& path, const internal::Subject& subject,
                      const Recording& recording, proto::Finding& finding);
 
-// Adds `status` to the sweep's errors, unless it is OK or an interrupt.
+// Adds `status` to the sweep's errors, unless it is OK, an interrupt or there already.
 void NoteError(const absl::Status& status, proto::Sweep& sweep);
 
 }  // namespace detsim::runner

@@ -29,6 +29,20 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// Null if none is near enough to have been meant.
+const std::string* NearestName(std::string_view name, const std::vector<std::string>& choices) {
+  // A name that was cut short, or added to, is nearer than its distance says.
+  const auto overlaps = [&](const std::string& choice) {
+    return !name.empty() && (choice.find(name) != std::string::npos || name.starts_with(choice));
+  };
+  const std::string& nearest =
+      *std::ranges::min_element(choices, {}, [&](const std::string& choice) {
+        return std::pair(!overlaps(choice), EditDistance(name, choice));
+      });
+  const std::size_t most_edits = (name.size() + 1) / 2;
+  return overlaps(nearest) || EditDistance(name, nearest) <= most_edits ? &nearest : nullptr;
+}
+
 absl::Status CheckNames(std::string_view kind, const std::vector<std::string>& names) {
   const auto is_plain = [](char c) {
     return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
@@ -63,13 +77,10 @@ absl::Status UnknownName(std::string_view kind, std::string_view name,
   const std::string unknown =
       Concat("unknown ", kind, " '", name, "'", owner.empty() ? "" : " of ", owner);
   if (choices.empty()) return absl::InvalidArgumentError(unknown + "; there are none");
-  // A name that was cut short is nearer than its distance says.
-  const std::string& nearest =
-      *std::ranges::min_element(choices, {}, [&](const std::string& choice) {
-        return std::pair(choice.find(name) == std::string::npos, EditDistance(name, choice));
-      });
-  return absl::InvalidArgumentError(Concat(unknown, "; did you mean '", nearest,
-                                           "'? The choices are: ", absl::StrJoin(choices, ", ")));
+  const std::string* nearest = NearestName(name, choices);
+  return absl::InvalidArgumentError(
+      Concat(unknown, nearest != nullptr ? Concat("; did you mean '", *nearest, "'?") : ".",
+             " The choices are: ", absl::StrJoin(choices, ", ")));
 }
 
 absl::StatusOr<const Scenario*> FindScenario(std::string_view name) {

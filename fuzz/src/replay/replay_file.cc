@@ -47,7 +47,7 @@ class ReplayReader {
   ReplayReader(const std::string& path, std::string_view text) : path_(path), text_(text) {}
 
   absl::StatusOr<Replay> Read(const ReplayTarget& target) {
-    DETSIM_RETURN_IF_ERROR(ParseTextFile(kReplayFormat, path_, text_, file_));
+    DETSIM_RETURN_IF_ERROR(Parse(target));
     if (!file_.has_outcome()) return CutOffError(path_, text_, "outcome");
     Replay replay = {.path = path_};
     DETSIM_ASSIGN_OR_RETURN(replay.subject, ReadSubject(target));
@@ -62,10 +62,29 @@ class ReplayReader {
   }
 
  private:
+  absl::Status Parse(const ReplayTarget& target) {
+    absl::Status parsed = ParseTextFile(kReplayFormat, path_, text_, file_);
+    if (parsed.ok() || !file_.command().empty()) return parsed;
+    if (file_.scenario().empty() && path_.ends_with(".txtpb")) {
+      return absl::InvalidArgumentError(
+          Concat(path_, " is not a replay file; for a sweep's results, name their folder"));
+    }
+    // A program that lacks the scenario lacks its workload's types too, and the first says more.
+    if (file_.has_setup() || !file_.operation().empty()) {
+      DETSIM_RETURN_IF_ERROR(ReadSubject(target).status());
+    }
+    return parsed;
+  }
+
   absl::StatusOr<const Scenario*> ScenarioOfFile() const {
-    if (file_.command().empty()) return FindScenario(file_.scenario());
-    return ScenarioOfCommand({file_.command().begin(), file_.command().end()},
-                             file_.program_path());
+    if (!file_.command().empty()) {
+      return ScenarioOfCommand({file_.command().begin(), file_.command().end()},
+                               file_.program_path());
+    }
+    if (!Hosted()) return FindScenario(file_.scenario());
+    return absl::InvalidArgumentError(
+        Concat("it is of the scenario ", file_.scenario(), ", and another file is of the program ",
+               Hosted()->command.front(), "; replay them in separate commands"));
   }
 
   absl::StatusOr<internal::Subject> ReadSubject(const ReplayTarget& target) const {
@@ -141,7 +160,7 @@ class ReplayReader {
                      std::size_t index = 0) const {
     proto::ReplayFile again;
     google::protobuf::TextFormat::ParseInfoTree lines;
-    DETSIM_RETURN_IF_ERROR(ParseTextFile(kReplayFormat, path_, text_, again, &lines));
+    ParseTextFile(kReplayFormat, path_, text_, again, &lines).IgnoreError();
     const auto* field = proto::ReplayFile::descriptor()->FindFieldByName(field_name);
     const int line =
         lines.GetLocation(field, field->is_repeated() ? static_cast<int>(index) : -1).line;

@@ -156,7 +156,8 @@ absl::uint128 WeightOf(const Message& message, Grain grain) {
   for (const FieldSlot& slot : SlotsOf(message)) {
     if (slot.index >= 0) weight += kElementWeight;
     if (const Message* const child = ChildAt(message, slot)) weight += WeightOf(*child, grain);
-    WithScalar(message, slot, [&](const auto& value, auto) { weight += WeightOfScalar(value, grain); });
+    WithScalar(message, slot,
+               [&](const auto& value, auto) { weight += WeightOfScalar(value, grain); });
   }
   return weight;
 }

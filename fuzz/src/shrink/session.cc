@@ -41,8 +41,8 @@ bool ShrinkSession::AdoptIfSimpler(Shrunk found) {
   return true;
 }
 
-bool ShrinkSession::TryOnce(const Plan& candidate, std::uint64_t nearby) {
-  std::optional<Shrunk> found = Run(candidate, nearby);
+bool ShrinkSession::Try(const Plan& candidate) {
+  std::optional<Shrunk> found = Run(candidate, 0);
   return found && AdoptIfSimpler(*std::move(found));
 }
 

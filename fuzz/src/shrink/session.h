@@ -21,7 +21,7 @@ class ShrinkSession {
   bool over() const { return over_; }
 
   // Runs `candidate`, and adopts the run if it fails in the same way and is simpler than the best.
-  bool Try(const Plan& candidate) { return TryOnce(candidate, 0); }
+  bool Try(const Plan& candidate);
 
   // The same under a few fresh schedules, for an edit that may have lost the race only by moving
   // things in time (Scott et al., "Minimizing Faulty Executions of Distributed Systems", NSDI
@@ -31,7 +31,6 @@ class ShrinkSession {
   Shrunk Finish() &&;
 
  private:
-  bool TryOnce(const Plan& candidate, std::uint64_t nearby);
   // The plan that replays the run, if it failed in the same way.
   std::optional<Shrunk> Run(const Plan& candidate, std::uint64_t nearby);
   bool AdoptIfSimpler(Shrunk found);

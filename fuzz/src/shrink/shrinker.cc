@@ -116,7 +116,8 @@ void SimplifyMessage(ShrinkSession& session, Grain grain, Select message_in) {
 void SimplifyMessages(ShrinkSession& session, Grain grain) {
   SimplifyMessage(session, grain, [](Plan& plan) -> auto& { return plan.workload.setup; });
   for (std::size_t i = 0; i < session.best().workload.operations.size(); ++i) {
-    SimplifyMessage(session, grain, [i](Plan& plan) -> auto& { return OperationsOf(plan)[i].body; });
+    SimplifyMessage(session, grain,
+                    [i](Plan& plan) -> auto& { return OperationsOf(plan)[i].body; });
   }
 }
 
@@ -265,7 +266,7 @@ void RemoveUnderFreshSchedules(ShrinkSession& session) {
 constexpr void (*kPasses[])(ShrinkSession&) = {
     RemoveWhatIsNeedless,  RemoveLives,      SoftenDeviations, MergeLengths,
     RemoveWithRenumbering, SimplifyWorkload, RemovePairs,      RemoveUnderFreshSchedules,
-    ShortenDeviations, BisectNumbers,
+    ShortenDeviations,     BisectNumbers,
 };
 
 }  // namespace

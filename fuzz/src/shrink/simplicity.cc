@@ -60,7 +60,8 @@ Complexity ComplexityOf(const Plan& plan) {
           severity,
           WeightOfWorkload(plan.workload, Grain::kCoarse),
           visits,
-          lengths, WeightOfWorkload(plan.workload, Grain::kFine)};
+          lengths,
+          WeightOfWorkload(plan.workload, Grain::kFine)};
 }
 
 std::uint64_t FingerprintOf(const Plan& plan) {

@@ -67,9 +67,15 @@ TEST_F(GoogleTestBridge, ARunThatKillsItsProcessFailsOnlyItsOwnTest) {
                                   HasSubstr("[  PASSED  ] 2 tests")));
 }
 
+TEST_F(GoogleTestBridge, AHangNamesTheVariableThatSetsItsLimit) {
+  EXPECT_THAT(RunTests("Faulty.EndlessLoop", "DETSIM_HANG_AFTER=10ms DETSIM_SHRINK=0").out,
+              HasSubstr("for 10ms; if that is not an endless loop, raise DETSIM_HANG_AFTER"));
+}
+
 TEST_F(GoogleTestBridge, ShrinksAPropertysOperations) {
   EXPECT_THAT(RunTests("Faulty.Property").out,
               ContainsRegex("operations to 1:\n *#[0-9]+  value: 900\n"));
+  EXPECT_THAT(RunTests("Faulty.AnyOperation").out, HasSubstr("to 1:\n    #1  {}\n"));
 }
 
 TEST_F(GoogleTestBridge, TellsAMistakeInTheTestFromAFailureOfARun) {
@@ -96,11 +102,13 @@ TEST_F(GoogleTestBridge, VariablesChooseTheSeedsTheTimeAndTheFolder) {
 }
 
 TEST_F(GoogleTestBridge, ABadVariableFailsTheTestByName) {
-  for (const std::string setting : {"DETSIM_SEEDS=9..1", "DETSIM_FOR=soon", "DETSIM_JOBS=0",
-                                    "DETSIM_SHRINK=no", "DETSIM_TRACE=1"}) {
+  for (const std::string setting :
+       {"DETSIM_SEEDS=9..1", "DETSIM_FOR=soon", "DETSIM_JOBS=0", "DETSIM_SHRINK=no",
+        "DETSIM_STRATEGY=luck", "DETSIM_MEMORY=1", "DETSIM_TRACE=1"}) {
     const Finished finished = RunTests("Sound.Retries*", setting);
     EXPECT_EQ(finished.status, 1);
-    EXPECT_THAT(finished.out, HasSubstr("error: " + setting.substr(0, setting.find('='))));
+    EXPECT_THAT(finished.out,
+                ContainsRegex("error: [^\n]*" + setting.substr(0, setting.find('='))));
   }
 }
 

@@ -139,6 +139,13 @@ DETSIM_TEST(Faulty, Abort) {  // @aborts
   });
 }
 
+DETSIM_TEST(Faulty, EndlessLoop) {
+  sim.AddClient("client", [](Env&) {
+    for (volatile bool spinning = true; spinning;) {
+    }
+  });
+}
+
 DETSIM_TEST(Faulty, Misuse) { sim.Allow(detsim::Crashes("nobody")); }
 
 DETSIM_TEST(Faulty, ThrowAfterTheRun) {
@@ -154,6 +161,8 @@ DETSIM_PROPERTY(Faulty, Property, Amounts()) {
     }
   });
 }
+
+DETSIM_PROPERTY(Faulty, AnyOperation, Amounts()) { EXPECT_TRUE(workload.operations.empty()); }
 
 class FaultyFixture : public testing::Test {
  protected:

@@ -28,9 +28,17 @@ TEST_F(CheckTest, FailsForEachKindOfFalseClaim) {
 
 TEST_F(CheckTest, TheShortSweepGoesOnWhileACheckIsUnreached) {
   const Json json = Detsim("check mislabelled --seeds 1..2100 --json").json();
-  EXPECT_FALSE(json["holds"].is_true());
+  EXPECT_EQ(json["result"].text(), "failed");
   EXPECT_EQ(json["variants"].At(0)["runs"].integer(), 2100);
   EXPECT_EQ(json["variants"].At(0)["never_reached"].At(0).text(), "pigs flew");
+}
+
+TEST_F(CheckTest, NondeterminismLeavesNoVerdict) {
+  const Finished check = Detsim("check flaky --seeds 1..40 --json");
+  EXPECT_EQ(check.status, 3);
+  EXPECT_THAT(check.err, ContainsRegex("\nNO VERDICT [0-9]+ of [0-9]+ variants"));
+  EXPECT_EQ(check.json()["result"].text(), "no-verdict");
+  EXPECT_THAT(check.json()["problems"].At(0).text(), HasSubstr("NONDETERMINISM flaky/"));
 }
 
 TEST(Expectation, FailsForACaughtVariantThatAlsoBreaksAnUnlistedInvariant) {

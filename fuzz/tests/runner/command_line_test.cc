@@ -44,6 +44,8 @@ TEST_F(CommandLineTest, BadUsageExitsWith2AndNamesTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"rnu", "did you mean 'run'"},
       {"run countr", "did you mean 'counter'"},
+      {"run nope", "unknown scenario 'nope'. The choices are: counter, "},
+      {"run counters-2", "did you mean 'counter'"},
       {"check flak", "did you mean 'flaky'"},
       {"run counter --variant no-dedupe", "did you mean 'no-dedup'"},
       {"run counter flaky --variant no-dedup", "unknown variant 'no-dedup' of flaky"},
@@ -61,6 +63,13 @@ TEST_F(CommandLineTest, BadUsageExitsWith2AndNamesTheCause) {
       {"run --for 10", "--for takes"},
       {"run --commit main", "--commit takes"},
       {"run --known nowhere", "cannot read nowhere"},
+      {"run --out --keep-going", "--out needs a value: --out DIR"},
+      {"run --out= counter", "--out needs a value"},
+      {"run --junit ''", "--junit needs a value"},
+      {"run --seed", "--seed needs a value"},
+      {"run --json=true", "--json takes no value"},
+      {"exec ./program", "exec [OPTIONS] -- PROGRAM"},
+      {"exec --variant fixed -- ./program", "unknown option '--variant' of exec"},
       {"replay", "FILE is required"},
       {"merge a", "--out is required"},
       {"", "Usage:"},
@@ -80,7 +89,8 @@ TEST_F(CommandLineTest, BadUsageStillPrintsOneObjectWithJson) {
 }
 
 TEST_F(CommandLineTest, EachCommandHasHelpWithExamples) {
-  for (const std::string command : {"list", "run", "check", "replay", "shrink", "merge"}) {
+  for (const std::string command :
+       {"list", "run", "check", "replay", "shrink", "report", "merge", "exec"}) {
     const Finished finished = Detsim(command + " --help");
     EXPECT_EQ(finished.status, 0);
     EXPECT_THAT(finished.out, HasSubstr("Examples:\n  ./detsim " + command));

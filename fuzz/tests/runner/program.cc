@@ -73,7 +73,9 @@ bool ProgramTest::Await(const std::function<bool()>& condition) {
   return false;
 }
 
-std::string PinnedReplay() { return ReadTextFile(DETSIM_PINNED_REPLAY).value(); }
+std::string PinnedReplay() {
+  return ReadTextFile(DETSIM_RUNNER_TESTS "/replays/version-1.replay").value();
+}
 
 std::string Replaced(const std::string& text, const std::string& from, const std::string& to) {
   EXPECT_THAT(text, HasSubstr(from));

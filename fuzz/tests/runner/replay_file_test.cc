@@ -28,8 +28,11 @@ TEST(ReplayFile, EachMistakeIsReportedAtItsLine) {
       {"\"no-dedup\"", "\"dedup\"", "f:4: unknown variant 'dedup'"},
       {"value: 8", "value: 0", "f:5: the parameter 'operations'"},
       {"\nseed:", "\nsead:", "f:7: .*no field named \"sead\""},
-      {"protobuf.Empty", "protobuf.BoolValue", "f:9: the setup must be a google.protobuf.Empty"},
+      {"[type.googleapis.com/google.protobuf.Empty] {}", "", "f:9: the setup has no body"},
       {"value: 41", "value: 100", "f:10: operation 3 .* fails its precondition"},
+      {"\ndeviation {",
+       "\noperation { id: 3 body { [type.googleapis.com/google.protobuf.Empty] {} } } deviation {",
+       "f:14: two operations have the id 3"},
       {"UInt32Value", "Nonsense", "f:12: .*google.protobuf.Nonsense"},
       {"\"reply:add\"", "\"dance:add\"", "f:14: .*dance"},
       {"kind: DROP", "kind: MELT", "f:1[89]: .*MELT"},
@@ -38,6 +41,12 @@ TEST(ReplayFile, EachMistakeIsReportedAtItsLine) {
   for (const auto& [from, to, refusal] : cases) {
     EXPECT_THAT(Refusal(Replaced(PinnedReplay(), from, to)), ContainsRegex(refusal));
   }
+}
+
+TEST(ReplayFile, AnotherProgramsFileIsRefusedForItsScenarioNotItsTypes) {
+  const std::string foreign =
+      Replaced(Replaced(PinnedReplay(), "\"counter\"", "\"bank\""), "UInt32Value", "Transfer");
+  EXPECT_THAT(Refusal(foreign), HasSubstr("f:3: unknown scenario 'bank'"));
 }
 
 TEST(ReplayFile, DeepNestingIsRefusedEvenThroughAny) {

@@ -33,7 +33,8 @@ TEST_F(ReplayTest, LineEndsABomCommentsAndSpacingDoNotMatter) {
   const std::string text = Read("found.replay");
   const std::string expected = Detsim("replay found.replay --json").out;
   for (const std::string& saved :
-       {"\xef\xbb\xbf" + Replaced(text, "\n", "\r\n"), Replaced(text, "\n", "  # a { note\n\n\t"),
+       {"\xef\xbb\xbf" + Replaced(text, "\n", "\r\n"), Replaced(text, "\n", "\r"),
+        Replaced(text, "\n", "  # a { note\n\n\t"),
         Replaced(text.substr(text.find('\n')), "\n", " ")}) {
     Write("found.replay", saved);
     EXPECT_EQ(Detsim("replay found.replay --json").out, expected);
@@ -60,6 +61,13 @@ TEST_F(ReplayTest, TheTraceMarksDeviationsAndCanBeFiltered) {
               AllOf(HasSubstr("info: the total is 84"), Not(HasSubstr("the total is 42"))));
   EXPECT_THAT(Detsim("replay pinned.replay --trace --until 500ms").out,
               AllOf(Not(HasSubstr("info: the total is 84")), HasSubstr("the total is 42")));
+}
+
+TEST_F(ReplayTest, ANodePatternThatMatchesNothingIsPointedOut) {
+  Write("pinned.replay", PinnedReplay());
+  const Finished replay = Detsim("replay pinned.replay --node zz --node 'ser*' --from 500ms");
+  EXPECT_EQ(replay.status, 1);
+  EXPECT_EQ(replay.err, "warning: --node zz matches none of the run's nodes: client, server\n");
 }
 
 TEST_F(ReplayTest, AFixPassesWithItsNearbySchedules) {
@@ -108,12 +116,14 @@ TEST_F(ReplayTest, AMillionStepFailureReplays) {
 TEST_F(ReplayTest, BadFilesExitWith2) {
   Write("empty", "");
   Write("folder/notes.txt", "");
+  Write("results.txtpb", "format_version: 1 shard_count: 1 state: FINISHED\n");
   Shell("truncate -s 257M huge");
   const std::pair<const char*, const char*> cases[] = {
       {"missing", "cannot read missing: No such file"},
       {"empty", "empty:1: the file is empty"},
       {"detsim", "detsim:1: not a detsim replay file"},
       {"folder", "folder holds no .replay files"},
+      {"results.txtpb", "for a sweep's results, name their folder"},
       {"huge", "huge: the file is larger than the limit of 256 MiB"},
   };
   for (const auto& [file, cause] : cases) {

@@ -13,6 +13,7 @@ TEST_F(ReportCommandTest, RunWritesAPageBesideEachReplayAndNamesIt) {
   ASSERT_EQ(failures.size(), 2);
   for (int i = 0; i < failures.size(); ++i) {
     const std::string page = Replaced(failures.At(i)["replay_file"].text(), ".replay", ".html");
+    EXPECT_EQ(failures.At(i)["report_file"].text(), page);
     EXPECT_THAT(run.err, HasSubstr("  Report:  " + page + "\n"));
     EXPECT_THAT(Read(page), HasSubstr(failures.At(i)["message"].text()));
   }
@@ -57,7 +58,7 @@ TEST_F(ReportCommandTest, RefusesBadArgumentsAndLeavesTheReplayAlone) {
       {"plain --html ./plain", "cannot be ./plain"},
       {"plain --perfetto a.replay", "cannot be a.replay"},
       {"a.replay --html x --perfetto ./x", "the same file"},
-      {"a.replay --html ''", "takes a file's name"},
+      {"a.replay --html ''", "--html needs a value"},
       {"a.replay --html plain/page.html", "plain/page.html"}};
   for (const auto& [arguments, words] : cases) {
     const Finished report = Detsim(std::string("report ") + arguments);

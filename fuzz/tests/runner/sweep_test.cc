@@ -4,6 +4,7 @@
 #include "detsim/internal/reports/wording.h"
 #include "detsim/text.h"
 #include "program.h"
+#include "replay/finding.h"
 #include "replay/names.h"
 
 namespace detsim::runner {
@@ -140,6 +141,12 @@ TEST_F(SweepTest, CanBeCalledAsAFunction) {
   ASSERT_EQ(reports::Conclude(sweep), reports::Conclusion::kFailed);
   EXPECT_EQ(sweep.findings(0).failure().invariant(), "none-lost");
   EXPECT_EQ(Detsim("replay " + sweep.findings(0).replay_file()).status, 1);
+}
+
+TEST(SweepErrors, AreListedOnce) {
+  proto::Sweep sweep;
+  for (const char* error : {"a", "b", "a"}) NoteError(absl::InternalError(error), sweep);
+  EXPECT_THAT(sweep.errors(), ::testing::ElementsAre("a", "b"));
 }
 
 }  // namespace

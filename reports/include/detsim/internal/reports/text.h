@@ -5,15 +5,23 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "detsim/internal/reports/summary.h"
 #include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
 
 namespace detsim::reports {
 
+// "PASS", "FAILED" and so on, in its color.
+std::string ConclusionWord(Conclusion conclusion, const Style& style);
+
 std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
                         const Style& style);
 std::string DivergenceText(const proto::Sweep& sweep, const Style& style);
+
+// Why the sweep has no verdict: its errors, and its nondeterminism.
+std::vector<std::string> ProblemsOf(const proto::Sweep& sweep);
 
 // The findings and then the summary, of a sweep or of a replay.
 std::string SweepText(const proto::Sweep& sweep, const Style& style);

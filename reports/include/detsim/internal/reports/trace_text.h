@@ -20,6 +20,8 @@ namespace detsim::reports {
 // What happened, without when and where: "send -> server  Put{key: 1}".
 std::string EventWords(const proto::Event& event);
 
+bool MatchesNode(const std::string& pattern, const std::string& node);
+
 struct TraceFilter {
   // Patterns in which `*` matches any text. Keeps the events at these nodes, messages that never
   // reached them, and events of the whole cluster. Empty keeps all.
