@@ -16,7 +16,6 @@
 #ifndef DETSIM_GENERATOR_H_
 #define DETSIM_GENERATOR_H_
 
-#include <google/protobuf/empty.pb.h>
 #include <rapidcheck.h>
 
 #include <concepts>
@@ -34,7 +33,8 @@
 
 namespace detsim {
 
-using NoSetup = google::protobuf::Empty;
+// In place of a setup message, for a workload that has only operations.
+struct NoSetup {};
 
 // `Model` is a reference model: the state that generators and preconditions see. It is constructed
 // from the setup, and Apply advances it past each operation. By default it is the setup itself.
@@ -108,6 +108,7 @@ class WorkloadGenerator {
   }
 
  private:
+  static constexpr bool kHasSetup = !std::same_as<SetupMessage, NoSetup>;
   // Bounds the draws for one operation, so that a model with no way forward ends the list.
   static constexpr int kDrawsPerOperation = 50;
 
@@ -126,7 +127,8 @@ class WorkloadGenerator {
     auto setup = std::make_shared<SetupMessage>();
     if (setup_) *setup = draw(setup_(parameters));
     Model model(*setup);
-    Workload workload{.setup = std::move(setup)};
+    Workload workload;
+    if constexpr (kHasSetup) workload.setup = setup;
     if (total_weight_ == 0) return workload;
 
     const std::uint64_t most = most_(parameters);
@@ -153,17 +155,26 @@ class WorkloadGenerator {
   }
 
   absl::Status Validate(const Workload& workload, const Parameters& /*parameters*/) const {
-    const auto* setup = dynamic_cast<const SetupMessage*>(workload.setup.get());
-    if (setup == nullptr) {
-      return absl::InvalidArgumentError(
-          Concat("the setup must be a ", SetupMessage::descriptor()->full_name()));
+    if constexpr (kHasSetup) {
+      const auto* setup = dynamic_cast<const SetupMessage*>(workload.setup.get());
+      if (setup == nullptr) {
+        return absl::InvalidArgumentError(
+            Concat("the setup must be a ", SetupMessage::descriptor()->full_name()));
+      }
+      if (setup_valid_ && !setup_valid_(*setup)) {
+        return absl::InvalidArgumentError(
+            Concat("the scenario cannot run the setup {", setup->ShortDebugString(), "}"));
+      }
+      return ValidateOperations(*setup, workload.operations);
+    } else {
+      return ValidateOperations(NoSetup(), workload.operations);
     }
-    if (setup_valid_ && !setup_valid_(*setup)) {
-      return absl::InvalidArgumentError(
-          Concat("the scenario cannot run the setup {", setup->ShortDebugString(), "}"));
-    }
-    Model model(*setup);
-    for (const Operation& operation : workload.operations) {
+  }
+
+  absl::Status ValidateOperations(const SetupMessage& setup,
+                                  const std::vector<Operation>& operations) const {
+    Model model(setup);
+    for (const Operation& operation : operations) {
       const auto* op = dynamic_cast<const Op*>(operation.body.get());
       if (op == nullptr) {
         return absl::InvalidArgumentError(
@@ -181,9 +192,12 @@ class WorkloadGenerator {
   std::string Word(const google::protobuf::Message& message) const {
     const auto* op = dynamic_cast<const Op*>(&message);
     if (op != nullptr && describe_) return describe_(*op);
-    const auto* setup = dynamic_cast<const SetupMessage*>(&message);
-    if (setup != nullptr && describe_setup_) return describe_setup_(*setup);
-    return message.ShortDebugString();
+    if constexpr (kHasSetup) {
+      if (const auto* setup = dynamic_cast<const SetupMessage*>(&message)) {
+        return describe_setup_ ? describe_setup_(*setup) : setup->ShortDebugString();
+      }
+    }
+    return op != nullptr ? op->ShortDebugString() : "";
   }
 
   std::function<rc::Gen<SetupMessage>(const Parameters&)> setup_;

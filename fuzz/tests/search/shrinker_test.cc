@@ -182,7 +182,8 @@ TEST(Shrinker, BisectsANumberToTheEdgeOfTheFailure) {
       });
     };
     const Scenario scenario = {
-        .workload = WorkloadGenerator<NoSetup, Int64Value>().Add(1, rc::gen::just(NumberOf(start))).Build(),
+        .workload =
+            WorkloadGenerator<NoSetup, Int64Value>().Add(1, rc::gen::just(NumberOf(start))).Build(),
         .build = build};
     const Subject subject{&scenario, "fixed", {}};
     const Shrunk shrunk = ShrinkHere(subject, StartingPlan(subject, 1));
@@ -211,6 +212,30 @@ TEST(Generator, FollowsItsSeedAndItsModel) {
             "operation 1 {value: -1} fails its precondition");
 }
 
+TEST(Generator, RefusesASetupOfAnotherTypeOrThatCannotRun) {
+  using Size = google::protobuf::UInt32Value;
+  const WorkloadSource source = WorkloadGenerator<Size, Int64Value>()
+                                    .RequireSetup([](const Size& size) { return size.value() < 9; })
+                                    .Build();
+  const auto size = std::make_shared<Size>();
+  EXPECT_TRUE(source.validate({.setup = size}, {}).ok());
+  size->set_value(9);
+  EXPECT_EQ(source.validate({.setup = size}, {}).message(),
+            "the scenario cannot run the setup {value: 9}");
+  EXPECT_EQ(source.validate({.setup = std::make_shared<Int64Value>()}, {}).message(),
+            "the setup must be a google.protobuf.UInt32Value");
+}
+
+TEST(Workload, ReadAsTheWrongTypeNamesBoth) {
+  using ::testing::ThrowsMessage;
+  const Operation operation = {1, std::make_shared<Int64Value>()};
+  EXPECT_THAT([&] { operation.As<google::protobuf::BoolValue>(); },
+              ThrowsMessage<std::logic_error>(::testing::HasSubstr(
+                  "read as a google.protobuf.BoolValue, but is a google.protobuf.Int64Value")));
+  EXPECT_THAT([] { Workload().SetupAs<Int64Value>(); },
+              ThrowsMessage<std::logic_error>(::testing::HasSubstr("but there is none")));
+}
+
 TEST(MessageEdits, AreAllLighterAndEndAtTheEmptyMessage) {
   google::protobuf::DescriptorProto message;
   Int64Value::descriptor()->CopyTo(&message);
@@ -218,7 +243,9 @@ TEST(MessageEdits, AreAllLighterAndEndAtTheEmptyMessage) {
   while (WeightOf(message, Grain::kCoarse) > 0) {
     const auto edits = SimplerMessages(message, Grain::kCoarse);
     ASSERT_FALSE(edits.empty()) << message.ShortDebugString();
-    for (const auto& edit : edits) { ASSERT_TRUE(WeightOf(*edit, Grain::kCoarse) < WeightOf(message, Grain::kCoarse)); }
+    for (const auto& edit : edits) {
+      ASSERT_TRUE(WeightOf(*edit, Grain::kCoarse) < WeightOf(message, Grain::kCoarse));
+    }
     message.CopyFrom(*edits.back());
   }
 }
