@@ -120,6 +120,7 @@ detsim_test(runner_test
     tests/runner/command_line_test.cc
     tests/runner/counter_scenario.cc
     tests/runner/flaky_scenario.cc
+    tests/runner/formats_test.cc
     tests/runner/guard_test.cc
     tests/runner/merge_test.cc
     tests/runner/mishap_scenario.cc
