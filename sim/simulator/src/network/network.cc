@@ -70,7 +70,10 @@ void Network::Send(const Outgoing& outgoing) {
                            .payload = message.datagram.payload,
                            .meaning = outgoing.meaning};
     for (const auto& observer : world_.observers.sends) observer(sent);
-    if (message.to != nullptr && world_.traps.Catch(sent, message)) return;
+    if (world_.traps.watches_messages() && message.to != nullptr &&
+        world_.traps.Catch(sent, message)) {
+      return;
+    }
   }
   if (message.to == nullptr) return Drop(message, "no such host");
   const Time arrival = Later(world_.scheduler.now(), LatencyOf(outgoing.visit.key));

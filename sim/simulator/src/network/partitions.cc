@@ -56,11 +56,10 @@ void PartitionSet::Begin(Sides sides, Time until) {
   if (world_.tracer.wants_events()) {
     world_.tracer.Note(Event::PARTITION, nullptr, "", Word(sides), {});
   }
-  world_.scheduler.events().ForEach([&](Scheduled& event) {
-    if (event.type != Scheduled::Type::kMessage) return;
-    auto& message = static_cast<Message&>(event);
+  for (const EventHeap::Entry& entry : world_.scheduler.events().messages()) {
+    auto& message = static_cast<Message&>(*entry.event);
     if (sides.Separate(*message.from, *message.to)) message.cut_off = true;
-  });
+  }
   active_.push_back({++begun_, std::move(sides)});
   world_.scheduler.At(until, [this, number = begun_] { End(number); });
 }

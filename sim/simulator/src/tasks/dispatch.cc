@@ -53,7 +53,11 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
 [[gnu::always_inline]] inline TaskState& Scheduler::PickTask() {
   if (decider_ == nullptr || ready_.size() == 1) return ready_.Take(0);
   const std::size_t index = decider_->Pick(ready_.Front(Decider::kPickWindow));
-  world_.injector.NotePick(ready_[0], ready_[index]);
+  // Among many tasks, the one picked is seldom in the cache.
+  const TaskState& picked = ready_[index];
+  picked.fiber.Prefetch();
+  picked.sites.Prefetch(picked.site);
+  world_.injector.NotePick(ready_[0], picked);
   return ready_.Take(index);
 }
 

@@ -1,9 +1,11 @@
 #ifndef DETSIM_TASKS_EVENT_QUEUE_H_
 #define DETSIM_TASKS_EVENT_QUEUE_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -33,26 +35,30 @@ struct Scheduled {
   Type type;
 };
 
-// A binary min-heap on (time, order of insertion) that can remove any entry.
-class EventQueue {
+// A binary min-heap that can remove any entry.
+class EventHeap {
  public:
-  EventQueue() { entries_.reserve(64); }
+  struct Entry {
+    bool Before(const Entry& other) const { return Rank() < other.Rank(); }
+    Uint128 Rank() const { return Uint128{static_cast<std::uint64_t>(time)} << 64 | order; }
 
-  Time next_time() const { return entries_.empty() ? kEndOfTime : entries_[0].time; }
-  Scheduled& next() const { return *entries_[0].event; }
+    Time time = kEndOfTime;
+    std::uint64_t order = std::numeric_limits<std::uint64_t>::max();
+    Scheduled* event = nullptr;
+  };
 
-  void Add(Scheduled& event, Time time) {
-    entries_.emplace_back();
-    Rise(entries_.size() - 1, {time, order_++, &event});
+  // A default Entry if there is none.
+  const Entry& first() const { return entries_[0]; }
+  std::span<const Entry> entries() const { return {entries_.data(), size_}; }
+
+  void Add(const Entry& entry) {
+    if (size_ == capacity_) entries_.resize(capacity_ *= 2);
+    Rise(size_++, entry);
   }
 
-  // Does nothing if the event is not queued.
-  void Remove(Scheduled& event) {
-    std::size_t hole = std::exchange(event.heap_slot, Scheduled::kUnqueued);
-    if (hole == Scheduled::kUnqueued) return;
-    const Entry last = entries_.back();
-    entries_.pop_back();
-    const std::size_t size = entries_.size();
+  void Remove(std::size_t hole) {
+    const std::size_t size = --size_;
+    const Entry last = std::exchange(entries_[size], Entry());
     if (hole == size) return;
     // Sinking the hole to a leaf first needs no branch that the processor would mispredict.
     for (std::size_t child = 2 * hole + 1; child < size; child = 2 * hole + 1) {
@@ -62,22 +68,7 @@ class EventQueue {
     Rise(hole, last);
   }
 
-  // In no particular order, but the same one in every run. `visit` must not change the queue.
-  template <class Visitor>
-  void ForEach(Visitor visit) const {
-    for (const Entry& entry : entries_) visit(*entry.event);
-  }
-
  private:
-  struct Entry {
-    bool Before(const Entry& other) const { return Rank() < other.Rank(); }
-    Uint128 Rank() const { return Uint128{static_cast<std::uint64_t>(time)} << 64 | order; }
-
-    Time time;
-    std::uint64_t order;
-    Scheduled* event;
-  };
-
   void Place(std::size_t slot, const Entry& entry) {
     entries_[slot] = entry;
     entry.event->heap_slot = static_cast<std::uint32_t>(slot);
@@ -91,7 +82,38 @@ class EventQueue {
     Place(hole, entry);
   }
 
-  std::vector<Entry> entries_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 32;
+  std::vector<Entry> entries_ = std::vector<Entry>(capacity_);
+};
+
+// Events by time, and then by order of insertion. Messages are few and due soon, while timers are
+// many and mostly cancelled, so in one heap every message would have to pass all the timers.
+class EventQueue {
+ public:
+  Time next_time() const { return std::min(messages_.first().time, timers_.first().time); }
+  Scheduled& next() const {
+    return *(messages_.first().Before(timers_.first()) ? messages_ : timers_).first().event;
+  }
+
+  void Add(Scheduled& event, Time time) { HeapOf(event).Add({time, order_++, &event}); }
+
+  // Does nothing if the event is not queued.
+  void Remove(Scheduled& event) {
+    const std::uint32_t slot = std::exchange(event.heap_slot, Scheduled::kUnqueued);
+    if (slot != Scheduled::kUnqueued) HeapOf(event).Remove(slot);
+  }
+
+  // In no particular order.
+  std::span<const EventHeap::Entry> messages() const { return messages_.entries(); }
+
+ private:
+  EventHeap& HeapOf(const Scheduled& event) {
+    return event.type == Scheduled::Type::kMessage ? messages_ : timers_;
+  }
+
+  EventHeap messages_;
+  EventHeap timers_;
   std::uint64_t order_ = 0;
 };
 

@@ -2,7 +2,9 @@
 
 #include <cxxabi.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <functional>
@@ -11,7 +13,11 @@ namespace detsim::internal {
 namespace {
 
 // Wider than a page, because prebuilt libraries make large frames without probing them.
-constexpr std::size_t kGuardBytes = std::size_t{64} << 10;
+// An odd number of pages, or the tops of all stacks would fall into a few sets of the TLB.
+std::size_t GuardBytes() {
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  return (std::max<std::size_t>((64 << 10) / page, 1) | 1) * page;
+}
 
 // MADV_GUARD_INSTALL, from Linux 6.13. Unlike mprotect it does not split the mapping, of which a
 // process may have only 65,530 by default.
@@ -24,10 +30,10 @@ void* MapStackMemory(std::size_t bytes) {
 
 bool HasLightGuards() {
   static const bool has = [] {
-    void* const probe = MapStackMemory(kGuardBytes);
+    void* const probe = MapStackMemory(GuardBytes());
     if (probe == MAP_FAILED) return false;
-    const bool works = madvise(probe, kGuardBytes, kInstallGuard) == 0;
-    munmap(probe, kGuardBytes);
+    const bool works = madvise(probe, GuardBytes(), kInstallGuard) == 0;
+    munmap(probe, GuardBytes());
     return works;
   }();
   return has;
@@ -66,13 +72,13 @@ std::size_t Fiber::Limit() { return HasLightGuards() ? 250'000 : 30'000; }
 
 bool Fiber::Map(std::size_t stack_bytes) {
   Unmap();
-  void* const mapping = MapStackMemory(kGuardBytes + stack_bytes);
+  void* const mapping = MapStackMemory(GuardBytes() + stack_bytes);
   if (mapping == MAP_FAILED) return false;
   mapping_ = static_cast<char*>(mapping);
-  bottom_ = mapping_ + kGuardBytes;
+  bottom_ = mapping_ + GuardBytes();
   size_ = stack_bytes;
-  if (HasLightGuards() ? madvise(mapping, kGuardBytes, kInstallGuard) == 0
-                       : mprotect(mapping, kGuardBytes, PROT_NONE) == 0) {
+  if (HasLightGuards() ? madvise(mapping, GuardBytes(), kInstallGuard) == 0
+                       : mprotect(mapping, GuardBytes(), PROT_NONE) == 0) {
     return true;
   }
   Unmap();
@@ -80,7 +86,7 @@ bool Fiber::Map(std::size_t stack_bytes) {
 }
 
 void Fiber::Unmap() {
-  if (mapping_ != nullptr) munmap(mapping_, kGuardBytes + size_);
+  if (mapping_ != nullptr) munmap(mapping_, GuardBytes() + size_);
   mapping_ = nullptr;
   size_ = 0;
 }
@@ -92,8 +98,8 @@ bool Fiber::Prepare(std::size_t stack_bytes, Entry entry, void* argument) {
   exceptions_[0] = exceptions_[1] = nullptr;
   error_number_ = 0;
   // Staggers the tops of the stacks, which would otherwise compete for the same cache sets.
-  const std::size_t stagger = reinterpret_cast<std::uintptr_t>(mapping_) / kGuardBytes % 16 * 128;
-  context_ = boost::context::detail::make_fcontext(mapping_ + kGuardBytes + size_ - stagger,
+  const std::size_t stagger = reinterpret_cast<std::uintptr_t>(mapping_) / 4096 % 16 * 192;
+  context_ = boost::context::detail::make_fcontext(mapping_ + GuardBytes() + size_ - stagger,
                                                    size_ - stagger, &Start);
   return true;
 }
@@ -113,14 +119,14 @@ void Fiber::Start(boost::context::detail::transfer_t transfer) {
 
 bool Fiber::GuardContains(const void* address) const {
   return mapping_ != nullptr && std::less_equal<const void*>()(mapping_, address) &&
-         std::less<const void*>()(address, mapping_ + kGuardBytes);
+         std::less<const void*>()(address, mapping_ + GuardBytes());
 }
 
 void Fiber::DiscardSanitizerState() {
   if (mapping_ == nullptr) return;
   // The red zones of frames that never returned would trip the stack's next user.
   const char* const lowest = static_cast<const char*>(context_);
-  __asan_unpoison_memory_region(lowest, mapping_ + kGuardBytes + size_ - lowest);
+  __asan_unpoison_memory_region(lowest, mapping_ + GuardBytes() + size_ - lowest);
   if (fake_stack_ == nullptr) return;
   // A fake stack is freed only as its fiber leaves for good, so act that out.
   void* own_fake_stack = nullptr;

@@ -56,6 +56,12 @@ class Fiber {
       DiscardSanitizerState();
   }
 
+  // Starts to load the frames that a switch to this fiber returns through.
+  void Prefetch() const {
+    for (int line = 0; line < 3; ++line)
+      __builtin_prefetch(static_cast<char*>(context_) + 64 * line);
+  }
+
   // Leaves this fiber, which must be running, and returns when it is next switched to.
   [[gnu::always_inline]] void SwitchTo(Fiber& next, const ThreadState& thread) {
     std::memcpy(static_cast<void*>(exceptions_), thread.exceptions, sizeof exceptions_);

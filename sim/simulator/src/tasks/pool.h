@@ -32,7 +32,7 @@ class Pool {
       slot = store_.free.back();
       store_.free.pop_back();
     } else if (used_++ == store_.objects.size()) {
-      store_.objects.push_back(std::make_unique<T>());
+      Grow();
     }
     T& object = *store_.objects[slot];
     object.id = ++taken_ << kSlotBits | slot;
@@ -71,6 +71,8 @@ class Pool {
     std::vector<std::unique_ptr<T>> objects;
     std::vector<std::uint32_t> free;
   };
+
+  [[gnu::noinline]] void Grow() { store_.objects.push_back(std::make_unique<T>()); }
 
   // Never destroyed: a task that calls exit() runs thread-local destructors on a pooled stack.
   static Store& Spare() {

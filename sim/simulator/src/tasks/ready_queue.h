@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "tasks/task_state.h"
@@ -23,26 +25,36 @@ class ReadyQueue {
   }
 
   void PushBack(TaskState& task) {
-    if (end_ == slots_.size()) MakeRoom();
+    if (end_ + kSlack == slots_.size()) MakeRoom();
     slots_[end_++] = &task;
   }
 
-  // Only for the task that was taken last, whose slot is still free.
-  void PushFront(TaskState& task) { slots_[--first_] = &task; }
+  void PushFront(TaskState& task) {
+    if (first_ == kSlack) MakeRoom();
+    slots_[--first_] = &task;
+  }
 
+  // Closes the gap from the nearer end of the line.
   TaskState& Take(std::size_t index) {
     TaskState& task = (*this)[index];
-    const Action** const line = &slots_[first_++];
-    if (index > kSlack) {
-      std::copy_backward(line, line + index, line + index + 1);
-    } else if (index > 0) {
-      // A move of fixed size has no branch to mispredict. The excess lands in free slots.
-      const Action* moved[kSlack];
-      std::memcpy(static_cast<void*>(moved), static_cast<const void*>(line + index - kSlack),
-                  sizeof moved);
-      std::memcpy(static_cast<void*>(line + index + 1 - kSlack), static_cast<const void*>(moved),
-                  sizeof moved);
+    if (index == 0) {
+      ++first_;
+      return task;
     }
+    const std::size_t behind = size() - 1 - index;
+    const auto from_front = static_cast<std::ptrdiff_t>(index <= behind);
+    const std::ptrdiff_t shift = 2 * from_front - 1;
+    // Moves of fixed size, in arithmetic that has no branch to mispredict. Their excess lands in
+    // free slots.
+    const Action** from = &slots_[first_ + index + 1] - from_front * (kSlack + 1);
+    for (auto left = static_cast<std::ptrdiff_t>(std::min(index, behind));;) {
+      MoveBlock(from, from + shift, std::make_index_sequence<kSlack / 2>());
+      left -= kSlack;
+      if (left <= 0) break;
+      from -= shift * kSlack;
+    }
+    first_ += from_front;
+    end_ -= 1 - from_front;
     return task;
   }
 
@@ -55,25 +67,36 @@ class ReadyQueue {
   }
 
  private:
-  // Free slots ahead of the line.
-  static constexpr std::size_t kSlack = 16;
+  // Free slots at each end of the line.
+  static constexpr std::ptrdiff_t kSlack = 16;
 
   static TaskState& TaskOf(const Action* action) {
     return *static_cast<TaskState*>(const_cast<Action*>(action));
   }
 
-  [[gnu::noinline]] void MakeRoom() {
-    const std::size_t count = size();
-    if (first_ > kSlack + 1)
-      std::copy(slots_.data() + first_, slots_.data() + end_, slots_.data() + kSlack + 1);
-    first_ = std::min(first_, kSlack + 1);
-    end_ = first_ + count;
-    if (4 * end_ > slots_.size()) slots_.resize(4 * end_);
+  // A memmove of kSlack slots, through registers.
+  template <std::size_t... kPairs>
+  static void MoveBlock(const Action* const* from, const Action** to,
+                        std::index_sequence<kPairs...>) {
+    using Pair = std::uintptr_t __attribute__((vector_size(16), aligned(8), may_alias));
+    const Pair pairs[] = {reinterpret_cast<const Pair*>(from)[kPairs]...};
+    ((reinterpret_cast<Pair*>(to)[kPairs] = pairs[kPairs]), ...);
   }
 
-  std::vector<const Action*> slots_ = std::vector<const Action*>(120);
-  std::size_t first_ = kSlack;
-  std::size_t end_ = kSlack;
+  // Leaves space at both ends in proportion to the line, so that the cost is amortized.
+  [[gnu::noinline]] void MakeRoom() {
+    const std::size_t count = size();
+    const std::size_t margin = count + 2 * kSlack;
+    if (slots_.size() < count + 3 * margin) slots_.resize(count + 4 * margin);
+    std::memmove(static_cast<void*>(&slots_[margin]), static_cast<const void*>(&slots_[first_]),
+                 count * sizeof(const Action*));
+    first_ = margin;
+    end_ = margin + count;
+  }
+
+  std::vector<const Action*> slots_ = std::vector<const Action*>(8 * kSlack);
+  std::size_t first_ = 2 * kSlack;
+  std::size_t end_ = 2 * kSlack;
 };
 
 }  // namespace detsim::internal

@@ -21,6 +21,8 @@ class SiteCounters {
     }
   }
 
+  void Prefetch(std::uint64_t site) const { __builtin_prefetch(&entries_[site & mask_]); }
+
   void Clear() {
     used_ = 0;
     if (++epoch_ == 0) *this = SiteCounters();

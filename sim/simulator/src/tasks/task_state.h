@@ -70,8 +70,9 @@ inline absl::Status StatusOf(Wakeup wakeup) {
   return wakeup == Wakeup::kCancelled ? absl::CancelledError() : absl::DeadlineExceededError("");
 }
 
-// Its Visit is the site where it stands, or will go on from.
-struct TaskState : Visit, Scheduled {
+// Its Visit is the site where it stands, or will go on from. What every step touches comes first,
+// in as few cache lines as it can.
+struct alignas(64) TaskState : Visit, Scheduled {
   enum class Phase : std::uint8_t { kReady, kRunning, kWaiting, kStalled, kEnded };
 
   TaskState() : Scheduled(Type::kTask) {}
@@ -95,14 +96,14 @@ struct TaskState : Visit, Scheduled {
   bool cancelled = false;
   std::int64_t stall = 0;  // To be served when the present wait ends.
   NodeState* node = nullptr;
+  SiteCounters sites;
+  Fiber fiber;
+
   const Wait* wait = nullptr;  // On the task's stack, while it is waiting.
   WaitList* list = nullptr;
   TaskState* previous = nullptr;
   TaskState* next = nullptr;
   InterruptScope scope;
-  SiteCounters sites;
-  Fiber fiber;
-
   TaskId id = 0;
   TaskBody body;
   WaitList joiners;
