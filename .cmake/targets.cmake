@@ -120,3 +120,24 @@ function(detsim_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER ${arg_FILTER}
                        PROPERTIES TIMEOUT 600 LABELS ${name})
 endfunction()
+
+# detsim_link_for_speed(PROGRAM)
+# Runs allocate and call protobuf all the time. Where they are installed, tcmalloc and a static
+# protobuf each make the bundled scenarios several percent faster.
+function(detsim_link_for_speed program)
+  if(DETSIM_SANITIZE OR CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR NOT PROJECT_IS_TOP_LEVEL)
+    return()
+  endif()
+  find_library(TCMALLOC_LIBRARY NAMES tcmalloc_minimal libtcmalloc_minimal.so.4)
+  if(TCMALLOC_LIBRARY)
+    target_link_libraries(${program} PRIVATE ${TCMALLOC_LIBRARY})
+  endif()
+  # The archive comes first and whole, which leaves the shared library unneeded.
+  string(REGEX REPLACE "\\.so$" ".a" archive "${Protobuf_LIBRARY_RELEASE}")
+  find_package(ZLIB QUIET)
+  if(archive MATCHES "\\.a$" AND EXISTS ${archive} AND ZLIB_FOUND)
+    target_link_options(${program} PRIVATE
+      "LINKER:--as-needed,--whole-archive,${archive},--no-whole-archive")
+    target_link_libraries(${program} PRIVATE ZLIB::ZLIB)
+  endif()
+endfunction()

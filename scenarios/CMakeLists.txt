@@ -14,6 +14,7 @@ detsim_program(detsim
     detsim::repair_scenario
 )
 add_subdirectory(bench)
+detsim_link_for_speed(detsim)
 add_subdirectory(real)
 
 if(DETSIM_BUILD_TESTS)

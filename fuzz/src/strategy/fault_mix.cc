@@ -35,21 +35,25 @@ bool FaultMix::IsHot(std::uint64_t site) const {
   return placement_ == Placement::kHotSites && site >> 48 < rate_ / 2;
 }
 
-Odds FaultMix::OddsAt(std::uint64_t site) {
+bool FaultMix::StrikesAt(std::uint64_t site, bool writes) {
   std::uint16_t& visits = visits_[site % visits_.size()];
   if (visits < std::numeric_limits<std::uint16_t>::max()) ++visits;
+  // A read that goes wrong is mostly just tried again.
+  const auto chance = [&](Odds odds, std::uint32_t divisor) {
+    return rng_.Chance(odds, divisor * (writes ? 1 : 8));
+  };
   switch (placement_) {
     case Placement::kHarmonic:
-      return rate_ / visits;
+      return chance(rate_, visits);
     case Placement::kSlowHarmonic:
-      return rate_ / (2 + visits / 4);
+      return chance(rate_, 2 + visits / 4);
     case Placement::kUniform:
       // Even this fades in the end, so that a long run is not all faults.
-      return rate_ / (6 + visits / 32);
+      return chance(rate_, 6 + visits / 32);
     case Placement::kHotSites:
       break;
   }
-  return IsHot(site) ? OneIn(2) / (1 + visits / 8) : OneIn(64) / visits;
+  return IsHot(site) ? chance(OneIn(2), 1 + visits / 8) : chance(OneIn(64), visits);
 }
 
 Outcome FaultMix::DecideAftermath(const Decision& decision) {
@@ -71,9 +75,7 @@ Outcome FaultMix::Decide(const Decision& decision) {
   }
   // A calm start lets the system get far before its first fault.
   if (calm_decisions_-- > 0) return {};
-  // A read that goes wrong is mostly just tried again.
-  const Odds odds = OddsAt(site) / (decision.action.writes ? 1 : 8);
-  if (!rng_.Chance(odds)) return {};
+  if (!StrikesAt(site, decision.action.writes)) return {};
 
   const Kind kind = DrawKind(rng_, kinds);
   const bool outage = (SetOf(kind) & kOutages) != 0;

@@ -26,7 +26,7 @@ class FaultMix {
   };
 
   bool IsHot(std::uint64_t site) const;
-  Odds OddsAt(std::uint64_t site);
+  bool StrikesAt(std::uint64_t site, bool writes);
   Outcome DecideAftermath(const Decision& decision);
 
   Rng rng_;

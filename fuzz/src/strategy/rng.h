@@ -25,6 +25,8 @@ class Rng {
   std::uint64_t Next() { return Scramble(state_ += 0x9e3779b97f4a7c15); }
   std::uint64_t Below(std::uint64_t bound) { return ScaleBelow(Next(), bound); }
   bool Chance(Odds odds) { return Next() >> 48 < odds; }
+  // Chance(odds / divisor), without the division.
+  bool Chance(Odds odds, std::uint32_t divisor) { return ((Next() >> 48) + 1) * divisor <= odds; }
 
   // Both include their ends. 0 < least for LogUniform, in which every doubling is equally likely.
   std::int64_t Between(std::int64_t least, std::int64_t most) {

@@ -14,9 +14,9 @@ absl::StatusOr<bool> BelongsToRunningSegment(const Process& process, std::string
   DETSIM_ASSIGN_OR_RETURN(const std::vector<Run> runs, process.store.ListRuns());
   for (const Run& run : runs) {
     if (run.state == RunState::kDone) continue;
-    Listing listing;
-    DETSIM_RETURN_IF_ERROR(process.store.ListSegments(run.id, listing));
-    for (const Segment& segment : listing.segments) {
+    DETSIM_ASSIGN_OR_RETURN(const std::vector<Segment> segments,
+                            process.store.ListSegments(run.id));
+    for (const Segment& segment : segments) {
       if (segment.state != SegmentState::kRunning) continue;
       if (std::ranges::count(process.config.ring.ReplicasOf(segment.range), node) > 0) return true;
     }

@@ -41,11 +41,12 @@ class Runner {
         all_done = false;
         continue;
       }
-      DETSIM_RETURN_IF_ERROR(process_.store.ListSegments(run_, listing_));
-      all_done = all_done && std::ranges::all_of(listing_.segments, [](const Segment& segment) {
+      DETSIM_ASSIGN_OR_RETURN(const std::vector<Segment> segments,
+                              process_.store.ListSegments(run_));
+      all_done = all_done && std::ranges::all_of(segments, [](const Segment& segment) {
                    return segment.state == SegmentState::kDone;
                  });
-      Fill(slot);
+      Fill(slot, segments);
     }
     if (all_done) {
       DETSIM_ASSIGN_OR_RETURN(done_, process_.store.FinishRun(run_));
@@ -53,9 +54,9 @@ class Runner {
     return absl::OkStatus();
   }
 
-  void Fill(std::uint32_t slot) {
+  void Fill(std::uint32_t slot, const std::vector<Segment>& segments) {
     std::vector<SegmentId> waiting;
-    for (const Segment& segment : listing_.segments) {
+    for (const Segment& segment : segments) {
       const bool in_range = process_.config.ring.SlotOf(segment.range) == slot;
       if (in_range && segment.state == SegmentState::kNotStarted) waiting.push_back(segment.id);
     }
@@ -74,7 +75,6 @@ class Runner {
   Process& process_;
   const RunId run_;
   bool done_ = false;
-  Listing listing_;
   std::vector<Slot> slots_;
 };
 

@@ -13,7 +13,6 @@ namespace {
 using cassandra::Consistency;
 using cassandra::Outcome;
 using cassandra::Row;
-using Rows = std::vector<Row>;
 
 constexpr int kTries = 3;
 constexpr std::uint32_t kRowsPerPage = 500;
@@ -22,14 +21,26 @@ template <class Statement>
 auto WithRetries(Statement statement) {
   for (int tries = 1;; ++tries) {
     auto result = statement();
-    if (!IsTransient(result.status()) || tries == kTries) return result;
+    if (result.ok() || !IsTransient(result.status()) || tries == kTries) return result;
   }
 }
 
-bool SameRow(const Row& a, const Row& b) {
-  return a.cells.text() == b.cells.text() && a.clustering == b.clustering &&
-         a.partition == b.partition;
+template <auto kDecode>
+auto Select(const cassandra::Client& client, const Label& label, const cassandra::Query& query) {
+  return WithRetries([&] { return client.ReadAs<kDecode>(label, query); });
 }
+
+template <auto kDecode>
+absl::StatusOr<cassandra::Decoded<kDecode>> GetExisting(const cassandra::Client& client,
+                                                        const Label& label,
+                                                        const cassandra::Key& key) {
+  DETSIM_ASSIGN_OR_RETURN(auto value,
+                          WithRetries([&] { return client.GetAs<kDecode>(label, key); }));
+  if (!value) return absl::NotFoundError(Concat(label.text(), " found no row"));
+  return *std::move(value);
+}
+
+std::uint32_t NumberOf(const Row& row) { return NumberIn(row.partition); }
 
 cassandra::Cells OwnedBy(const Lease& lease) {
   cassandra::Cells cells;
@@ -49,16 +60,12 @@ Store::Store(Env& env, const Config& config, const Behaviour& behaviour)
     : env_(env), behaviour_(behaviour), client_(env, config.cassandra) {}
 
 absl::StatusOr<Run> Store::ReadRun(RunId id) const {
-  DETSIM_ASSIGN_OR_RETURN(const Row row, GetExisting("read run", {kRuns, Concat(id)}));
-  return DecodeRun(row);
+  return GetExisting<DecodeRun>(client_, "read run", {kRuns, Concat(id)});
 }
 
 absl::StatusOr<std::vector<Run>> Store::ListRuns() const {
-  DETSIM_ASSIGN_OR_RETURN(const Rows rows,
-                          Select("list runs", {.table = kRuns, .consistency = Consistency::kOne}));
-  std::vector<Run> runs(rows.size());
-  std::ranges::transform(rows, runs.begin(), DecodeRun);
-  return runs;
+  return Select<DecodeRun>(client_, "list runs",
+                           {.table = kRuns, .consistency = Consistency::kOne});
 }
 
 absl::StatusOr<bool> Store::FinishRun(RunId id) const {
@@ -69,24 +76,21 @@ absl::StatusOr<bool> Store::FinishRun(RunId id) const {
 }
 
 absl::StatusOr<Segment> Store::ReadSegment(const Label& label, RunId run, SegmentId id) const {
-  DETSIM_ASSIGN_OR_RETURN(const Row row, GetExisting(label, {kSegments, Concat(run), Concat(id)}));
-  Segment segment = DecodeSegment(row);
+  DETSIM_ASSIGN_OR_RETURN(
+      Segment segment,
+      GetExisting<DecodeSegment>(client_, label, {kSegments, Concat(run), Concat(id)}));
   DETSIM_RETURN_IF_ERROR(Check(segment));
   return segment;
 }
 
-absl::Status Store::ListSegments(RunId run, Listing& listing) const {
-  DETSIM_ASSIGN_OR_RETURN(Rows rows, Select("list segments", {.table = kSegments,
-                                                              .partition = Concat(run),
-                                                              .consistency = Consistency::kOne}));
-  listing.segments.resize(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i < listing.rows.size() && SameRow(rows[i], listing.rows[i])) continue;
-    listing.segments[i] = DecodeSegment(rows[i]);
-  }
-  listing.rows = std::move(rows);
-  for (const Segment& segment : listing.segments) DETSIM_RETURN_IF_ERROR(Check(segment));
-  return absl::OkStatus();
+absl::StatusOr<std::vector<Segment>> Store::ListSegments(RunId run) const {
+  DETSIM_ASSIGN_OR_RETURN(
+      std::vector<Segment> segments,
+      Select<DecodeSegment>(
+          client_, "list segments",
+          {.table = kSegments, .partition = Concat(run), .consistency = Consistency::kOne}));
+  for (const Segment& segment : segments) DETSIM_RETURN_IF_ERROR(Check(segment));
+  return segments;
 }
 
 absl::Status Store::WriteSegment(const Label& label, const Lease& lease, const Segment& before,
@@ -118,11 +122,10 @@ absl::Status Store::Release(const Lease& lease) const {
 }
 
 absl::StatusOr<std::set<SegmentId>> Store::ListLeases() const {
-  DETSIM_ASSIGN_OR_RETURN(
-      const Rows rows, Select("list leases", {.table = kLeases, .consistency = Consistency::kOne}));
-  std::set<SegmentId> leased;
-  for (const Row& row : rows) leased.insert(NumberIn(row.partition));
-  return leased;
+  DETSIM_ASSIGN_OR_RETURN(const std::vector<SegmentId> leased,
+                          Select<NumberOf>(client_, "list leases",
+                                           {.table = kLeases, .consistency = Consistency::kOne}));
+  return std::set<SegmentId>(leased.begin(), leased.end());
 }
 
 absl::Status Store::SaveHeartbeat(std::string_view process, Duration lasts) const {
@@ -131,16 +134,15 @@ absl::Status Store::SaveHeartbeat(std::string_view process, Duration lasts) cons
 
 absl::StatusOr<std::size_t> Store::CountProcesses() const {
   DETSIM_ASSIGN_OR_RETURN(
-      const Rows rows,
-      Select("count processes", {.table = kProcesses, .consistency = Consistency::kOne}));
+      const auto rows, Select<NumberOf>(client_, "count processes",
+                                        {.table = kProcesses, .consistency = Consistency::kOne}));
   return rows.size();
 }
 
 absl::StatusOr<int> Store::SchemaVersion() const {
-  DETSIM_ASSIGN_OR_RETURN(const Rows rows, Select("read schema version", {.table = kMigrations}));
-  std::uint32_t version = 0;
-  for (const Row& row : rows) version = std::max(version, NumberIn(row.partition));
-  return static_cast<int>(version);
+  DETSIM_ASSIGN_OR_RETURN(const auto scripts,
+                          Select<NumberOf>(client_, "read schema version", {.table = kMigrations}));
+  return scripts.empty() ? 0 : static_cast<int>(std::ranges::max(scripts));
 }
 
 absl::Status Store::RecordScript(int script) const {
@@ -150,9 +152,10 @@ absl::Status Store::RecordScript(int script) const {
 absl::StatusOr<std::vector<Segment>> Store::ScanRawSegments() const {
   std::vector<Segment> segments;
   cassandra::Query query{.table = kSegments, .limit = kRowsPerPage};
-  Rows page;  // The query points into it.
+  std::vector<Row> page;  // The query points into it.
   while (true) {
-    DETSIM_ASSIGN_OR_RETURN(page, Select("scan segments", query));
+    DETSIM_ASSIGN_OR_RETURN(page,
+                            WithRetries([&] { return client_.Read("scan segments", query); }));
     for (const Row& row : page) segments.push_back(DecodeSegment(row));
     if (page.size() < kRowsPerPage) return segments;
     query.after_token = cassandra::TokenOf(page.back().partition);
@@ -162,17 +165,6 @@ absl::StatusOr<std::vector<Segment>> Store::ScanRawSegments() const {
 
 absl::Status Store::WriteTimes(const Segment& before, const Segment& after) const {
   return Replace("fix up times", WriteOfTimes(after), before, after);
-}
-
-absl::StatusOr<Rows> Store::Select(const Label& label, const cassandra::Query& query) const {
-  return WithRetries([&] { return client_.Read(label, query); });
-}
-
-absl::StatusOr<Row> Store::GetExisting(const Label& label, const cassandra::Key& key) const {
-  DETSIM_ASSIGN_OR_RETURN(std::optional<Row> row,
-                          WithRetries([&] { return client_.Get(label, key); }));
-  if (!row) return absl::NotFoundError(Concat(label.text(), " found no row"));
-  return *std::move(row);
 }
 
 absl::StatusOr<Outcome> Store::Apply(const Label& label, const cassandra::Write& write) const {

@@ -24,15 +24,8 @@ struct Lease {
 
 // Whether a statement that failed like this may succeed when it is tried again.
 inline bool IsTransient(const absl::Status& status) {
-  return !status.ok() && (absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status));
+  return absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status);
 }
-
-// A run's segments as they were last listed. A poller that keeps one has only the rows that have
-// changed decoded again.
-struct Listing {
-  std::vector<Segment> segments;
-  std::vector<cassandra::Row> rows;  // One for each segment.
-};
 
 // Reaper's Cassandra storage. Any number of tasks may share it.
 //
@@ -54,7 +47,7 @@ class Store {
 
   absl::StatusOr<Segment> ReadSegment(const Label& label, RunId run, SegmentId id) const;
   // One unreadable row fails the whole listing.
-  absl::Status ListSegments(RunId run, Listing& listing) const;
+  absl::StatusOr<std::vector<Segment>> ListSegments(RunId run) const;
   // Checks `after`, renews the lease, and then writes. `before` is the copy that `after` was made
   // from: with conditional writes, a row that has changed since then gives ABORTED.
   absl::Status WriteSegment(const Label& label, const Lease& lease, const Segment& before,
@@ -86,9 +79,6 @@ class Store {
   absl::Status WriteTimes(const Segment& before, const Segment& after) const;
 
  private:
-  absl::StatusOr<std::vector<cassandra::Row>> Select(const Label& label,
-                                                     const cassandra::Query& query) const;
-  absl::StatusOr<cassandra::Row> GetExisting(const Label& label, const cassandra::Key& key) const;
   absl::StatusOr<cassandra::Outcome> Apply(const Label& label, const cassandra::Write& write) const;
   absl::Status ApplyAsOwner(const Label& label, const Lease& lease, cassandra::Write write) const;
   absl::Status Replace(const Label& label, cassandra::Write write, const Segment& before,

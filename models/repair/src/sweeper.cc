@@ -1,7 +1,5 @@
 #include "sweeper.h"
 
-#include <algorithm>
-#include <iterator>
 #include <optional>
 #include <set>
 #include <utility>
@@ -37,11 +35,8 @@ absl::Status Sweeper::Pass() {
 }
 
 absl::Status Sweeper::SweepRun(const Run& run) {
-  Listing& listing = listings_[run.id];
-  DETSIM_RETURN_IF_ERROR(process_.store.ListSegments(run.id, listing));
-  std::vector<Segment> targets;
-  std::ranges::copy_if(listing.segments, std::back_inserter(targets),
-                       [](const Segment& s) { return s.state == SegmentState::kRunning; });
+  DETSIM_ASSIGN_OR_RETURN(std::vector<Segment> targets, process_.store.ListSegments(run.id));
+  std::erase_if(targets, [](const Segment& s) { return s.state != SegmentState::kRunning; });
   const bool paused = run.state == RunState::kPaused;
   if (!paused && !targets.empty()) {
     DETSIM_ASSIGN_OR_RETURN(const std::set<SegmentId> leased, process_.store.ListLeases());

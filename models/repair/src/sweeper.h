@@ -26,7 +26,6 @@ class Sweeper {
   absl::Status Survive(absl::Status status);
 
   Process& process_;
-  std::map<RunId, Listing> listings_;
   std::map<RunId, Task> runners_;
 };
 

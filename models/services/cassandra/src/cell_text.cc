@@ -10,6 +10,7 @@
 #endif
 
 #include "absl/strings/str_cat.h"
+#include "detsim/cassandra/decoded_rows.h"
 
 namespace detsim::cassandra {
 namespace {
@@ -34,7 +35,7 @@ bool HasAny(std::string_view text, const ByteSet& set) {
 
 void AppendEscaped(std::string& out, std::string_view text, const ByteSet& escaped) {
   constexpr std::string_view kHex = "0123456789ABCDEF";
-  if (!HasAny(text, escaped)) {
+  if (text.size() > 2 && !HasAny(text, escaped)) {
     out += text;
     return;
   }
@@ -132,6 +133,14 @@ void TakeRow(std::string_view& rows, Row& row) {
   row.cells = Cells::FromText(last ? rows : rows.substr(0, bar - 1));
   rows.remove_prefix(last ? rows.size() : std::min(bar + 2, rows.size()));
   if (!head.empty()) std::from_chars(head.data(), head.data() + head.size(), row.write_time);
+}
+
+void ForEachRow(std::string_view text, absl::FunctionRef<void(const Row&)> visit) {
+  while (!text.empty()) {
+    Row row;
+    TakeRow(text, row);
+    visit(row);
+  }
 }
 
 }  // namespace detsim::cassandra

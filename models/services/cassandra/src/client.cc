@@ -19,6 +19,16 @@ ObjectId RowObject(const Mutation& mutation) {
   return RowObject({mutation.table(), mutation.partition(), mutation.clustering()});
 }
 
+struct Reading {
+  void Clear() {
+    select.Clear();
+    reply.Clear();
+  }
+
+  Select select;
+  Rows reply;
+};
+
 void Describe(const Query& query, Select& select) {
   select.mutable_table()->append(query.table);
   if (query.partition) select.mutable_partition()->append(*query.partition);
@@ -52,32 +62,24 @@ Client::Client(Env& env, std::string_view host, Duration timeout)
 
 absl::StatusOr<std::optional<Row>> Client::Get(const Label& label, const Key& key,
                                                Consistency consistency, Location where) const {
-  const Recycled<Select> select;
-  Describe({.table = key.table, .partition = key.partition, .consistency = consistency}, *select);
-  select->mutable_clustering()->append(key.clustering);
-  const Recycled<Rows> reply;
-  DETSIM_RETURN_IF_ERROR(rpc_.CallInto(*reply, kSelectMethod, *select,
-                                       {timeout_, label, RowObject(key), /*writes=*/false}, where));
-  std::string_view text = reply->rows();
   absl::StatusOr<std::optional<Row>> found(absl::in_place);
-  if (!text.empty()) TakeRow(text, found->emplace());
+  const auto take = [&](std::string_view text) {
+    if (!text.empty()) TakeRow(text, found->emplace());
+  };
+  absl::Status status = Fetch(label, QueryOf(key, consistency), key.clustering, take, where);
+  if (!status.ok()) found = std::move(status);
   return found;
 }
 
 absl::StatusOr<std::vector<Row>> Client::Read(const Label& label, const Query& query,
                                               Location where) const {
-  constexpr std::size_t kUsualRows = 8;
-  const ObjectId object =
-      query.partition ? RowObject({query.table, *query.partition}) : ObjectNamed(query.table);
-  const Recycled<Select> select;
-  Describe(query, *select);
-  const Recycled<Rows> reply;
-  DETSIM_RETURN_IF_ERROR(rpc_.CallInto(*reply, kSelectMethod, *select,
-                                       {timeout_, label, object, /*writes=*/false}, where));
+  constexpr std::size_t kUsualRows = 4;
   std::vector<Row> rows;
-  std::string_view text = reply->rows();
-  if (!text.empty()) rows.reserve(kUsualRows);
-  while (!text.empty()) TakeRow(text, rows.emplace_back());
+  const auto take = [&](std::string_view text) {
+    if (!text.empty()) rows.reserve(kUsualRows);
+    while (!text.empty()) TakeRow(text, rows.emplace_back());
+  };
+  DETSIM_RETURN_IF_ERROR(Fetch(label, query, std::nullopt, take, where));
   return rows;
 }
 
@@ -145,6 +147,21 @@ absl::StatusOr<Timestamp> Client::Now(const Label& label, Location where) const 
       rpc_.Call(kClockMethod, {}, {timeout_, label, ObjectNamed("clock"), /*writes=*/false},
                 where));
   return clock.micros();
+}
+
+absl::Status Client::Fetch(const Label& label, const Query& query,
+                           std::optional<std::string_view> clustering,
+                           absl::FunctionRef<void(std::string_view)> take, Location where) const {
+  const ObjectId object = query.partition
+                              ? RowObject({query.table, *query.partition, clustering.value_or("")})
+                              : ObjectNamed(query.table);
+  const Recycled<Reading> reading;
+  Describe(query, reading->select);
+  if (clustering) reading->select.mutable_clustering()->append(*clustering);
+  DETSIM_RETURN_IF_ERROR(rpc_.CallInto(reading->reply, kSelectMethod, reading->select,
+                                       {timeout_, label, object, /*writes=*/false}, where));
+  take(reading->reply.rows());
+  return absl::OkStatus();
 }
 
 absl::Status Client::ChangeSchema(const Label& label, SchemaChange::Kind kind,

@@ -7,7 +7,8 @@
 
 namespace detsim::cassandra {
 
-// An empty protobuf message whose fields still have the memory of an earlier one.
+// An empty protobuf message, or a set of them, whose fields still have the memory of an earlier
+// one.
 template <class Message>
 class Recycled {
  public:

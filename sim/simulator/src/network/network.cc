@@ -37,10 +37,8 @@ Message& Network::Compose(const Outgoing& outgoing) {
   if (outgoing.segment != nullptr) message.segment = *outgoing.segment;
   Datagram& datagram = message.datagram;
   datagram.from = {outgoing.from.ip, outgoing.from_port};
-  if (datagram.payload.size() != outgoing.payload.size()) {
-    datagram.payload.resize(outgoing.payload.size());
-  }
-  outgoing.payload.copy(datagram.payload.data(), outgoing.payload.size());
+  datagram.payload.clear();
+  datagram.payload += outgoing.payload;
   Cause::Of(datagram) = {.key = outgoing.visit.key,
                          .label = outgoing.label,
                          .object = outgoing.visit.object,

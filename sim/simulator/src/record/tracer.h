@@ -20,15 +20,25 @@ using proto::Event;
 // For the trace hash.
 inline std::uint64_t HashPayload(std::string_view bytes) {
   std::uint64_t hash = bytes.size();
-  std::uint64_t words[2];
-  for (; bytes.size() >= sizeof words; bytes.remove_prefix(sizeof words)) {
-    std::memcpy(words, bytes.data(), sizeof words);
-    hash = Mix(words[0] ^ hash, words[1]);
+  const auto absorb = [&hash](Uint128 block) {
+    hash = Mix(static_cast<std::uint64_t>(block) ^ hash, static_cast<std::uint64_t>(block >> 64));
+  };
+  Uint128 block = 0;
+  const std::size_t rest = bytes.size() % sizeof block;
+  for (std::size_t at = 0; at < bytes.size() - rest; at += sizeof block) {
+    std::memcpy(&block, &bytes[at], sizeof block);
+    absorb(block);
   }
-  if (bytes.empty()) return hash;
-  words[0] = words[1] = 0;
-  std::memcpy(words, bytes.data(), bytes.size());
-  return Mix(words[0] ^ hash, words[1]);
+  if (rest == 0) return hash;
+  // The last block is padded with zeros. A load of fixed size is far cheaper than another.
+  if (bytes.size() > sizeof block) {
+    std::memcpy(&block, &bytes[bytes.size() - sizeof block], sizeof block);
+    block >>= 8 * (sizeof block - rest);
+  } else {
+    std::memcpy(&block, bytes.data(), rest);
+  }
+  absorb(block);
+  return hash;
 }
 
 // Keeps the trace hash and, if there is a Recorder, puts the run into words for it.
