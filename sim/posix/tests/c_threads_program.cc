@@ -40,7 +40,7 @@ void UseC11() {
   CHECK(mtx_init(&lock, mtx_timed) == thrd_success && cnd_init(&changed) == thrd_success);
   CHECK(tss_create(&key, [](void* /*value*/) { ++destroyed; }) == thrd_success);
   const auto work = [](void* exits) {
-    tss_set(key, &exits);
+    tss_set(key, static_cast<void*>(&exits));
     mtx_lock(&lock);
     ++count;
     cnd_signal(&changed);
