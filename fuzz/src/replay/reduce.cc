@@ -122,7 +122,7 @@ absl::Status ReduceReplay(const Replay& replay, const ReduceOptions& options,
   finding.set_shrinking(state);
   if (best) DescribeRun(replay.subject, *best, finding);
   if (!shrunk.minimal && !Interrupted()) {
-    finding.set_note("Shrinking used up its budget; `shrink` on the file goes further.");
+    finding.set_note("Shrinking used up its budget, so a smaller failure may exist.");
   }
   return absl::OkStatus();
 }
