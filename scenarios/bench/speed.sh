@@ -97,10 +97,10 @@ for ((round = 1; round <= rounds; ++round)); do
   for jobs in 1 2; do sweep "jobs$jobs" run "${scenarios[0]}" --seeds 1..4000 --jobs "$jobs"; done
 done
 
-# row TITLE SERIES SUFFIX RATIO
+# row TITLE SERIES SUFFIX RATIO [FORMAT]
 row() {
   printf '| %s |' "$1"
-  for who in detsim floor go simgrid; do printf ' %s |' "$(show %.1f "$2.$who$3")"; done
+  for who in detsim floor go simgrid; do printf ' %s |' "$(show "${5:-%.1f}" "$2.$who$3")"; done
   printf ' %s |\n' "$4"
 }
 echo "| Workload | detsim | Floor | Go synctest | SimGrid | Ratio |"
@@ -109,7 +109,7 @@ row "yield, ns a step" yield "" "$(show %.2f yield.detsim yield.floor) times the
 row "ring-rpc, ns a message" ring "" \
   "$(show %.1f "$(faster_peer ring)" ring.detsim) times as fast as the faster peer"
 row "short-runs, ns a run" short "" \
-  "$(show %.1f "$(faster_peer short)" short.detsim) times as fast as the faster peer"
+  "$(show %.1f "$(faster_peer short)" short.detsim) times as fast as the faster peer" %.0f
 row "scale 10000, MiB" scale .mib \
   "$(show %.2f scale.detsim.mib scale.floor.mib) times the floor's memory"
 echo

@@ -31,7 +31,7 @@ inline std::string_view TakeUntil(std::string_view& text, char separator) {
   std::size_t end = 0;
   while (end < near && text[end] != separator) ++end;
   if (end == kShortText) end = std::min(text.find(separator, end), text.size());
-  const std::string_view taken(text.data(), end);
+  const std::string_view taken = text.substr(0, end);
   text.remove_prefix(std::min(end + 1, text.size()));
   return taken;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 
 #include "absl/strings/str_cat.h"
 #include "cell_text.h"
@@ -90,7 +91,7 @@ std::optional<std::int64_t> Cells::Int(const Column& column) const {
   const std::string_view rest = FromValue(text_, column);
   const char* const last = rest.data() + rest.size();
   std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(rest.data(), last, number);
+  const auto [end, error] = std::from_chars(std::to_address(rest.begin()), last, number);
   if (error != std::errc() || (end != last && *end != ' ')) return std::nullopt;
   return number;
 }

@@ -83,10 +83,11 @@ void FailOnStandstill(World& world) {
 }
 
 void FailOnStepLimit(World& world, const TaskState& next) {
-  std::string message =
-      Concat("the run has not ended after ", world.scheduler.steps(), " steps and ",
-             Duration(world.scheduler.now()), "; ", FullNameOf(next), " was next, at ",
-             PlaceOf(next.where), ". If the run is meant to be this long, call Sim::SetStepLimit");
+  std::string message = Concat("the run has not ended after ", world.scheduler.steps(),
+                               " steps and ", Duration(world.scheduler.now()), "; ",
+                               FullNameOf(next), " was next, at ", PlaceOf(next.where),
+                               ". If the run is meant to be this long, call Sim::SetStepLimit, or "
+                               "give exec --set max_steps=N");
   const TaskList clients = LiveTasks(world, /*clients_only=*/true);
   if (!clients.empty()) message += ". Unfinished clients:" + WaitLines(world, clients);
   // Which task happens to be next says little about the bug, so the place is left out.

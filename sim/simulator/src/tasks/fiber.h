@@ -7,6 +7,7 @@
 #include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
 #include <cstring>
+#include <initializer_list>
 
 // Weak, so that a library built without AddressSanitizer works in a program built with it.
 extern "C" {
@@ -58,8 +59,7 @@ class Fiber {
 
   // Starts to load the frames that a switch to this fiber returns through.
   void Prefetch() const {
-    for (int line = 0; line < 3; ++line)
-      __builtin_prefetch(static_cast<char*>(context_) + 64 * line);
+    for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<char*>(context_) + offset);
   }
 
   // Leaves this fiber, which must be running, and returns when it is next switched to.
