@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Behind `./dev bench [ROUNDS]`: runs detsim and its peers in turn, round after round, and prints
-# medians and their ratios. Figures from different invocations are not comparable.
+# medians. Each ratio is of two samples of one round, since a shared machine's speed drifts.
 set -euo pipefail
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../.ci/lib.sh"
@@ -56,42 +56,36 @@ sweep() {
   note "$series.hours" "$(jq .simulated_seconds "$scratch/json") / 3600 / ($user + $system)"
 }
 
-# Empty for a peer that was skipped.
-median() {
-  [[ -f $scratch/$1 ]] || return 0
-  sort -g "$scratch/$1" | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
-}
+median() { sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'; }
 
-# show FORMAT SERIES [DIVISOR_SERIES]
+# show FORMAT SERIES [DIVISOR_SERIES]: a dash for a peer that was skipped.
 show() {
-  local value divisor=1
-  value=$(median "$2")
-  [[ -z ${3:-} ]] || divisor=$(median "$3")
-  if [[ -z $value || -z $divisor ]]; then
-    echo -
+  if [[ -f $scratch/$2 && -f $scratch/${3:-$2} ]]; then
+    paste "$scratch/$2" ${3:+"$scratch/$3"} | awk '{ print $1 / (NF > 1 ? $2 : 1) }' | median |
+      awk -v format="$1" '{ printf format, $1 }'
   else
-    awk "BEGIN { printf \"$1\", $value / $divisor }"
+    echo -
   fi
 }
 
 faster_peer() {
   for peer in go simgrid; do
-    [[ ! -f $scratch/$1.$peer ]] || echo "$(median "$1.$peer") $1.$peer"
+    [[ ! -f $scratch/$1.$peer ]] || echo "$(median <"$scratch/$1.$peer") $1.$peer"
   done | sort -g | awk 'NR == 1 { print $2 } END { if (NR == 0) print "none" }'
 }
 
 mapfile -t scenarios < <(build/bin/detsim list --json | jq -r '.scenarios[].name')
 for ((round = 1; round <= rounds; ++round)); do
   say "Round $round of $rounds"
+  sample ten.tasks detsim yield 20000 10
   for who in detsim floor go simgrid; do sample "yield.$who" "$who" yield 200000; done
+  sample ten.length detsim ring-rpc 500000
+  sample ten.nodes detsim ring-rpc 5000 10
   for who in detsim floor go simgrid; do sample "ring.$who" "$who" ring-rpc 50000; done
   for who in detsim floor go; do sample "short.$who" "$who" short-runs 5000; done
   sample short.simgrid simgrid short-runs 200
   for who in detsim floor go simgrid; do sample "scale.$who" "$who" scale 10000; done
   sample rpc detsim protobuf-rpc 50000
-  sample ten.nodes detsim ring-rpc 5000 10
-  sample ten.tasks detsim yield 20000 10
-  sample ten.length detsim ring-rpc 500000
   for scenario in "${scenarios[@]}"; do sweep "$scenario" run "$scenario" --seeds 1..1000 --jobs 1; done
   sweep exec exec --seeds 1..1000 --jobs 1 -- build/peers/small-program
   for jobs in 1 2; do sweep "jobs$jobs" run "${scenarios[0]}" --seeds 1..4000 --jobs "$jobs"; done
