@@ -10,8 +10,8 @@ using ExecCommandTest = ProgramTest;
 TEST_F(ExecCommandTest, AFailureWithoutAFileGivesACommandThatRunsItsSeed) {
   Write("taken", "");
   const std::string rerun =
-      "./detsim exec --seed 7 --strategy portfolio --set max_steps=10000000 --set stall_ms=10 "
-      "-- false 'two words'";
+      "./detsim exec --seed 7 --strategy portfolio --set check_heap=1 --set max_steps=10000000 "
+      "--set stall_ms=10 -- false 'two words'";
   EXPECT_THAT(Detsim("exec --seed 7 --out taken -- false 'two words'").out,
               HasSubstr("Rerun:   " + rerun + "\n"));
   EXPECT_EQ(Shell(rerun).status, 1);
