@@ -42,6 +42,13 @@ need_test_packages() { need_packages gdb jq libleveldb-dev libsqlite3-dev libxml
 
 need_clang_packages() { need_packages clang-19 libclang-rt-19-dev; }
 
+need_lint_packages() {
+  need_build_packages
+  need_test_packages
+  need_clang_packages
+  need_packages clang-format-19 clang-tidy-19 git jq libsimgrid-dev shellcheck
+}
+
 # need_conda_program NAME [PACKAGE]: puts conda-forge's NAME first on the PATH, installing it under build/.
 # Fails if that takes micromamba and there is none.
 need_conda_program() {

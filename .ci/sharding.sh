@@ -24,7 +24,7 @@ expect_status() {
 # process that is given the same options.
 expect_as_unsharded() {
   local merged=$1 whole=$1-unsharded file
-  local comparable='.failures[].replay_file |= sub(".*/"; "")'
+  local comparable='(.failures[] | .replay_file, .report_file) |= sub(".*/"; "")'
   expect_status 1 "$root/build/bin/detsim" run "${sweep[@]}" "${@:2}" --keep-going --jobs 1 \
     --out "$whole" --json >"$whole.json" 2>/dev/null
   diff <(jq "$comparable" "$whole.json") <(jq "$comparable" "$merged/results.json") ||
