@@ -78,9 +78,10 @@ class ReadyQueue {
   template <std::size_t... kPairs>
   static void MoveBlock(const Action* const* from, const Action** to,
                         std::index_sequence<kPairs...>) {
-    using Pair = std::uintptr_t __attribute__((vector_size(16), aligned(8), may_alias));
-    const Pair pairs[] = {reinterpret_cast<const Pair*>(from)[kPairs]...};
-    ((reinterpret_cast<Pair*>(to)[kPairs] = pairs[kPairs]), ...);
+    using Pair = std::uintptr_t __attribute__((vector_size(2 * sizeof(void*))));
+    Pair pairs[sizeof...(kPairs)];
+    (std::memcpy(&pairs[kPairs], static_cast<const void*>(from + 2 * kPairs), sizeof(Pair)), ...);
+    (std::memcpy(static_cast<void*>(to + 2 * kPairs), &pairs[kPairs], sizeof(Pair)), ...);
   }
 
   // Leaves space at both ends in proportion to the line, so that the cost is amortized.
