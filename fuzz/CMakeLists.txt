@@ -1,40 +1,4 @@
-# Scenarios, strategies and running one seed in the calling process.
-detsim_library(search INSTALL
-  SOURCES
-    src/guided/corpus.cc
-    src/guided/coverage.cc
-    src/guided/mutation.cc
-    src/linearizability/check.cc
-    src/linearizability/order_search.cc
-    src/scenario/registry.cc
-    src/scenario/unpack.cc
-    src/search/execute.cc
-    src/search/nearby.cc
-    src/search/rapidcheck_failure.cc
-    src/search/replayer.cc
-    src/shrink/lives.cc
-    src/shrink/message_edits.cc
-    src/shrink/session.cc
-    src/shrink/shrinker.cc
-    src/shrink/simplicity.cc
-    src/strategy/conflict.cc
-    src/strategy/fault_mix.cc
-    src/strategy/gathering.cc
-    src/strategy/guided.cc
-    src/strategy/outcomes.cc
-    src/strategy/pct.cc
-    src/strategy/portfolio.cc
-    src/strategy/pos.cc
-    src/strategy/random.cc
-    src/strategy/strategies.cc
-  PROTOS detsim/internal/corpus.proto
-  PUBLIC detsim::sim rapidcheck absl::flat_hash_map absl::flat_hash_set)
-
-detsim_test(search_test
-  SOURCES tests/search/io_properties_test.cc
-          tests/search/linearizability_test.cc tests/search/shrinker_test.cc
-          tests/search/simulator_properties_test.cc tests/search/strategies_test.cc
-  LINK detsim::search)
+add_subdirectory(search)
 
 # Worker processes, sweeps, replay files and the commands.
 detsim_library(runner INSTALL

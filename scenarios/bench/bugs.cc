@@ -13,10 +13,10 @@
 #include <map>
 
 #include "absl/strings/str_format.h"
-#include "scenario/registry.h"
-#include "search/execute.h"
-#include "shrink/shrinker.h"
-#include "strategy/strategies.h"
+#include "detsim/internal/decide/execute.h"
+#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/scenario/registry.h"
+#include "detsim/internal/shrink/shrinker.h"
 
 namespace detsim::internal {
 namespace {

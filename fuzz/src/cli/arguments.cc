@@ -8,11 +8,11 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
+#include "detsim/internal/decide/guided.h"
+#include "detsim/internal/scenario/registry.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "replay/names.h"
-#include "scenario/registry.h"
-#include "strategy/guided.h"
 
 namespace detsim::runner {
 namespace {

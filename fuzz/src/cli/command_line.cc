@@ -12,13 +12,13 @@
 #include <map>
 
 #include "cli/command.h"
+#include "detsim/internal/scenario/registry.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "exec/launch.h"
 #include "process/build_id.h"
 #include "process/interrupt.h"
 #include "replay/names.h"
-#include "scenario/registry.h"
 #include "sweep/results_file.h"
 
 namespace detsim::runner {

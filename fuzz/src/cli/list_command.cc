@@ -1,8 +1,8 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "detsim/internal/reports/json_writer.h"
+#include "detsim/internal/scenario/registry.h"
 #include "detsim/text.h"
-#include "scenario/registry.h"
 
 namespace detsim::runner {
 namespace {

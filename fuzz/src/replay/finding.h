@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "detsim/internal/decide/execute.h"
 #include "detsim/internal/result.pb.h"
 #include "replay/record.h"
-#include "search/execute.h"
 
 namespace detsim::runner {
 

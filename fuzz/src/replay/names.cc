@@ -7,9 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "detsim/internal/scenario/registry.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
-#include "scenario/registry.h"
 
 namespace detsim::runner {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "search/execute.h"
+#include "detsim/internal/decide/execute.h"
 
 namespace detsim::runner {
 

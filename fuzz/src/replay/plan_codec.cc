@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "detsim/internal/scenario/unpack.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
-#include "scenario/unpack.h"
 
 namespace detsim::runner {
 

@@ -4,8 +4,8 @@
 #define DETSIM_REPLAY_PLAN_CODEC_H_
 
 #include "absl/status/statusor.h"
+#include "detsim/internal/decide/execute.h"
 #include "detsim/internal/replay.pb.h"
-#include "search/execute.h"
 
 namespace detsim::runner {
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "detsim/internal/decide/guided.h"
 #include "detsim/internal/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
@@ -11,7 +12,6 @@
 #include "process/child.h"
 #include "process/interrupt.h"
 #include "replay/plan_codec.h"
-#include "strategy/guided.h"
 
 namespace detsim::runner {
 namespace {

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "detsim/internal/decide/execute.h"
 #include "process/ending.h"
 #include "process/limits.h"
-#include "search/execute.h"
 
 namespace detsim::runner {
 

@@ -6,12 +6,12 @@
 #include <utility>
 
 #include "detsim/internal/reports/summary.h"
+#include "detsim/internal/shrink/shrinker.h"
 #include "detsim/status_macros.h"
 #include "files/files.h"
 #include "process/autopsy.h"
 #include "process/interrupt.h"
 #include "replay/finding.h"
-#include "shrink/shrinker.h"
 
 namespace detsim::runner {
 namespace {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "detsim/internal/decide/execute.h"
 #include "replay/record.h"
-#include "search/execute.h"
 
 namespace detsim::runner {
 

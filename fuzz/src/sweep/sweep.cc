@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "detsim/internal/decide/guided.h"
 #include "detsim/internal/reports/summary.h"
 #include "detsim/status_macros.h"
 #include "files/files.h"
@@ -17,7 +18,6 @@
 #include "replay/finding.h"
 #include "replay/record.h"
 #include "replay/replay_file.h"
-#include "strategy/guided.h"
 
 namespace detsim::runner {
 namespace {

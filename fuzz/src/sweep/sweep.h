@@ -12,10 +12,10 @@
 #include <functional>
 #include <string>
 
+#include "detsim/internal/decide/execute.h"
 #include "detsim/internal/result.pb.h"
 #include "process/limits.h"
 #include "replay/reduce.h"
-#include "search/execute.h"
 
 namespace detsim::runner {
 

@@ -2,9 +2,9 @@
 
 #include "absl/strings/str_split.h"
 #include "detsim/internal/corpus.pb.h"
+#include "detsim/internal/decide/corpus.h"
 #include "detsim/text.h"
 #include "files/files.h"
-#include "guided/corpus.h"
 #include "program.h"
 #include "replay/names.h"
 

@@ -1,0 +1,37 @@
+# Scenarios, strategies and running one seed in the calling process.
+detsim_library(search INSTALL
+  SOURCES
+    src/decide/conflict.cc
+    src/decide/corpus.cc
+    src/decide/coverage.cc
+    src/decide/execute.cc
+    src/decide/fault_mix.cc
+    src/decide/gathering.cc
+    src/decide/guided.cc
+    src/decide/mutation.cc
+    src/decide/nearby.cc
+    src/decide/outcomes.cc
+    src/decide/pct.cc
+    src/decide/portfolio.cc
+    src/decide/pos.cc
+    src/decide/random.cc
+    src/decide/rapidcheck_failure.cc
+    src/decide/replayer.cc
+    src/decide/strategies.cc
+    src/linearizability/check.cc
+    src/linearizability/order_search.cc
+    src/scenario/registry.cc
+    src/scenario/unpack.cc
+    src/shrink/lives.cc
+    src/shrink/message_edits.cc
+    src/shrink/session.cc
+    src/shrink/shrinker.cc
+    src/shrink/simplicity.cc
+  PROTOS detsim/internal/corpus.proto
+  PUBLIC detsim::sim rapidcheck absl::flat_hash_map absl::flat_hash_set)
+
+detsim_test(search_test
+  SOURCES tests/io_properties_test.cc
+          tests/linearizability_test.cc tests/shrinker_test.cc
+          tests/simulator_properties_test.cc tests/strategies_test.cc
+  LINK detsim::search)

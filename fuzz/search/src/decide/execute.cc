@@ -1,0 +1,109 @@
+#include "detsim/internal/decide/execute.h"
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "decide/nearby.h"
+#include "decide/rapidcheck_failure.h"
+#include "decide/replayer.h"
+#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/scenario/registry.h"
+#include "detsim/internal/sim_access.h"
+
+namespace detsim {
+namespace internal {
+namespace {
+
+Noise NoiseOfSeed(std::uint64_t seed) { return {.seed = seed, .latency = true, .random = true}; }
+
+Verdict BuildAndRun(absl::FunctionRef<void(Sim&)> build, const Noise& noise, Decider& decider,
+                    const Watch& watch) {
+  Sim sim(Controls{.noise = noise,
+                   .decider = &decider,
+                   .recorder = watch.recorder,
+                   .break_at = watch.break_at,
+                   .explain_exception = &ExplainRapidcheckFailure});
+  build(sim);
+  return SimAccess::Finish(sim);
+}
+
+}  // namespace
+
+Plan StartingPlan(const Subject& subject, std::uint64_t seed) {
+  const auto& generate = subject.scenario->workload.generate;
+  return {.workload = generate ? generate(seed, subject.parameters) : Workload{},
+          .noise = NoiseOfSeed(seed)};
+}
+
+Verdict Execute(const Subject& subject, const Workload& workload, const Noise& noise,
+                Decider& decider, const Watch& watch) {
+  const RunInput input{subject.variant, subject.parameters, workload};
+  return BuildAndRun([&](Sim& sim) { subject.scenario->build(sim, input); }, noise, decider, watch);
+}
+
+Verdict ExecuteSeed(const Subject& subject, std::uint64_t seed, std::string_view strategy,
+                    const Watch& watch) {
+  const Plan plan = StartingPlan(subject, seed);
+  return Execute(subject, plan.workload, plan.noise, *MakeStrategy(strategy, seed), watch);
+}
+
+Noise NearbyNoise(const Noise& noise, std::uint64_t nearby) {
+  // Odd ones keep the noise, on which the failure may depend.
+  if (nearby == 0 || nearby % 2 == 1) return noise;
+  return {.seed = Scramble(noise.seed + nearby), .latency = true, .random = noise.random};
+}
+
+Replayed ExecutePlan(const Subject& subject, const Plan& plan, const Watch& watch,
+                     std::uint64_t nearby) {
+  std::vector<KeyedOutcome> deviations;
+  deviations.reserve(plan.deviations.size());
+  for (const proto::Deviation& deviation : plan.deviations) {
+    deviations.push_back(KeyedOutcomeOf(deviation).value());
+  }
+  Replayer replayer(deviations);
+  NearbyDecider changed(replayer, nearby);
+  Decider& decider = nearby == 0 ? static_cast<Decider&>(replayer) : changed;
+  Verdict verdict =
+      Execute(subject, plan.workload, NearbyNoise(plan.noise, nearby), decider, watch);
+  return {std::move(verdict), replayer.Unused()};
+}
+
+absl::Status ValidateDeviation(const proto::Deviation& deviation) {
+  return KeyedOutcomeOf(deviation).status();
+}
+
+absl::Status ValidateWorkload(const Subject& subject, const Workload& workload) {
+  std::set<std::uint32_t> ids;
+  for (const Operation& operation : workload.operations) {
+    if (operation.body == nullptr) {
+      return absl::InvalidArgumentError(Concat("operation ", operation.id, " has no body"));
+    }
+    if (!ids.insert(operation.id).second) {
+      return absl::InvalidArgumentError(Concat("two operations have the id ", operation.id));
+    }
+  }
+  const WorkloadSource& source = subject.scenario->workload;
+  if (source.validate) return source.validate(workload, subject.parameters);
+  if (source.generate || (workload.setup == nullptr && ids.empty())) return absl::OkStatus();
+  return absl::InvalidArgumentError(Concat(subject.scenario->name, " takes no workload"));
+}
+
+}  // namespace internal
+
+Verdict RunSeed(std::uint64_t seed, absl::FunctionRef<void(Sim&)> build,
+                std::string_view strategy) {
+  return internal::BuildAndRun(build, internal::NoiseOfSeed(seed),
+                               *internal::MakeStrategy(strategy, seed), {});
+}
+
+Verdict RunSeed(std::uint64_t seed, const Scenario& scenario, std::string_view variant,
+                std::string_view strategy) {
+  if (std::ranges::find(scenario.variants, variant, &Variant::name) == scenario.variants.end()) {
+    throw std::invalid_argument(Concat(scenario.name, " has no variant '", variant, "'"));
+  }
+  return internal::ExecuteSeed(
+      {&scenario, std::string(variant), internal::DefaultParameters(scenario)}, seed, strategy);
+}
+
+}  // namespace detsim

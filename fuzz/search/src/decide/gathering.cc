@@ -1,0 +1,56 @@
+#include "decide/gathering.h"
+
+#include <algorithm>
+
+#include "decide/priority.h"
+#include "detsim/internal/memory_objects.h"
+
+namespace detsim::internal {
+namespace {
+
+// A thread that never meets a conflict must not keep the others waiting for ever.
+constexpr int kLongestGathering = 32768;
+
+bool ConflictsWithAny(const Action& action, std::span<const Action* const> ready) {
+  return action.object != 0 && std::ranges::any_of(ready, [&](const Action* other) {
+           return other->object == action.object && other != &action &&
+                  (other->writes || action.writes);
+         });
+}
+
+}  // namespace
+
+std::optional<std::size_t> Gathering::Pick(std::span<const Action* const> ready) {
+  met_memory_ = met_memory_ || IsMemory(ready[0]->object);
+  if (!enabled_ || !met_memory_) return std::nullopt;
+  if (--resting_ < 0) {
+    const std::optional<std::size_t> index = MostFamiliarWithoutConflict(ready);
+    if (index && ++streak_ < kLongestGathering) {
+      ++TimesPicked(*ready[*index]);
+      return index;
+    }
+    streak_ = 0;
+    resting_ = rng_.LogUniform(4, 256);
+  }
+  if (!picks_by_kind_) return std::nullopt;
+  return PickByKind(ready, rng_.Next());
+}
+
+std::optional<std::size_t> Gathering::MostFamiliarWithoutConflict(
+    std::span<const Action* const> ready) {
+  std::optional<std::size_t> best;
+  std::uint32_t most = 0;
+  for (std::size_t i = 0; i < ready.size(); ++i) {
+    const std::uint32_t times = TimesPicked(*ready[i]);
+    if ((best && times <= most) || ConflictsWithAny(*ready[i], ready)) continue;
+    best = i;
+    most = times;
+  }
+  return best;
+}
+
+std::uint32_t& Gathering::TimesPicked(const Action& action) {
+  return times_picked_[KindOf(action) % times_picked_.size()];
+}
+
+}  // namespace detsim::internal

@@ -1,0 +1,44 @@
+#ifndef DETSIM_DECIDE_GATHERING_H_
+#define DETSIM_DECIDE_GATHERING_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "detsim/internal/decide/rng.h"
+#include "detsim/internal/decider.h"
+
+namespace detsim::internal {
+
+// Brings threads together at the memory that they contend for.
+//
+// When every load and store is a step, most objects are one thread's own, and choosing some by hash
+// stops threads at those: the first writers finish before the reader has been started. So this runs
+// whatever conflicts with no other ready operation, the most familiar kind first. A loop that
+// starts threads then runs to its end, and like threads move in step until all stand at a conflict.
+class Gathering {
+ public:
+  explicit Gathering(std::uint64_t seed) : rng_(seed, "gathering") {}
+
+  // Nothing where the caller should choose: until the first memory access, and in some runs
+  // throughout, or else for the stretch of picks between two gatherings.
+  std::optional<std::size_t> Pick(std::span<const Action* const> ready);
+
+ private:
+  std::optional<std::size_t> MostFamiliarWithoutConflict(std::span<const Action* const> ready);
+  std::uint32_t& TimesPicked(const Action& action);
+
+  Rng rng_;
+  const bool enabled_ = !rng_.Chance(OneIn(4));
+  const bool picks_by_kind_ = !rng_.Chance(OneIn(4));
+  bool met_memory_ = false;
+  std::int64_t resting_ = 0;
+  int streak_ = 0;
+  std::array<std::uint32_t, 512> times_picked_{};  // By kind of operation.
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_DECIDE_GATHERING_H_

@@ -1,0 +1,29 @@
+// Draws the size of a fault, once its kind is settled.
+
+#ifndef DETSIM_DECIDE_OUTCOMES_H_
+#define DETSIM_DECIDE_OUTCOMES_H_
+
+#include <cstdint>
+
+#include "detsim/internal/decide/rng.h"
+#include "detsim/internal/decider.h"
+
+namespace detsim::internal {
+
+inline constexpr KindSet kHoldKinds = SetOf(Kind::kDelay, Kind::kStall);
+
+// Lengths are log-uniform up to the decision's limit.
+Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision);
+
+// One of `kinds`, which must not be empty.
+Kind DrawKind(Rng& rng, KindSet kinds);
+
+// Holds the decision's message or task up by at most `length`. Plain where neither is allowed.
+Outcome HoldUp(const Decision& decision, std::int64_t length);
+// The same, by a random length. It favours the three and a half decades below a quarter of the
+// limit, where a system's timers tend to lie: much shorter holds add little to the latency's noise.
+Outcome HoldUp(const Decision& decision, Rng& rng);
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_DECIDE_OUTCOMES_H_

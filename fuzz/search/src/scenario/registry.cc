@@ -1,0 +1,48 @@
+#include "detsim/internal/scenario/registry.h"
+
+#include <algorithm>
+#include <deque>
+#include <stdexcept>
+#include <utility>
+
+namespace detsim {
+namespace {
+
+std::deque<Scenario>& ScenarioStore() {
+  static auto& scenarios = *new std::deque<Scenario>;
+  return scenarios;
+}
+
+}  // namespace
+
+RegisterScenario::RegisterScenario(Scenario scenario) {
+  ScenarioStore().push_back(std::move(scenario));
+}
+
+std::int64_t Parameters::Get(std::string_view name) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) {
+    throw std::logic_error(Concat("the scenario declares no parameter '", name, "'"));
+  }
+  return found->second;
+}
+
+namespace internal {
+
+std::vector<const Scenario*> RegisteredScenarios() {
+  std::vector<const Scenario*> sorted;
+  for (const Scenario& scenario : ScenarioStore()) sorted.push_back(&scenario);
+  std::ranges::sort(sorted, {}, &Scenario::name);
+  return sorted;
+}
+
+Parameters DefaultParameters(const Scenario& scenario) {
+  Parameters::Values values;
+  for (const Parameter& parameter : scenario.parameters) {
+    values[parameter.name] = parameter.default_value;
+  }
+  return Parameters(std::move(values));
+}
+
+}  // namespace internal
+}  // namespace detsim

@@ -1,0 +1,68 @@
+#ifndef DETSIM_SUPPORT_H_
+#define DETSIM_SUPPORT_H_
+
+#include <gmock/gmock.h>
+#include <google/protobuf/wrappers.pb.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <chrono>
+#include <optional>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "detsim/internal/shrink/shrinker.h"
+
+namespace detsim::internal {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using google::protobuf::Int64Value;
+
+inline constexpr std::uint16_t kPort = 7;
+
+inline Int64Value NumberOf(std::int64_t value) {
+  Int64Value number;
+  number.set_value(value);
+  return number;
+}
+
+// A rapidcheck property, with a fixed seed.
+template <class Property>
+void ExpectProperty(int cases, Property property) {
+  rc::detail::TestParams parameters;
+  parameters.seed = 7;
+  parameters.maxSuccess = cases;
+  const rc::detail::TestResult result =
+      rc::detail::checkTestable(std::move(property), rc::detail::TestMetadata{}, parameters);
+  std::ostringstream text;
+  rc::detail::printResultMessage(result, text);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << text.str();
+}
+
+// A seed's run, with the plan that replays it.
+struct RecordedRun {
+  RecordedRun(const Subject& subject, std::uint64_t seed, std::string_view strategy = {},
+              bool with_events = false)
+      : plan(StartingPlan(subject, seed)) {
+    DeviationList recording;
+    recording.wants_events = with_events;
+    verdict = ExecuteSeed(subject, seed, strategy, {.recorder = &recording});
+    plan.deviations = std::move(recording.deviations);
+  }
+
+  Plan plan;
+  Verdict verdict;
+};
+
+inline std::optional<std::uint64_t> FirstFailingSeed(const Subject& subject, std::uint64_t last,
+                                                     std::string_view strategy = {}) {
+  for (std::uint64_t seed = 1; seed <= last; ++seed) {
+    if (ExecuteSeed(subject, seed, strategy).failure) return seed;
+  }
+  return std::nullopt;
+}
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_SUPPORT_H_
