@@ -6,7 +6,7 @@
 
 #include "decide/nearby.h"
 #include "decide/rapidcheck_failure.h"
-#include "decide/replayer.h"
+#include "detsim/internal/decide/replayer.h"
 #include "detsim/internal/decide/strategies.h"
 #include "detsim/internal/scenario/registry.h"
 #include "detsim/internal/sim_access.h"

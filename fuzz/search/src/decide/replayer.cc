@@ -1,4 +1,4 @@
-#include "decide/replayer.h"
+#include "detsim/internal/decide/replayer.h"
 
 #include <algorithm>
 #include <limits>

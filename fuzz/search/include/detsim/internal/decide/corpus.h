@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "decide/replayer.h"
 #include "detsim/internal/decide/execute.h"
+#include "detsim/internal/decide/replayer.h"
 
 namespace detsim::internal {
 

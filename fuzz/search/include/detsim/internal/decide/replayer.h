@@ -1,5 +1,5 @@
-#ifndef DETSIM_DECIDE_REPLAYER_H_
-#define DETSIM_DECIDE_REPLAYER_H_
+#ifndef DETSIM_INTERNAL_DECIDE_REPLAYER_H_
+#define DETSIM_INTERNAL_DECIDE_REPLAYER_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -51,4 +51,4 @@ class Replayer final : public Decider {
 
 }  // namespace detsim::internal
 
-#endif  // DETSIM_DECIDE_REPLAYER_H_
+#endif  // DETSIM_INTERNAL_DECIDE_REPLAYER_H_
