@@ -1,4 +1,3 @@
-# What sweeps and replays find, for the runner to fill in and the reports to read.
+# What runs record, and what sweeps and replays find, for the reports to read.
 detsim_library(results INSTALL
-  PROTOS detsim/internal/result.proto
-  PUBLIC detsim::sim)
+  PROTOS detsim/internal/result.proto detsim/internal/trace.proto)

@@ -30,13 +30,12 @@ detsim_library(sim INSTALL
     src/tasks/fiber.cc
     src/tasks/lifecycle.cc
     src/tasks/waiting.cc
-  PROTOS detsim/internal/trace.proto
-  PUBLIC detsim::env
+  PUBLIC detsim::env detsim::results
   PRIVATE Boost::context absl::flat_hash_map)
 
 detsim_test(sim_test
   SOURCES tests/allocation_test.cc tests/disk_test.cc tests/failures_test.cc tests/network_test.cc
-          tests/nodes_test.cc tests/streams_test.cc tests/tasks_test.cc
+          tests/nodes_test.cc tests/message_text_test.cc tests/position_test.cc tests/streams_test.cc tests/tasks_test.cc
   LINK detsim::sim)
 if(DETSIM_BUILD_TESTS)
   target_compile_definitions(sim_test PRIVATE $<$<BOOL:${DETSIM_SANITIZE}>:DETSIM_SANITIZE>)

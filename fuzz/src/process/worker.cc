@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "detsim/internal/isolation.h"
 #include "detsim/internal/reports/summary.h"
 #include "detsim/internal/reports/wording.h"
+#include "detsim/internal/sim_access.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 
@@ -37,7 +37,7 @@ class Worker::Loop {
       bool wanted = true;
       for (std::uint64_t i = 0; i < batch[1] && wanted && !retiring; ++i) {
         wanted = RunOne(batch[0] + i);
-        retiring = internal::process_is_spent || ResidentGrowthMib() >= retire_at;
+        retiring = spent_ || ResidentGrowthMib() >= retire_at;
       }
       retiring = retiring || role_ != Role::kSearch;
       uplink_.Send(Frame::kBatchDone, retiring ? "." : "");
@@ -54,6 +54,7 @@ class Worker::Loop {
     WatchRun(true);
     const Verdict verdict = work_.run({seed, counters_.corpus_entry, is_recheck});
     WatchRun(false);
+    spent_ = internal::SimAccess::SpentProcess(verdict);
     for (const SometimesCheck& check : verdict.sometimes) {
       counters_.reached[IndexOf(check.name)] += check.reached ? 1 : 0;
     }
@@ -80,6 +81,7 @@ class Worker::Loop {
   Role role_;
   Counters& counters_;
   Uplink& uplink_;
+  bool spent_ = false;
   std::unordered_map<std::uint64_t, std::size_t> indexes_;
 };
 

@@ -9,7 +9,6 @@
 #include "calls/descriptors.h"
 #include "core/system_calls.h"
 #include "core/thread.h"
-#include "detsim/internal/isolation.h"
 
 // glibc's list of open streams.
 extern "C" std::FILE* _IO_list_all;
@@ -57,7 +56,7 @@ Layer& Layer::Of(World& world, bool separate_globals) {
 Layer::Layer(World& its_world, bool separate_globals)
     : world(its_world), boundary_([](const SystemCall& call) { return SystemCalls().Run(call); }) {
   active_layer = this;
-  process_is_spent = true;
+  world.spent_process = true;
   if (separate_globals) globals.Separate();
   for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) {
     host_streams_.insert(file);

@@ -49,6 +49,7 @@ struct Verdict {
   friend class internal::SimAccess;
 
   internal::PerKind<std::uint64_t> deviations_;
+  bool spent_process_ = false;
 };
 
 }  // namespace detsim

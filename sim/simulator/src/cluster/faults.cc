@@ -28,7 +28,7 @@ Faults Faults::UpTo(Duration longest) const {
   }
   Faults limited = *this;
   for (internal::FaultRule& rule : limited.rules_) {
-    if (rule.kind != Kind::kClockDrift) rule.limit = longest.count();
+    if (TraitsOf(rule.kind).unit != internal::Unit::kPpm) rule.limit = longest.count();
   }
   return limited;
 }
@@ -60,17 +60,6 @@ Faults ClockDrift(std::string_view nodes, int parts_per_million) {
                                   " parts per million, not ", parts_per_million));
   }
   return internal::FaultsOf({Kind::kClockDrift, std::string(nodes), parts_per_million});
-}
-
-const char* internal::KindName(Kind kind) {
-  static constexpr PerKind<const char*> kNames = {
-      {"plain",      "reorder",     "choice",      "drop",
-       "duplicate",  "delay",       "partition",   "one-way-partition",
-       "stall",      "crash",       "pause",       "clock-offset",
-       "clock-jump", "clock-drift", "power-loss",  "lost-change",
-       "torn-write", "io-error",    "failed-sync", "disk-full",
-       "corruption", "split"}};
-  return kNames[kind];
 }
 
 }  // namespace detsim

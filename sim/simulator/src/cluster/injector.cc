@@ -9,10 +9,9 @@
 namespace detsim::internal {
 namespace {
 
-constexpr KindSet kFatalKinds = SetOf(Kind::kCrash, Kind::kPowerLoss);
-constexpr KindSet kStepKinds = kFatalKinds | SetOf(Kind::kStall, Kind::kPause, Kind::kClockJump);
-constexpr KindSet kLinkKinds =
-    SetOf(Kind::kDrop, Kind::kDuplicate, Kind::kDelay, Kind::kPartition, Kind::kOneWayPartition);
+constexpr KindSet kFatalKinds = KindsWith(KindTraits::kFatal);
+constexpr KindSet kStepKinds = KindsWith(KindTraits::kAtStep);
+constexpr KindSet kLinkKinds = KindsWith(KindTraits::kOnLink);
 
 }  // namespace
 

@@ -8,6 +8,8 @@
 
 namespace detsim::internal {
 
+static_assert(kKindCount == proto::Deviation::Kind_ARRAYSIZE, "Kind and Deviation.Kind must match");
+
 void Tracer::Remember(std::uint64_t key, std::uint64_t parent, Verb verb, std::string_view label,
                       std::uint32_t occurrence) {
   std::string text = SiteText(verb, label);

@@ -30,6 +30,7 @@ ActiveRun::ActiveRun(World& world) : outer_(active_world) {
     const std::terminate_handler replaced = std::set_terminate(&OnTerminate);
     if (replaced != &OnTerminate) other_terminate_handler = replaced;
   }
+  std::atomic_signal_fence(std::memory_order_release);
   active_world = &world;
 }
 
@@ -43,18 +44,18 @@ std::optional<Position> CurrentPosition(const void* fault_address) {
                     .trace_hash = active_world->tracer.hash(),
                     .deviations = &active_world->injector.counts(),
                     .stack_bytes = scheduler.stack_bytes()};
-  const TaskState* task = scheduler.current();
-  // A stack can also overflow as its task is being switched out.
-  scheduler.tasks().ForEach([&](const TaskState& candidate) {
-    if (!candidate.fiber.GuardContains(fault_address)) return;
-    position.stack_overflow = true;
-    task = &candidate;
-  });
+  const TaskState* task = scheduler.OwnerOfGuard(fault_address);
+  position.stack_overflow = task != nullptr;
+  if (task == nullptr) task = scheduler.current();
   if (task != nullptr) {
     position.node = task->node->name;
     position.task = task->name;
   }
   return position;
+}
+
+std::uint64_t CurrentStep() {
+  return active_world != nullptr ? active_world->scheduler.steps() : 0;
 }
 
 }  // namespace detsim::internal

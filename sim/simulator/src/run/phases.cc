@@ -90,6 +90,7 @@ const Verdict& Phases::CurrentVerdict() {
   verdict_.simulated = Duration(world_.scheduler.now());
   verdict_.sometimes = world_.checks.sometimes();
   verdict_.deviations_ = world_.injector.counts();
+  verdict_.spent_process_ = world_.spent_process;
   return verdict_;
 }
 

@@ -53,6 +53,7 @@ class World {
   }
 
   void (*leave_posix_layer)(absl::FunctionRef<void()> work) = nullptr;
+  bool spent_process = false;  // See SimAccess::SpentProcess.
   Tracer tracer;
   Scheduler scheduler;
   Injector injector;

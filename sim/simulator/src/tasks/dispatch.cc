@@ -1,6 +1,7 @@
 // The part of the scheduler that decides what happens next.
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <csignal>
 
@@ -94,15 +95,30 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
   return &task;
 }
 
+// A signal handler that finds the task must find it whole.
+[[gnu::always_inline]] inline void Scheduler::MakeCurrent(TaskState* task) {
+  std::atomic_signal_fence(std::memory_order_release);
+  current_ = task;
+}
+
+const TaskState* Scheduler::OwnerOfGuard(const void* address) const {
+  // A stack can also overflow as its task is being switched out.
+  for (const TaskState* task : {on_stack_, current_}) {
+    if (task != nullptr && task->fiber.GuardContains(address)) return task;
+  }
+  return nullptr;
+}
+
 void Scheduler::SwitchAway(TaskState& task) {
   current_ = nullptr;
   TaskState* const next = NextTask();
-  current_ = on_stack_ = next;
+  MakeCurrent(next);
   if (next != &task) task.fiber.SwitchTo(next != nullptr ? next->fiber : thread_fiber_, thread_);
   OnResume(task);
 }
 
 void Scheduler::OnResume(TaskState& task) {
+  on_stack_ = &task;
   if (!watch_steps_) [[likely]]
     return;
   world_.tracer.NoteOf(task, Event::RUN, "");
@@ -126,8 +142,9 @@ void Scheduler::RunUntil(Time limit, bool watch, absl::FunctionRef<bool()> done)
     leave_tasks_ = false;
     if (TaskState* const next = NextTask()) {
       leave_tasks_ = watch || world_.checks.watches_steps();
-      current_ = on_stack_ = next;
+      MakeCurrent(next);
       thread_fiber_.SwitchTo(next->fiber, thread_);
+      on_stack_ = nullptr;
     } else if (!leave_tasks_ && !RunDueCallback()) {
       if (limit < kEndOfTime) now_ = limit;
       return;

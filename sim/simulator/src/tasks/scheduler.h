@@ -52,6 +52,10 @@ class Scheduler {
     return *current_;
   }
 
+  // The task that has overflowed its stack, if a fault at `address` means that. Like current(), it
+  // is safe in a signal handler: neither looks at the pool, which may be growing.
+  const TaskState* OwnerOfGuard(const void* address) const;
+
   std::size_t stack_bytes() const { return stack_bytes_; }
   void SetStackSize(std::size_t bytes);
   void SetStepLimit(std::uint64_t steps);
@@ -134,6 +138,7 @@ class Scheduler {
   bool FireDueEvents();
   TaskState& PickTask();
   bool PassMilestone();
+  void MakeCurrent(TaskState* task);
   void SwitchAway(TaskState& task);
   void OnResume(TaskState& task);
   bool RunDueCallback();
@@ -153,7 +158,7 @@ class Scheduler {
   Time spin_charge_ = 0;
 
   TaskState* current_ = nullptr;
-  TaskState* on_stack_ = nullptr;    // Differs from current_ while it picks its successor.
+  TaskState* on_stack_ = nullptr;    // Lags behind current_ until the switch is over.
   TaskState* last_ended_ = nullptr;  // Kept out of the pool while its stack may still be in use.
   ThreadState thread_ = {};
   Fiber thread_fiber_;

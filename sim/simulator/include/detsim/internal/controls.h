@@ -66,8 +66,12 @@ struct Position {
   bool stack_overflow = false;  // `fault_address` is in the guard below the task's stack.
 };
 
-// Empty outside a run. Safe in a signal handler, which must use an alternate stack.
+// Empty outside a run. Safe in a signal handler on the run's thread, at any instruction: it reads
+// only single words, and names that were complete before their task first ran. The counts may be
+// one step apart. To see a stack overflow, the handler must use an alternate stack.
 std::optional<Position> CurrentPosition(const void* fault_address = nullptr);
+// Position::steps, or 0 outside a run. As safe as CurrentPosition.
+std::uint64_t CurrentStep();
 
 // Whether this process has abandoned a task, and with it the memory that the task held.
 bool HasAbandonedTasks();

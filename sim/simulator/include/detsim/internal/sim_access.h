@@ -28,6 +28,9 @@ class SimAccess {
   static const PerKind<std::uint64_t>& DeviationsOf(const Verdict& verdict) {
     return verdict.deviations_;
   }
+
+  // Whether the run's code kept state in globals, so that the next run needs a new process.
+  static bool SpentProcess(const Verdict& verdict) { return verdict.spent_process_; }
 };
 
 }  // namespace detsim::internal
