@@ -1,7 +1,8 @@
 # Scenarios, strategies and running one seed in the calling process.
+file(GLOB strategies CONFIGURE_DEPENDS src/decide/strategies/*.cc)
 detsim_library(search INSTALL
   SOURCES
-    src/decide/conflict.cc
+    ${strategies}
     src/decide/corpus.cc
     src/decide/coverage.cc
     src/decide/execute.cc
@@ -11,13 +12,9 @@ detsim_library(search INSTALL
     src/decide/mutation.cc
     src/decide/nearby.cc
     src/decide/outcomes.cc
-    src/decide/pct.cc
-    src/decide/portfolio.cc
-    src/decide/pos.cc
-    src/decide/random.cc
     src/decide/rapidcheck_failure.cc
     src/decide/replayer.cc
-    src/decide/strategies.cc
+    src/decide/strategy.cc
     src/linearizability/check.cc
     src/linearizability/order_search.cc
     src/scenario/registry.cc

@@ -1,4 +1,4 @@
-#include "detsim/internal/reports/excerpt.h"
+#include "detsim/reports/excerpt.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // page/data.js describes the data, and must change with this file.
 
-#include "detsim/internal/reports/html.h"
+#include "detsim/reports/html.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -13,9 +13,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "detsim/internal/reports/json_writer.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/json_writer.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/text.h"
 #include "detsim/text.h"
 #include "page_frame.h"
 

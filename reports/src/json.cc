@@ -1,9 +1,9 @@
-#include "detsim/internal/reports/json.h"
+#include "detsim/reports/json.h"
 
 #include "absl/strings/str_format.h"
-#include "detsim/internal/reports/json_writer.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/json_writer.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/text.h"
 
 namespace detsim::reports {
 namespace {

@@ -1,7 +1,7 @@
-#include "detsim/internal/reports/json_writer.h"
+#include "detsim/reports/json_writer.h"
 
 #include "absl/strings/str_format.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 
 namespace detsim::reports {
 

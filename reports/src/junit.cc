@@ -1,12 +1,12 @@
-#include "detsim/internal/reports/junit.h"
+#include "detsim/reports/junit.h"
 
 #include <cstdint>
 #include <string_view>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/text.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {

@@ -1,4 +1,4 @@
-#include "detsim/internal/reports/perfetto.h"
+#include "detsim/reports/perfetto.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "detsim/internal/reports/json_writer.h"
-#include "detsim/internal/reports/trace_text.h"
+#include "detsim/reports/json_writer.h"
+#include "detsim/reports/trace_text.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {

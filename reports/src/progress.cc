@@ -1,10 +1,10 @@
-#include "detsim/internal/reports/progress.h"
+#include "detsim/reports/progress.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {

@@ -1,4 +1,4 @@
-#include "detsim/internal/reports/summary.h"
+#include "detsim/reports/summary.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/text.h"
 
 #include <algorithm>
 #include <chrono>
@@ -6,8 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/trace_text.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/trace_text.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {

@@ -1,4 +1,4 @@
-#include "detsim/internal/reports/trace_text.h"
+#include "detsim/reports/trace_text.h"
 
 #include <fnmatch.h>
 

@@ -1,10 +1,11 @@
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "detsim/internal/utf8.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {
@@ -12,51 +13,10 @@ namespace {
 
 bool IsContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
 
-struct Character {
-  std::size_t length = 0;  // 0 if the bytes are not UTF-8.
-  char32_t code = 0;
-};
-
-Character FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {1, lead};
-  if (lead < 0xc0 || lead >= 0xf8) return {};
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (text.size() < length) return {};
-  char32_t code = lead & (0x7f >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!IsContinuation(byte)) return {};
-    code = code << 6 | (byte & 0x3f);
-  }
-  const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < least || code > 0x10ffff || surrogate) return {};
-  return {length, code};
-}
-
-// Also the two noncharacters that XML forbids.
-bool IsControl(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff;
-}
-
-std::string EscapeBytes(std::string_view text, bool controls_too) {
-  std::string escaped;
-  escaped.reserve(text.size());
-  while (!text.empty()) {
-    const Character next = FirstCharacter(text);
-    const bool keep = next.length != 0 && !(controls_too && IsControl(next.code));
-    if (keep) {
-      escaped += text.substr(0, next.length);
-    } else if (next.code == '\n') {
-      escaped += "\\n";
-    } else if (next.code == '\t') {
-      escaped += ' ';
-    } else {
-      absl::StrAppendFormat(&escaped, "\\x%02x", static_cast<unsigned char>(text.front()));
-    }
-    text.remove_prefix(keep ? next.length : 1);
-  }
-  return escaped;
+// C0, DEL and C1, and the two noncharacters that XML forbids.
+bool IsControl(std::string_view character) {
+  return character < " " || (character >= "\x7f" && character < "\u00a0") ||
+         character == "\xef\xbf\xbe" || character == "\xef\xbf\xbf";
 }
 
 std::string ReplayCommand(std::string_view program, std::string_view file,
@@ -67,9 +27,26 @@ std::string ReplayCommand(std::string_view program, std::string_view file,
 
 }  // namespace
 
-std::string ValidUtf8(std::string_view text) { return EscapeBytes(text, /*controls_too=*/false); }
+std::string ValidUtf8(std::string_view text) { return internal::AsUtf8(text); }
 
-std::string OneLine(std::string_view text) { return EscapeBytes(text, /*controls_too=*/true); }
+std::string OneLine(std::string_view text) {
+  std::string line;
+  while (!text.empty()) {
+    const std::string_view character = text.substr(0, internal::Utf8Length(text));
+    const bool keep = !character.empty() && !IsControl(character);
+    if (keep) {
+      line += character;
+    } else if (character == "\n") {
+      line += "\\n";
+    } else if (character == "\t") {
+      line += ' ';
+    } else {
+      absl::StrAppendFormat(&line, "\\x%02x", static_cast<unsigned char>(text.front()));
+    }
+    text.remove_prefix(keep ? character.size() : 1);
+  }
+  return line;
+}
 
 std::vector<std::string> Lines(std::string_view text) {
   std::vector<std::string> lines;

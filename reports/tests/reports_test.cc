@@ -6,13 +6,13 @@
 
 #include <sstream>
 
-#include "detsim/internal/reports/json.h"
-#include "detsim/internal/reports/junit.h"
-#include "detsim/internal/reports/progress.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/text.h"
-#include "detsim/internal/reports/trace_text.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/json.h"
+#include "detsim/reports/junit.h"
+#include "detsim/reports/progress.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/text.h"
+#include "detsim/reports/trace_text.h"
+#include "detsim/reports/wording.h"
 
 namespace detsim::reports {
 namespace {

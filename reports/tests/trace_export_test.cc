@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "detsim/internal/reports/excerpt.h"
-#include "detsim/internal/reports/perfetto.h"
+#include "detsim/reports/excerpt.h"
+#include "detsim/reports/perfetto.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {

@@ -14,7 +14,7 @@
 
 #include "absl/strings/str_format.h"
 #include "detsim/internal/decide/execute.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 #include "detsim/internal/scenario/registry.h"
 #include "detsim/internal/shrink/shrinker.h"
 
@@ -32,7 +32,7 @@ struct Contender {
   bool shrinks = false;
 };
 
-struct Trial {
+struct TrialResult {
   bool found = false;
   double runs = 0;
   double search_seconds = 0;
@@ -42,20 +42,19 @@ struct Trial {
 };
 
 // By "scenario/variant" and contender, then by the trial's number.
-using Results = std::map<std::pair<std::string, std::string>, std::map<int, Trial>>;
+using Results = std::map<std::pair<std::string, std::string>, std::map<int, TrialResult>>;
 
 std::vector<Contender> AllContenders() {
   std::vector<Contender> contenders;
-  for (const std::string& name : StrategyNames()) {
-    if (name == "random") continue;
-    contenders.push_back({name, [name](std::uint64_t seed) { return MakeStrategy(name, seed); }});
+  for (const auto& [name, make] : kSeededStrategies) {
+    if (name != "random") contenders.push_back({std::string(name), make});
   }
   contenders.front().trials = 20;
   contenders.front().most_runs = 20'000;
   contenders.front().shrinks = true;
   for (const std::uint32_t one_in : {200, 50, 12}) {
     contenders.push_back({Concat("random-1/", one_in), [one_in](std::uint64_t seed) {
-                            return MakeRandom(seed, OneIn(one_in));
+                            return MakeRandomAtRate(seed, OneIn(one_in));
                           }});
   }
   return contenders;
@@ -63,9 +62,9 @@ std::vector<Contender> AllContenders() {
 
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-Trial RunTrial(const Subject& subject, const std::string& invariant, const Contender& contender,
-               int number, bool shrink) {
-  Trial trial;
+TrialResult RunTrial(const Subject& subject, const std::string& invariant,
+                     const Contender& contender, int number, bool shrink) {
+  TrialResult trial;
   const double start = CpuSeconds();
   for (std::uint64_t run = 1; run <= contender.most_runs; ++run) {
     const std::uint64_t seed = number * kSeedsPerTrial + run;
@@ -99,15 +98,15 @@ Results ReadResults(const std::string& path) {
   std::string bug;
   std::string contender;
   int number = 0;
-  for (Trial t; file >> bug >> contender >> number >> t.found >> t.runs >> t.search_seconds >>
-                t.deviations >> t.shrunk_deviations >> t.shrink_seconds;) {
+  for (TrialResult t; file >> bug >> contender >> number >> t.found >> t.runs >> t.search_seconds >>
+                      t.deviations >> t.shrunk_deviations >> t.shrink_seconds;) {
     results[{bug, contender}][number] = t;
   }
   return results;
 }
 
 bool AppendResult(const std::string& path, const std::string& bug, const std::string& contender,
-                  int number, const Trial& t) {
+                  int number, const TrialResult& t) {
   std::ofstream file(path, std::ios::app);
   file << absl::StrFormat("%s\t%s\t%d\t%d\t%.0f\t%.4f\t%.0f\t%.0f\t%.4f\n", bug, contender, number,
                           t.found, t.runs, t.search_seconds, t.deviations, t.shrunk_deviations,
@@ -124,7 +123,7 @@ bool InChild(const std::function<bool()>& work) {
   return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-double Median(const std::map<int, Trial>& trials, double Trial::* field) {
+double Median(const std::map<int, TrialResult>& trials, double TrialResult::* field) {
   std::vector<double> values;
   values.reserve(trials.size());
   for (const auto& [number, trial] : trials) values.push_back(trial.*field);
@@ -145,17 +144,17 @@ void PrintTable(const std::vector<std::string>& bugs, const std::vector<Contende
   for (const std::string& bug : bugs) {
     std::cout << "| " << bug << " |";
     for (const Contender& contender : contenders) {
-      const std::map<int, Trial>& trials = results.at({bug, contender.name});
+      const std::map<int, TrialResult>& trials = results.at({bug, contender.name});
       const auto found =
           std::ranges::count_if(trials, [](const auto& t) { return t.second.found; });
-      log_sums[contender.name] += std::log(Median(trials, &Trial::runs));
+      log_sums[contender.name] += std::log(Median(trials, &TrialResult::runs));
       std::cout << absl::StrFormat(" %d/%d, %.0f, %.2f s |", found, trials.size(),
-                                   Median(trials, &Trial::runs),
-                                   Median(trials, &Trial::search_seconds));
+                                   Median(trials, &TrialResult::runs),
+                                   Median(trials, &TrialResult::search_seconds));
       if (!contender.shrinks) continue;
-      std::cout << absl::StrFormat(" %g → %g | %.2f |", Median(trials, &Trial::deviations),
-                                   Median(trials, &Trial::shrunk_deviations),
-                                   Median(trials, &Trial::shrink_seconds));
+      std::cout << absl::StrFormat(" %g → %g | %.2f |", Median(trials, &TrialResult::deviations),
+                                   Median(trials, &TrialResult::shrunk_deviations),
+                                   Median(trials, &TrialResult::shrink_seconds));
     }
     std::cout << "\n";
   }

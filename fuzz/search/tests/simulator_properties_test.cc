@@ -12,7 +12,7 @@ namespace {
 
 void RunAnySeed(absl::FunctionRef<void(Sim&)> build) {
   const auto seed = *rc::gen::arbitrary<std::uint64_t>();
-  const std::string strategy = *rc::gen::elementOf(StrategyNames());
+  const std::string strategy = *rc::gen::elementOf(SeededStrategyNames());
   const Verdict verdict = RunSeed(seed, build, strategy);
   if (verdict.failure) RC_FAIL(verdict.failure->message);
 }
@@ -159,7 +159,7 @@ TEST(SimulatorProperty, ARecordingReplaysToTheSameTraceAndTracingChangesNothing)
   PerKind<std::uint64_t> seen;
   ExpectProperty(100, [&] {
     const auto seed = *rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>());
-    const std::string strategy = *rc::gen::elementOf(StrategyNames());
+    const std::string strategy = *rc::gen::elementOf(SeededStrategyNames());
     const RecordedRun run(subject, seed, strategy, *rc::gen::arbitrary<bool>());
     RC_ASSERT(ExecuteSeed(subject, seed, strategy).trace_hash == run.verdict.trace_hash);
     const Replayed replayed = ExecutePlan(subject, run.plan);

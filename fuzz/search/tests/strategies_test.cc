@@ -1,7 +1,8 @@
 #include <filesystem>
 #include <fstream>
+#include <set>
 
-#include "detsim/internal/decide/guided.h"
+#include "detsim/internal/decide/corpus.h"
 #include "detsim/mutex.h"
 #include "support.h"
 
@@ -37,7 +38,7 @@ TEST(Strategies, EachFindsASmallRaceThatThePlainRunMisses) {
   const Scenario scenario = HalfMadeUpdate(2);
   const Subject subject{&scenario, "fixed", {}};
   EXPECT_FALSE(ExecutePlan(subject, {}).verdict.failure);
-  for (const std::string& strategy : StrategyNames()) {
+  for (const std::string& strategy : SeededStrategyNames()) {
     EXPECT_TRUE(FirstFailingSeed(subject, 200, strategy)) << strategy;
   }
 }
@@ -60,7 +61,7 @@ TEST(Strategies, NoneStarvesTheTaskThatASpinnerWaitsFor) {
       while (!done) env.Yield();
     });
   };
-  for (const std::string& strategy : StrategyNames()) {
+  for (const std::string& strategy : SeededStrategyNames()) {
     for (std::uint64_t seed = 1; seed <= 30; ++seed) {
       EXPECT_FALSE(RunSeed(seed, build, strategy).failure) << strategy << " " << seed;
     }
@@ -69,6 +70,9 @@ TEST(Strategies, NoneStarvesTheTaskThatASpinnerWaitsFor) {
 
 TEST(Strategies, AnUnknownNameIsRefused) {
   EXPECT_THROW(RunSeed(1, [](Sim&) {}, "pcr"), std::invalid_argument);
+  EXPECT_THROW(OpenStrategy("pcr", {}, ""), std::invalid_argument);
+  // It would have no corpus.
+  EXPECT_THROW(RunSeed(1, [](Sim&) {}, "guided"), std::invalid_argument);
 }
 
 // Fails only after eight right choices in a row, each one of eight.
@@ -88,6 +92,25 @@ class GuidedTest : public ::testing::Test {
   GuidedTest() { std::filesystem::remove_all(folder_); }
   ~GuidedTest() override { std::filesystem::remove_all(folder_); }
 
+  std::unique_ptr<Strategy> Open(std::string_view name = "guided") const {
+    return OpenStrategy(name, subject_, folder_);
+  }
+
+  // As another process would.
+  std::uint64_t HashOfRepeat(std::string_view name, const Trial& trial) const {
+    const Start start = Open(name)->Repeat(trial).value();
+    return Execute(subject_, start.workload, start.noise, *start.decider).trace_hash;
+  }
+
+  std::set<std::uint64_t> EntriesThatANewCampaignChooses() const {
+    const std::unique_ptr<Strategy> guided = Open();
+    std::set<std::uint64_t> chosen;
+    for (std::uint64_t seed = 1; seed <= 50; ++seed)
+      chosen.insert(guided->Choose(seed)->corpus_entry);
+    chosen.erase(0);
+    return chosen;
+  }
+
   const Scenario scenario_{.name = "lock", .build = BuildCombinationLock};
   const Subject subject_{&scenario_, "fixed", {}};
   const std::filesystem::path folder_ = ::testing::TempDir() + Concat("detsim-corpus-", getpid());
@@ -96,25 +119,36 @@ class GuidedTest : public ::testing::Test {
 TEST_F(GuidedTest, ReachesWhatBlindSearchDoesNotAndRepeatsItFromTheFolder) {
   constexpr std::uint64_t kRuns = 60'000;
   EXPECT_FALSE(FirstFailingSeed(subject_, kRuns));
-  const std::unique_ptr<Guide> guide = *Guide::Open(subject_, folder_);
+  const std::unique_ptr<Strategy> guided = Open();
   for (std::uint64_t seed = 1; seed <= kRuns; ++seed) {
-    const std::uint64_t entry = guide->ChooseEntry(seed);
-    const Verdict verdict = *guide->Run(seed, entry);
+    const Trial trial = *guided->Choose(seed);
+    const Verdict verdict = *guided->Search(trial);
     if (!verdict.failure) continue;
-    EXPECT_EQ(ExecuteGuided(subject_, folder_, seed, entry)->trace_hash, verdict.trace_hash);
+    EXPECT_EQ(HashOfRepeat("guided", trial), verdict.trace_hash);
     return;
   }
-  FAIL() << "the lock stayed shut, with " << guide->features() << " wheels turned";
+  FAIL() << "the lock stayed shut, with " << ListEntries(folder_).size() << " runs kept";
 }
 
 TEST_F(GuidedTest, KeepsItsCorpusBetweenCampaignsAndPassesOverDamage) {
-  const std::unique_ptr<Guide> first = *Guide::Open(subject_, folder_);
-  for (std::uint64_t seed = 1; first->entries() < 2; ++seed) {
-    ASSERT_TRUE(first->Run(seed, first->ChooseEntry(seed)).ok());
+  const std::unique_ptr<Strategy> first = Open();
+  EXPECT_FALSE(std::filesystem::exists(folder_));
+  for (std::uint64_t seed = 1; ListEntries(folder_).size() < 2; ++seed) {
+    ASSERT_TRUE(first->Search(*first->Choose(seed)).ok());
   }
-  EXPECT_EQ((*Guide::Open(subject_, folder_))->features(), first->features());
+  EXPECT_THAT(EntriesThatANewCampaignChooses(), ::testing::ElementsAreArray(ListEntries(folder_)));
   std::ofstream(std::filesystem::directory_iterator(folder_)->path(), std::ios::app) << "damage";
-  EXPECT_EQ((*Guide::Open(subject_, folder_))->entries(), 1);
+  EXPECT_EQ(EntriesThatANewCampaignChooses().size(), 1);
+}
+
+TEST_F(GuidedTest, EveryStrategyRepeatsWhatItSearched) {
+  for (const std::string& name : StrategyNames()) {
+    const std::unique_ptr<Strategy> strategy = Open(name);
+    for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+      const Trial trial = *strategy->Choose(seed);
+      EXPECT_EQ(strategy->Search(trial)->trace_hash, HashOfRepeat(name, trial)) << name;
+    }
+  }
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "detsim/internal/decide/seeded.h"
+#include "detsim/internal/decide/strategy.h"
 #include "detsim/internal/shrink/shrinker.h"
 
 namespace detsim::internal {
@@ -38,6 +40,12 @@ void ExpectProperty(int cases, Property property) {
   std::ostringstream text;
   rc::detail::printResultMessage(result, text);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << text.str();
+}
+
+inline std::vector<std::string> SeededStrategyNames() {
+  std::vector<std::string> names;
+  for (const SeededStrategy& strategy : kSeededStrategies) names.emplace_back(strategy.name);
+  return names;
 }
 
 // A seed's run, with the plan that replays it.

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/text.h"
 #include "detsim/text.h"
 #include "process/interrupt.h"
 #include "replay/page.h"

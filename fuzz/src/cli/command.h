@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/console.h"
-#include "detsim/internal/reports/summary.h"
+#include "detsim/reports/summary.h"
 
 namespace detsim::runner {
 

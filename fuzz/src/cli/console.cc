@@ -7,8 +7,8 @@
 #include <iostream>
 #include <utility>
 
-#include "detsim/internal/reports/json.h"
-#include "detsim/internal/reports/junit.h"
+#include "detsim/reports/json.h"
+#include "detsim/reports/junit.h"
 #include "detsim/text.h"
 #include "files/files.h"
 #include "process/interrupt.h"

@@ -10,10 +10,10 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "detsim/internal/reports/progress.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
+#include "detsim/reports/progress.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "replay/reduce.h"
 
 namespace detsim::runner {

@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "detsim/internal/reports/json_writer.h"
 #include "detsim/internal/scenario/registry.h"
+#include "detsim/reports/json_writer.h"
 #include "detsim/text.h"
 
 namespace detsim::runner {

@@ -1,6 +1,6 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/text.h"
 #include "detsim/status_macros.h"
 #include "sweep/merge.h"
 #include "sweep/results_file.h"

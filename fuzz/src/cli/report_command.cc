@@ -2,9 +2,9 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "detsim/internal/reports/html.h"
-#include "detsim/internal/reports/perfetto.h"
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/html.h"
+#include "detsim/reports/perfetto.h"
+#include "detsim/reports/text.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "files/files.h"

@@ -2,7 +2,7 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "detsim/internal/reports/text.h"
+#include "detsim/reports/text.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "replay/finding.h"

@@ -14,7 +14,7 @@
 #include <string_view>
 
 #include "absl/strings/match.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 
 namespace detsim::runner {

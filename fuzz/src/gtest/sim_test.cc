@@ -7,9 +7,9 @@
 
 #include "absl/strings/numbers.h"
 #include "detsim/gtest.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/text.h"
-#include "detsim/internal/reports/trace_text.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/text.h"
+#include "detsim/reports/trace_text.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "files/files.h"

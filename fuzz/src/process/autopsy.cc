@@ -12,7 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 #include "exec/launch.h"
 #include "process/backtrace.h"

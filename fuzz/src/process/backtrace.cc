@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "absl/debugging/symbolize.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 #include "process/build_id.h"
 

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "detsim/internal/hash.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 
 namespace detsim::runner {

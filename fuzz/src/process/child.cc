@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "detsim/internal/hash.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 #include "process/autopsy.h"
 

@@ -1,8 +1,8 @@
 #include "process/ending.h"
 
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/sim_access.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 
 namespace detsim::runner {

@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/sim_access.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 #include "exec/launch.h"
 #include "exec/source_lines.h"

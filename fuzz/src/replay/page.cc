@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "absl/strings/strip.h"
-#include "detsim/internal/reports/html.h"
+#include "detsim/reports/html.h"
 #include "detsim/status_macros.h"
 #include "files/files.h"
 #include "process/interrupt.h"

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "detsim/internal/reports/excerpt.h"
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
+#include "detsim/reports/excerpt.h"
+#include "detsim/reports/wording.h"
 #include "detsim/scenario.h"
 #include "process/limits.h"
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "detsim/internal/decide/guided.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "exec/source_lines.h"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "detsim/internal/reports/summary.h"
 #include "detsim/internal/shrink/shrinker.h"
+#include "detsim/reports/summary.h"
 #include "detsim/status_macros.h"
 #include "files/files.h"
 #include "process/autopsy.h"

@@ -5,8 +5,8 @@
 
 #include "absl/strings/numbers.h"
 #include "detsim/internal/replay.pb.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "exec/launch.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "detsim/internal/reports/summary.h"
+#include "detsim/reports/summary.h"
 
 namespace detsim::runner {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 #include "files/files.h"

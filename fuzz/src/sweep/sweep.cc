@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "detsim/internal/decide/guided.h"
-#include "detsim/internal/reports/summary.h"
+#include "detsim/reports/summary.h"
 #include "detsim/status_macros.h"
 #include "files/files.h"
 #include "process/autopsy.h"

@@ -1,7 +1,7 @@
 #include "sweep/sweep.h"
 
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 #include "program.h"
 #include "replay/finding.h"

@@ -26,8 +26,8 @@ std::size_t CoverageDecider::Pick(std::span<const Action* const> ready) {
 }
 
 void CoverageDecider::Reach(std::uint64_t feature) {
-  constexpr std::size_t kMostPerRun = 256;
-  if (known_.contains(feature) || entry_.features.size() == kMostPerRun ||
+  constexpr std::size_t kMaxPerRun = 256;
+  if (known_.contains(feature) || entry_.features.size() == kMaxPerRun ||
       std::ranges::count(entry_.features, feature) > 0) {
     return;
   }
@@ -36,7 +36,7 @@ void CoverageDecider::Reach(std::uint64_t feature) {
 }
 
 void CoverageDecider::NoteAccess(const Access& access) {
-  constexpr std::size_t kMostReversals = 24;
+  constexpr std::size_t kMaxReversals = 24;
   // More than a message's usual latency.
   constexpr std::int64_t kMargin = 20'000'000;
   const Action& action = access.action;
@@ -56,9 +56,9 @@ void CoverageDecider::NoteAccess(const Access& access) {
       {static_cast<Kind>(std::countr_zero(holds)), access.time - earlier.time + kMargin}};
   // Reservoir sampling.
   const std::uint64_t slot = rng_.Below(++reversals_seen_);
-  if (entry_.reversals.size() < kMostReversals) {
+  if (entry_.reversals.size() < kMaxReversals) {
     entry_.reversals.push_back(reversal);
-  } else if (slot < kMostReversals) {
+  } else if (slot < kMaxReversals) {
     entry_.reversals[slot] = reversal;
   }
 }

@@ -7,7 +7,7 @@
 #include "decide/nearby.h"
 #include "decide/rapidcheck_failure.h"
 #include "detsim/internal/decide/replayer.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 #include "detsim/internal/scenario/registry.h"
 #include "detsim/internal/sim_access.h"
 
@@ -45,7 +45,8 @@ Verdict Execute(const Subject& subject, const Workload& workload, const Noise& n
 Verdict ExecuteSeed(const Subject& subject, std::uint64_t seed, std::string_view strategy,
                     const Watch& watch) {
   const Plan plan = StartingPlan(subject, seed);
-  return Execute(subject, plan.workload, plan.noise, *MakeStrategy(strategy, seed), watch);
+  return Execute(subject, plan.workload, plan.noise, *FindSeededStrategy(strategy).make(seed),
+                 watch);
 }
 
 Noise NearbyNoise(const Noise& noise, std::uint64_t nearby) {
@@ -94,7 +95,7 @@ absl::Status ValidateWorkload(const Subject& subject, const Workload& workload) 
 Verdict RunSeed(std::uint64_t seed, absl::FunctionRef<void(Sim&)> build,
                 std::string_view strategy) {
   return internal::BuildAndRun(build, internal::NoiseOfSeed(seed),
-                               *internal::MakeStrategy(strategy, seed), {});
+                               *internal::FindSeededStrategy(strategy).make(seed), {});
 }
 
 Verdict RunSeed(std::uint64_t seed, const Scenario& scenario, std::string_view variant,

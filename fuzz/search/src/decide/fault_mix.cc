@@ -26,7 +26,7 @@ FaultMix::FaultMix(std::uint64_t seed) : rng_(seed, "faults"), salt_(rng_.Next()
   kinds_ = static_cast<KindSet>(rng_.Next());
   if (!rng_.Chance(OneIn(8))) kinds_ |= static_cast<KindSet>(rng_.Next());
   placement_ = static_cast<Placement>(rng_.Below(4));
-  rate_ = static_cast<Odds>(rng_.LogUniform(OneIn(32), OneIn(4)));
+  rate_ = static_cast<Probability>(rng_.LogUniform(OneIn(32), OneIn(4)));
   outage_share_ = OneIn(3) >> 2 * rng_.Below(3);
   if (rng_.Chance(OneIn(4))) calm_decisions_ = rng_.LogUniform(16, 512);
 }
@@ -39,7 +39,7 @@ bool FaultMix::StrikesAt(std::uint64_t site, bool writes) {
   std::uint16_t& visits = visits_[site % visits_.size()];
   if (visits < std::numeric_limits<std::uint16_t>::max()) ++visits;
   // A read that goes wrong is mostly just tried again.
-  const auto chance = [&](Odds odds, std::uint32_t divisor) {
+  const auto chance = [&](Probability odds, std::uint32_t divisor) {
     return rng_.Chance(odds, divisor * (writes ? 1 : 8));
   };
   switch (placement_) {
@@ -59,7 +59,7 @@ bool FaultMix::StrikesAt(std::uint64_t site, bool writes) {
 Outcome FaultMix::DecideAftermath(const Decision& decision) {
   // Each power loss draws its own odds, from sparing nearly every change to sparing few.
   if (std::exchange(power_lost_at_, decision.now) != decision.now) {
-    loss_odds_ = static_cast<Odds>(rng_.LogUniform(OneIn(8), kCertain));
+    loss_odds_ = static_cast<Probability>(rng_.LogUniform(OneIn(8), kCertain));
   }
   if (!rng_.Chance(loss_odds_)) return {};
   return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);

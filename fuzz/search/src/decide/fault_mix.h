@@ -33,11 +33,11 @@ class FaultMix {
   std::uint64_t salt_;
   KindSet kinds_ = 0;
   Placement placement_;
-  Odds rate_;
-  Odds outage_share_;
+  Probability rate_;
+  Probability outage_share_;
   std::int64_t calm_decisions_ = 0;
   std::int64_t power_lost_at_ = -1;
-  Odds loss_odds_ = 0;
+  Probability loss_odds_ = 0;
   // By a hash of role and site. Sites that collide share a count, which does no harm.
   std::array<std::uint16_t, 1024> visits_{};
 };

@@ -1,6 +1,5 @@
-#include "detsim/internal/decide/guided.h"
+#include "decide/guided.h"
 
-#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,32 +10,31 @@
 namespace detsim::internal {
 namespace {
 
-class FolderGuide final : public Guide {
+class GuidedSearch final : public Strategy {
  public:
-  FolderGuide(Subject subject, std::filesystem::path folder)
-      : subject_(std::move(subject)), folder_(std::move(folder)) {
-    Refresh();
-  }
+  GuidedSearch(const Subject& subject, std::filesystem::path folder)
+      : Strategy(subject), folder_(std::move(folder)) {}
 
-  std::uint64_t ChooseEntry(std::uint64_t seed) override {
-    if (++runs_ % kRunsPerRefresh == 0) Refresh();
+  absl::StatusOr<Trial> Choose(std::uint64_t seed) override {
+    if (++runs_ % kRunsPerRefresh == 0 || !refreshed_) DETSIM_RETURN_IF_ERROR(Refresh());
     Rng rng(seed, "guide");
-    if (kept_.empty() || rng.Chance(OneIn(3))) return 0;
+    if (kept_.empty() || rng.Chance(kFreshShare)) return Trial{.seed = seed};
     // The less mutated of two, which favours new entries without starving the rest.
     Kept& first = kept_[rng.Below(kept_.size())];
     Kept& second = kept_[rng.Below(kept_.size())];
     Kept& chosen = second.uses < first.uses ? second : first;
     ++chosen.uses;
-    return chosen.id;
+    return Trial{seed, chosen.id};
   }
 
-  absl::StatusOr<Verdict> Run(std::uint64_t seed, std::uint64_t entry) override {
-    Mutant mutant = Mutate(subject_, entry == 0 ? nullptr : &kept_[index_.at(entry)].entry, seed);
-    CorpusEntry run{.workload = std::move(mutant.workload), .noise_seed = mutant.noise.seed};
-    CoverageDecider coverage(*mutant.decider, features_, seed, run);
-    Verdict verdict = Execute(subject_, run.workload, mutant.noise, coverage);
-    if (verdict.failure || run.features.empty() || kept_.size() >= kMostEntries ||
-        run.deviations.size() > kMostDeviations) {
+  // Keeps the run if it passed and reached something new.
+  absl::StatusOr<Verdict> Search(const Trial& trial) override {
+    DETSIM_ASSIGN_OR_RETURN(Start start, Repeat(trial));
+    CorpusEntry run{.workload = std::move(start.workload), .noise_seed = start.noise.seed};
+    CoverageDecider coverage(*start.decider, features_, trial.seed, run);
+    Verdict verdict = Execute(subject(), run.workload, start.noise, coverage);
+    if (verdict.failure || run.features.empty() || kept_.size() >= kMaxEntries ||
+        run.deviations.size() > kMaxDeviations) {
       return verdict;
     }
     DETSIM_ASSIGN_OR_RETURN(const std::uint64_t id, StoreEntry(folder_, run));
@@ -44,14 +42,22 @@ class FolderGuide final : public Guide {
     return verdict;
   }
 
-  std::size_t entries() const override { return kept_.size(); }
-  std::size_t features() const override { return features_.size(); }
+  absl::StatusOr<Start> Repeat(const Trial& trial) const override {
+    if (trial.corpus_entry == 0) return Mutate(subject(), nullptr, trial.seed);
+    if (const auto kept = index_.find(trial.corpus_entry); kept != index_.end()) {
+      return Mutate(subject(), &kept_[kept->second].entry, trial.seed);
+    }
+    DETSIM_ASSIGN_OR_RETURN(const CorpusEntry parent,
+                            LoadEntry(subject(), folder_, trial.corpus_entry));
+    return Mutate(subject(), &parent, trial.seed);
+  }
 
  private:
+  static constexpr Probability kFreshShare = OneIn(3);
   static constexpr std::uint64_t kRunsPerRefresh = 4096;
   // These bound the corpus on disk and in each worker's memory.
-  static constexpr std::size_t kMostEntries = 4096;
-  static constexpr std::size_t kMostDeviations = 1024;
+  static constexpr std::size_t kMaxEntries = 4096;
+  static constexpr std::size_t kMaxDeviations = 1024;
 
   struct Kept {
     std::uint64_t id;
@@ -65,56 +71,39 @@ class FolderGuide final : public Guide {
     kept_.push_back({id, std::move(entry)});
   }
 
-  void Refresh() {
+  // Takes in what other processes have added.
+  absl::Status Refresh() {
+    std::error_code error;
+    std::filesystem::create_directories(folder_, error);
+    if (error) {
+      return absl::UnavailableError(
+          Concat("cannot create the corpus ", folder_.string(), ": ", error.message()));
+    }
     for (const std::uint64_t id : ListEntries(folder_)) {
       if (index_.contains(id) || unusable_.contains(id)) continue;
-      if (absl::StatusOr<CorpusEntry> entry = LoadEntry(subject_, folder_, id); entry.ok()) {
+      if (absl::StatusOr<CorpusEntry> entry = LoadEntry(subject(), folder_, id); entry.ok()) {
         Keep(id, *std::move(entry));
       } else {
         unusable_.insert(id);
       }
     }
+    refreshed_ = true;
+    return absl::OkStatus();
   }
 
-  const Subject subject_;
   const std::filesystem::path folder_;
   std::vector<Kept> kept_;
   absl::flat_hash_map<std::uint64_t, std::size_t> index_;
   absl::flat_hash_set<std::uint64_t> unusable_;
   FeatureSet features_;
   std::uint64_t runs_ = 0;
+  bool refreshed_ = false;
 };
-
-absl::StatusOr<Mutant> MutantFromFolder(const Subject& subject, const std::filesystem::path& folder,
-                                        std::uint64_t seed, std::uint64_t entry) {
-  if (entry == 0) return Mutate(subject, nullptr, seed);
-  DETSIM_ASSIGN_OR_RETURN(const CorpusEntry parent, LoadEntry(subject, folder, entry));
-  return Mutate(subject, &parent, seed);
-}
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Guide>> Guide::Open(const Subject& subject,
-                                                   std::filesystem::path folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    return absl::UnavailableError(
-        Concat("cannot create the corpus ", folder.string(), ": ", error.message()));
-  }
-  return std::make_unique<FolderGuide>(subject, std::move(folder));
-}
-
-absl::StatusOr<Plan> GuidedStartingPlan(const Subject& subject, const std::filesystem::path& folder,
-                                        std::uint64_t seed, std::uint64_t entry) {
-  DETSIM_ASSIGN_OR_RETURN(Mutant mutant, MutantFromFolder(subject, folder, seed, entry));
-  return Plan{.workload = std::move(mutant.workload), .noise = mutant.noise};
-}
-
-absl::StatusOr<Verdict> ExecuteGuided(const Subject& subject, const std::filesystem::path& folder,
-                                      std::uint64_t seed, std::uint64_t entry, const Watch& watch) {
-  DETSIM_ASSIGN_OR_RETURN(const Mutant mutant, MutantFromFolder(subject, folder, seed, entry));
-  return Execute(subject, mutant.workload, mutant.noise, *mutant.decider, watch);
+std::unique_ptr<Strategy> OpenGuided(const Subject& subject, std::filesystem::path folder) {
+  return std::make_unique<GuidedSearch>(subject, std::move(folder));
 }
 
 }  // namespace detsim::internal

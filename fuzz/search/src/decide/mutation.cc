@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
 namespace {
@@ -55,7 +55,7 @@ void MutateWorkload(const Subject& subject, Rng& rng, Workload& workload) {
 void MutateDeviations(const CorpusEntry& parent, Rng& rng, std::vector<KeyedOutcome>& deviations) {
   if (rng.Chance(OneIn(3))) {
     // Thinning keeps a long line of descent from piling up faults.
-    const auto odds = static_cast<Odds>(rng.LogUniform(OneIn(16), OneIn(2)));
+    const auto odds = static_cast<Probability>(rng.LogUniform(OneIn(16), OneIn(2)));
     std::erase_if(deviations, [&](const KeyedOutcome&) { return rng.Chance(odds); });
   }
   if (!deviations.empty() && rng.Chance(OneIn(3))) {
@@ -72,13 +72,13 @@ void MutateDeviations(const CorpusEntry& parent, Rng& rng, std::vector<KeyedOutc
 
 }  // namespace
 
-Mutant Mutate(const Subject& subject, const CorpusEntry* parent, std::uint64_t seed) {
+Start Mutate(const Subject& subject, const CorpusEntry* parent, std::uint64_t seed) {
   if (parent == nullptr) {
     Plan plan = StartingPlan(subject, seed);
     return {std::move(plan.workload), plan.noise, MakePortfolio(seed)};
   }
   Rng rng(seed, "mutation");
-  Mutant mutant{parent->workload, {.seed = parent->noise_seed, .latency = true, .random = true}};
+  Start mutant{parent->workload, {.seed = parent->noise_seed, .latency = true, .random = true}};
   if (rng.Chance(OneIn(8))) MutateWorkload(subject, rng, mutant.workload);
   if (rng.Chance(OneIn(8))) mutant.noise.seed = seed;
   std::vector<KeyedOutcome> deviations = parent->deviations;

@@ -2,21 +2,14 @@
 #define DETSIM_DECIDE_MUTATION_H_
 
 #include <cstdint>
-#include <memory>
 
 #include "detsim/internal/decide/corpus.h"
+#include "detsim/internal/decide/strategy.h"
 
 namespace detsim::internal {
 
-// A guided run, ready to execute.
-struct Mutant {
-  Workload workload;
-  Noise noise;
-  std::unique_ptr<Decider> decider;
-};
-
 // A pure function of its arguments. With no parent, the default strategy's run of that seed.
-Mutant Mutate(const Subject& subject, const CorpusEntry* parent, std::uint64_t seed);
+Start Mutate(const Subject& subject, const CorpusEntry* parent, std::uint64_t seed);
 
 }  // namespace detsim::internal
 

@@ -8,8 +8,8 @@ namespace detsim::internal {
 namespace {
 
 // Off half of the time.
-Odds DrawOdds(Rng& rng, Odds least, Odds most) {
-  return rng.Chance(OneIn(2)) ? 0 : static_cast<Odds>(rng.LogUniform(least, most));
+Probability DrawProbability(Rng& rng, Probability least, Probability most) {
+  return rng.Chance(OneIn(2)) ? 0 : static_cast<Probability>(rng.LogUniform(least, most));
 }
 
 }  // namespace
@@ -17,9 +17,9 @@ Odds DrawOdds(Rng& rng, Odds least, Odds most) {
 NearbyDecider::NearbyDecider(Decider& base, std::uint64_t seed)
     : base_(base),
       rng_(seed, "nearby"),
-      stretch_(DrawOdds(rng_, OneIn(4), kCertain)),
-      hold_(DrawOdds(rng_, OneIn(256), OneIn(16))),
-      shuffle_(DrawOdds(rng_, OneIn(16), OneIn(2))) {}
+      stretch_(DrawProbability(rng_, OneIn(4), kCertain)),
+      hold_(DrawProbability(rng_, OneIn(256), OneIn(16))),
+      shuffle_(DrawProbability(rng_, OneIn(16), OneIn(2))) {}
 
 Outcome NearbyDecider::Decide(const Decision& decision) {
   constexpr std::int64_t kLongestHold = 50'000'000;

@@ -20,9 +20,9 @@ class NearbyDecider final : public Decider {
  private:
   Decider& base_;
   Rng rng_;
-  const Odds stretch_;
-  const Odds hold_;
-  const Odds shuffle_;
+  const Probability stretch_;
+  const Probability hold_;
+  const Probability shuffle_;
 };
 
 }  // namespace detsim::internal

@@ -61,13 +61,13 @@ std::vector<Constraint> NarrowDown(const std::vector<CallSpan>& calls, const Num
 }
 
 Linearizability ExplainViolation(const std::vector<Constraint>& least, const NumberedModel& model) {
-  constexpr std::ptrdiff_t kMostOthers = 8;
+  constexpr std::ptrdiff_t kMaxOthers = 8;
   Linearizability result{
       .answer = Linearizability::kNo,
       .explanation =
           "no order explains the calls marked *, whichever others took effect [called..returned]:"};
   // The latest of the others are shown too, since they tell where the values came from.
-  auto to_skip = std::ranges::count(least, false, &Constraint::binding) - kMostOthers;
+  auto to_skip = std::ranges::count(least, false, &Constraint::binding) - kMaxOthers;
   if (to_skip > 0) result.explanation += Concat("\n    (", to_skip, " earlier calls not shown)");
   for (const Constraint& call : least) {
     if (!call.binding && to_skip-- > 0) continue;

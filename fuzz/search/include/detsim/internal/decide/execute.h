@@ -21,6 +21,9 @@ struct Subject {
   const Scenario* scenario = nullptr;
   std::string variant;
   Parameters parameters;
+  // For `detsim exec`, the program as typed with its arguments, and its absolute path. Else empty.
+  std::vector<std::string> command = {};
+  std::string program = {};
 };
 
 // With its Subject, a plan determines a run entirely.
@@ -38,7 +41,7 @@ struct Watch {
 // The workload and noise of a seed. Recording ExecuteSeed gives the rest of its plan.
 Plan StartingPlan(const Subject& subject, std::uint64_t seed);
 
-// `strategy` is one of StrategyNames(). An exception from the scenario's own generator or `build`
+// `strategy` is a seeded one. An exception from the scenario's own generator or `build`
 // is a mistake in the scenario, not a finding, and passes through. So does misuse of the Sim.
 Verdict ExecuteSeed(const Subject& subject, std::uint64_t seed, std::string_view strategy,
                     const Watch& watch = {});
@@ -62,9 +65,6 @@ Noise NearbyNoise(const Noise& noise, std::uint64_t nearby);
 // Both fail with INVALID_ARGUMENT and the cause.
 absl::Status ValidateDeviation(const proto::Deviation& deviation);
 absl::Status ValidateWorkload(const Subject& subject, const Workload& workload);
-
-// The default comes first.
-std::vector<std::string> StrategyNames();
 
 }  // namespace detsim::internal
 

@@ -11,10 +11,10 @@
 namespace detsim::internal {
 
 // A probability, in 65,536ths.
-using Odds = std::uint32_t;
-inline constexpr Odds kCertain = 1 << 16;
+using Probability = std::uint32_t;
+inline constexpr Probability kCertain = 1 << 16;
 
-constexpr Odds OneIn(std::uint32_t n) { return kCertain / n; }
+constexpr Probability OneIn(std::uint32_t n) { return kCertain / n; }
 
 // SplitMix64 (Steele, Lea and Flood, OOPSLA 2014), with integer distributions of our own: those of
 // the standard library differ between implementations. Draw once per statement.
@@ -24,9 +24,11 @@ class Rng {
 
   std::uint64_t Next() { return Scramble(state_ += 0x9e3779b97f4a7c15); }
   std::uint64_t Below(std::uint64_t bound) { return ScaleBelow(Next(), bound); }
-  bool Chance(Odds odds) { return Next() >> 48 < odds; }
+  bool Chance(Probability odds) { return Next() >> 48 < odds; }
   // Chance(odds / divisor), without the division.
-  bool Chance(Odds odds, std::uint32_t divisor) { return ((Next() >> 48) + 1) * divisor <= odds; }
+  bool Chance(Probability odds, std::uint32_t divisor) {
+    return ((Next() >> 48) + 1) * divisor <= odds;
+  }
 
   // Both include their ends. 0 < least for LogUniform, in which every doubling is equally likely.
   std::int64_t Between(std::int64_t least, std::int64_t most) {

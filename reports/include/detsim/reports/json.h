@@ -1,5 +1,5 @@
-#ifndef DETSIM_INTERNAL_REPORTS_JSON_H_
-#define DETSIM_INTERNAL_REPORTS_JSON_H_
+#ifndef DETSIM_REPORTS_JSON_H_
+#define DETSIM_REPORTS_JSON_H_
 
 #include <string>
 
@@ -12,4 +12,4 @@ std::string ResultsJson(const proto::Results& results);
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_JSON_H_
+#endif  // DETSIM_REPORTS_JSON_H_

@@ -2,14 +2,15 @@
 // the same odds, in any of the ways allowed there.
 
 #include "decide/outcomes.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
 namespace {
 
 class RandomStrategy final : public Decider {
  public:
-  RandomStrategy(std::uint64_t seed, Odds fault_rate) : rng_(seed, "random"), rate_(fault_rate) {}
+  RandomStrategy(std::uint64_t seed, Probability fault_rate)
+      : rng_(seed, "random"), rate_(fault_rate) {}
 
   Outcome Decide(const Decision& decision) override {
     if (!rng_.Chance(rate_)) return {};
@@ -22,13 +23,18 @@ class RandomStrategy final : public Decider {
 
  private:
   Rng rng_;
-  const Odds rate_;
+  const Probability rate_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decider> MakeRandom(std::uint64_t seed, Odds fault_rate) {
+std::unique_ptr<Decider> MakeRandomAtRate(std::uint64_t seed, Probability fault_rate) {
   return std::make_unique<RandomStrategy>(seed, fault_rate);
+}
+
+std::unique_ptr<Decider> MakeRandom(std::uint64_t seed) {
+  constexpr Probability kFaultRate = OneIn(50);
+  return MakeRandomAtRate(seed, kFaultRate);
 }
 
 }  // namespace detsim::internal

@@ -1,9 +1,9 @@
-#ifndef DETSIM_INTERNAL_REPORTS_PERFETTO_H_
-#define DETSIM_INTERNAL_REPORTS_PERFETTO_H_
+#ifndef DETSIM_REPORTS_PERFETTO_H_
+#define DETSIM_REPORTS_PERFETTO_H_
 
 #include <string>
 
-#include "detsim/internal/reports/excerpt.h"
+#include "detsim/reports/excerpt.h"
 
 namespace detsim::reports {
 
@@ -15,4 +15,4 @@ std::string PerfettoJson(const Excerpt& excerpt);
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_PERFETTO_H_
+#endif  // DETSIM_REPORTS_PERFETTO_H_

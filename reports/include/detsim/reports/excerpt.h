@@ -1,7 +1,7 @@
 // As much of a run's events as a report can hold.
 
-#ifndef DETSIM_INTERNAL_REPORTS_EXCERPT_H_
-#define DETSIM_INTERNAL_REPORTS_EXCERPT_H_
+#ifndef DETSIM_REPORTS_EXCERPT_H_
+#define DETSIM_REPORTS_EXCERPT_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -54,4 +54,4 @@ class Excerpt {
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_EXCERPT_H_
+#endif  // DETSIM_REPORTS_EXCERPT_H_

@@ -1,14 +1,14 @@
 // Self-contained web pages. The script in reports/page/ draws them from the data written here.
 
-#ifndef DETSIM_INTERNAL_REPORTS_HTML_H_
-#define DETSIM_INTERNAL_REPORTS_HTML_H_
+#ifndef DETSIM_REPORTS_HTML_H_
+#define DETSIM_REPORTS_HTML_H_
 
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "detsim/internal/reports/excerpt.h"
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
+#include "detsim/reports/excerpt.h"
+#include "detsim/reports/wording.h"
 
 namespace detsim::reports {
 
@@ -27,4 +27,4 @@ std::string ResultsPage(const proto::Results& results, const Style& style,
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_HTML_H_
+#endif  // DETSIM_REPORTS_HTML_H_

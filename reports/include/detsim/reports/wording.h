@@ -1,7 +1,7 @@
 // Small pieces that every report is made of.
 
-#ifndef DETSIM_INTERNAL_REPORTS_WORDING_H_
-#define DETSIM_INTERNAL_REPORTS_WORDING_H_
+#ifndef DETSIM_REPORTS_WORDING_H_
+#define DETSIM_REPORTS_WORDING_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -54,4 +54,4 @@ struct Style {
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_WORDING_H_
+#endif  // DETSIM_REPORTS_WORDING_H_

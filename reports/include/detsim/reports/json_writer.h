@@ -1,5 +1,5 @@
-#ifndef DETSIM_INTERNAL_REPORTS_JSON_WRITER_H_
-#define DETSIM_INTERNAL_REPORTS_JSON_WRITER_H_
+#ifndef DETSIM_REPORTS_JSON_WRITER_H_
+#define DETSIM_REPORTS_JSON_WRITER_H_
 
 #include <concepts>
 #include <string>
@@ -52,4 +52,4 @@ class JsonWriter {
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_JSON_WRITER_H_
+#endif  // DETSIM_REPORTS_JSON_WRITER_H_

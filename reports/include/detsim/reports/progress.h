@@ -1,5 +1,5 @@
-#ifndef DETSIM_INTERNAL_REPORTS_PROGRESS_H_
-#define DETSIM_INTERNAL_REPORTS_PROGRESS_H_
+#ifndef DETSIM_REPORTS_PROGRESS_H_
+#define DETSIM_REPORTS_PROGRESS_H_
 
 #include <chrono>
 #include <cstddef>
@@ -39,4 +39,4 @@ class ProgressLine {
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_PROGRESS_H_
+#endif  // DETSIM_REPORTS_PROGRESS_H_

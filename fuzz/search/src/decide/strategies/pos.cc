@@ -11,7 +11,7 @@
 #include "decide/fault_mix.h"
 #include "decide/outcomes.h"
 #include "decide/priority.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
 namespace {

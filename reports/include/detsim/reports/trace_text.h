@@ -1,7 +1,7 @@
 // A run's events as lines of text.
 
-#ifndef DETSIM_INTERNAL_REPORTS_TRACE_TEXT_H_
-#define DETSIM_INTERNAL_REPORTS_TRACE_TEXT_H_
+#ifndef DETSIM_REPORTS_TRACE_TEXT_H_
+#define DETSIM_REPORTS_TRACE_TEXT_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/trace.pb.h"
+#include "detsim/reports/wording.h"
 
 namespace detsim::reports {
 
@@ -64,4 +64,4 @@ class TracePrinter {
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_TRACE_TEXT_H_
+#endif  // DETSIM_REPORTS_TRACE_TEXT_H_

@@ -13,7 +13,7 @@
 #include "decide/gathering.h"
 #include "decide/outcomes.h"
 #include "decide/priority.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
 namespace {
@@ -24,7 +24,7 @@ class ConflictStrategy final : public Decider {
       : rng_(seed, "conflict"),
         salt_(rng_.Next()),
         chosen_share_(kCertain >> rng_.Below(4)),
-        hold_rate_(static_cast<Odds>(rng_.LogUniform(OneIn(32), OneIn(4)))),
+        hold_rate_(static_cast<Probability>(rng_.LogUniform(OneIn(32), OneIn(4)))),
         faults_(seed),
         gathering_(seed) {}
 
@@ -40,7 +40,7 @@ class ConflictStrategy final : public Decider {
   std::size_t Pick(std::span<const Action* const> ready) override {
     if (const auto index = gathering_.Pick(ready)) return *index;
     // Other operations go first, but not for ever: one of them may be spinning.
-    if (++postponements_ < kMostPostponements) {
+    if (++postponements_ < kMaxPostponements) {
       for (std::size_t i = 0; i < ready.size(); ++i) {
         if (!IsChosen(*ready[i])) return i;
       }
@@ -50,7 +50,7 @@ class ConflictStrategy final : public Decider {
   }
 
  private:
-  static constexpr int kMostPostponements = 2048;
+  static constexpr int kMaxPostponements = 2048;
 
   bool IsChosen(const Action& action) const {
     return action.object != 0 && Scramble(salt_ ^ action.object) >> 48 < chosen_share_;
@@ -58,8 +58,8 @@ class ConflictStrategy final : public Decider {
 
   Rng rng_;
   const std::uint64_t salt_;
-  const Odds chosen_share_;
-  const Odds hold_rate_;
+  const Probability chosen_share_;
+  const Probability hold_rate_;
   FaultMix faults_;
   Gathering gathering_;
   std::array<std::uint32_t, 256> visits_{};

@@ -1,7 +1,7 @@
 // The default: each seed picks its own strategy, because no single one finds every kind of bug.
 
 #include "decide/fault_mix.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
 namespace {
@@ -20,7 +20,7 @@ class SwarmStrategy final : public Decider {
 
  private:
   Rng rng_;
-  const Odds shuffle_;
+  const Probability shuffle_;
   FaultMix faults_;
 };
 

@@ -1,15 +1,15 @@
 // Results as people read them. Each function that ends in Text gives whole lines.
 
-#ifndef DETSIM_INTERNAL_REPORTS_TEXT_H_
-#define DETSIM_INTERNAL_REPORTS_TEXT_H_
+#ifndef DETSIM_REPORTS_TEXT_H_
+#define DETSIM_REPORTS_TEXT_H_
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "detsim/internal/reports/summary.h"
-#include "detsim/internal/reports/wording.h"
 #include "detsim/internal/result.pb.h"
+#include "detsim/reports/summary.h"
+#include "detsim/reports/wording.h"
 
 namespace detsim::reports {
 
@@ -32,4 +32,4 @@ std::string SeedCommand(const proto::SweepSettings& settings, std::uint64_t seed
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_TEXT_H_
+#endif  // DETSIM_REPORTS_TEXT_H_

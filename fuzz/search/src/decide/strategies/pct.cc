@@ -13,7 +13,7 @@
 #include "decide/fault_mix.h"
 #include "decide/outcomes.h"
 #include "decide/priority.h"
-#include "detsim/internal/decide/strategies.h"
+#include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
 namespace {
@@ -68,17 +68,17 @@ class PctStrategy final : public Decider {
 
  private:
   static constexpr int kLongestStreak = 256;
-  static constexpr std::size_t kMostDemoted = 64;
+  static constexpr std::size_t kMaxDemoted = 64;
 
   void Demote(std::uint64_t task) {
     std::erase(demoted_, task);
     demoted_.insert(demoted_.begin(), task);
-    if (demoted_.size() > kMostDemoted) demoted_.pop_back();
+    if (demoted_.size() > kMaxDemoted) demoted_.pop_back();
   }
 
   std::uint64_t PriorityOf(std::uint64_t task) const {
     const auto found = std::ranges::find(demoted_, task);
-    return found != demoted_.end() ? found - demoted_.begin() : Mix(salt_, task) | kMostDemoted;
+    return found != demoted_.end() ? found - demoted_.begin() : Mix(salt_, task) | kMaxDemoted;
   }
 
   Rng rng_;

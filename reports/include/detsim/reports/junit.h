@@ -1,5 +1,5 @@
-#ifndef DETSIM_INTERNAL_REPORTS_JUNIT_H_
-#define DETSIM_INTERNAL_REPORTS_JUNIT_H_
+#ifndef DETSIM_REPORTS_JUNIT_H_
+#define DETSIM_REPORTS_JUNIT_H_
 
 #include <string>
 
@@ -13,4 +13,4 @@ std::string ResultsJunit(const proto::Results& results, const std::string& progr
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_JUNIT_H_
+#endif  // DETSIM_REPORTS_JUNIT_H_

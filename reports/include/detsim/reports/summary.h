@@ -1,7 +1,7 @@
 // What results add up to.
 
-#ifndef DETSIM_INTERNAL_REPORTS_SUMMARY_H_
-#define DETSIM_INTERNAL_REPORTS_SUMMARY_H_
+#ifndef DETSIM_REPORTS_SUMMARY_H_
+#define DETSIM_REPORTS_SUMMARY_H_
 
 #include <cstdint>
 #include <map>
@@ -39,4 +39,4 @@ std::map<std::string, Value> Sorted(const google::protobuf::Map<std::string, Val
 
 }  // namespace detsim::reports
 
-#endif  // DETSIM_INTERNAL_REPORTS_SUMMARY_H_
+#endif  // DETSIM_REPORTS_SUMMARY_H_

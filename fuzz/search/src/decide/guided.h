@@ -1,0 +1,23 @@
+// The `guided` strategy, for long campaigns. It keeps the runs that reach something new (a noted
+// state, a sometimes-check, or an order of two conflicting operations) in a corpus on disk, and
+// makes most new runs by mutating a kept one.
+//
+// A guided run is a function of its seed and of the corpus entry that it mutates. Entries never
+// change, so that pair is enough to run it again, recording, in another process.
+
+#ifndef DETSIM_DECIDE_GUIDED_H_
+#define DETSIM_DECIDE_GUIDED_H_
+
+#include <filesystem>
+#include <memory>
+
+#include "detsim/internal/decide/strategy.h"
+
+namespace detsim::internal {
+
+// It passes over entries that are damaged, or whose workload the scenario does not accept.
+std::unique_ptr<Strategy> OpenGuided(const Subject& subject, std::filesystem::path folder);
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_DECIDE_GUIDED_H_
