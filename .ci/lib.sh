@@ -34,8 +34,9 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages g++ cmake ninja-build libabsl-dev libboost-context-dev libcli11-dev libgmock-dev \
-    libgtest-dev libprotobuf-dev librapidcheck-dev libtcmalloc-minimal4 protobuf-compiler
+  need_packages g++ cmake ninja-build libabsl-dev libboost-context-dev libcli11-dev libdw-dev \
+    libgmock-dev libgtest-dev libprotobuf-dev librapidcheck-dev libtcmalloc-minimal4 \
+    protobuf-compiler
 }
 
 need_test_packages() { need_packages gdb jq libleveldb-dev libsqlite3-dev libxml2-utils; }

@@ -15,6 +15,8 @@ if(DETSIM_BUILD_SIMULATOR)
   # Static, because a call through the procedure linkage table slows every task switch.
   set(Boost_USE_STATIC_LIBS ON)
   detsim_need(Boost::context Boost 1.74 REQUIRED COMPONENTS context)
+  list(PREPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+  detsim_need(detsim::libdw Libdw MODULE REQUIRED)
   detsim_need(rapidcheck rapidcheck REQUIRED)
   detsim_need(CLI11::CLI11 CLI11 REQUIRED)
   detsim_need(GTest::gtest GTest REQUIRED)

@@ -32,6 +32,7 @@ set(version_file ${PROJECT_BINARY_DIR}/detsim-config-version.cmake)
 write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion)
 install(EXPORT detsim NAMESPACE detsim:: FILE detsim-targets.cmake DESTINATION ${package_folder})
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/detsim-config.cmake ${version_file}
+              ${CMAKE_CURRENT_LIST_DIR}/FindLibdw.cmake
         DESTINATION ${package_folder})
 
 install(DIRECTORY docs/ TYPE DOC REGEX "/docs/tutorial/(build|out|data)[^/]*$" EXCLUDE)
@@ -49,7 +50,7 @@ if(PROJECT_IS_TOP_LEVEL)
   # dpkg-shlibdeps adds what the program loads. These are what a user of the libraries compiles with.
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "libabsl-dev, libboost-context-dev, libgtest-dev, libprotobuf-dev, librapidcheck-dev")
+      "libabsl-dev, libboost-context-dev, libdw-dev, libgtest-dev, libprotobuf-dev, librapidcheck-dev")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, libgmock-dev, protobuf-compiler")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS gdb)
   set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS

@@ -15,7 +15,7 @@ env:
   SWEEP: --seeds 1..100000
   PACKAGES: >-
     g++ cmake ninja-build libabsl-dev libboost-context-dev libcli11-dev libgmock-dev libgtest-dev
-    libprotobuf-dev librapidcheck-dev protobuf-compiler
+    libdw-dev libprotobuf-dev librapidcheck-dev protobuf-compiler
 
 defaults:
   run:
