@@ -32,8 +32,8 @@
  * @property {number} failed
  * @property {number} simulatedSeconds
  * @property {string} traceHash
- * @property {[string, number][]} faults
- * @property {[string, number][]} sometimes
+ * @property {Record<string, number>} faults
+ * @property {Record<string, number>} sometimes
  * @property {string[]} problems
  * @property {Finding[]} findings
  */

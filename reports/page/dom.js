@@ -1,7 +1,7 @@
 // Builds elements. Text only ever becomes text nodes, so nothing from a run is parsed as markup.
 
 /** @typedef {Record<string, string | number>} Attributes */
-/** @typedef {Node | string | false | undefined} Child */
+/** @typedef {Node | Node[] | string | false | undefined} Child A long list is too much to spread. */
 
 /**
  * @template {Element} E
@@ -11,7 +11,7 @@
  */
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  for (const child of children) if (child) element.append(child);
+  for (const child of children.flat()) if (child) element.append(child);
   return element;
 }
 

@@ -53,14 +53,14 @@ function countTable(title, counts, whole, none) {
     "table",
     {},
     html("caption", {}, title),
-    html("tbody", {}, ...rows, rows.length === 0 && html("tr", {}, html("th", {}, none))),
+    html("tbody", {}, rows, rows.length === 0 && html("tr", {}, html("th", {}, none))),
   );
 }
 
 /** @param {Sweep} sweep */
 function sweepSection(sweep) {
-  const faults = sweep.faults.toSorted((a, b) => b[1] - a[1]);
-  const sometimes = sweep.sometimes.toSorted((a, b) => a[1] - b[1]);
+  const faults = Object.entries(sweep.faults).sort((a, b) => b[1] - a[1]);
+  const sometimes = Object.entries(sweep.sometimes).sort((a, b) => a[1] - b[1]);
   const figures =
     `${counted(sweep.runs, "run")} from seed ${sweep.firstSeed}, ` +
     `${withCommas(sweep.failed)} failed; ${roughly(sweep.simulatedSeconds)} simulated; ` +
@@ -76,7 +76,7 @@ function sweepSection(sweep) {
       html("span", { class: "subject" }, figures),
     ),
     ...problemElements(sweep.problems),
-    ...sweep.findings.map(failureGroup),
+    sweep.findings.map(failureGroup),
     html(
       "div",
       { class: "counts" },

@@ -13,23 +13,16 @@ std::size_t TextBytes(const proto::Event& event) {
          event.text().size() + event.place().size();
 }
 
-bool IsFaultOrWarning(const proto::Event& event) {
-  using proto::Event;
-  switch (event.kind()) {
-    case Event::LOG:
-      return event.label() == "warning" || event.label() == "error";
-    case Event::START:
-    case Event::CRASH:
-    case Event::PAUSE:
-    case Event::RESUME:
-    case Event::PARTITION:
-    case Event::RECONNECT:
-    case Event::DEVIATION:
-    case Event::HEAL:
-      return true;
-    default:
-      return false;
-  }
+bool IsWarning(const proto::Event& event) {
+  return event.kind() == proto::Event::LOG &&
+         (event.label() == "warning" || event.label() == "error");
+}
+
+bool IsFault(const proto::Event& event) {
+  using E = proto::Event;
+  constexpr E::Kind kFaults[] = {E::START,     E::CRASH,     E::PAUSE,     E::RESUME,
+                                 E::PARTITION, E::RECONNECT, E::DEVIATION, E::HEAL};
+  return std::ranges::count(kFaults, event.kind()) > 0;
 }
 
 }  // namespace
@@ -54,16 +47,14 @@ void Excerpt::Add(const proto::Event& event) {
 void Excerpt::EvictOldest() {
   Entry oldest = std::move(latest_.front());
   latest_.pop_front();
-  const bool notable = IsFaultOrWarning(oldest.event);
-  if (notable && oldest.event.kind() != proto::Event::LOG) {
-    keep_before_ = std::max(keep_before_, oldest.number + 1 + kEventsKeptAfterFault);
-  }
+  const bool fault = IsFault(oldest.event);
+  if (fault) keep_before_ = std::max(keep_before_, oldest.number + 1 + kEventsKeptAfterFault);
   // Half of the room is for faults alone, so that a flood of warnings cannot crowd them out.
-  const std::size_t share = notable && oldest.event.kind() != proto::Event::LOG ? 4 : 8;
+  const std::size_t share = fault ? 4 : 8;
   const std::size_t bytes = TextBytes(oldest.event);
   const bool fits =
       early_.size() < limit_.events / share && early_bytes_ + bytes <= limit_.bytes / share;
-  if (fits && (notable || oldest.number < keep_before_)) {
+  if (fits && (fault || IsWarning(oldest.event) || oldest.number < keep_before_)) {
     early_bytes_ += bytes;
     early_.push_back(std::move(oldest));
   } else {

@@ -13,6 +13,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "detsim/reports/json_writer.h"
 #include "detsim/reports/summary.h"
 #include "detsim/reports/text.h"
@@ -87,18 +88,6 @@ void WritePageFinding(const proto::Sweep& sweep, const proto::Finding& finding, 
   WritePagePlan(finding, json);
 }
 
-void WritePageCounts(const google::protobuf::Map<std::string, std::uint64_t>& counts,
-                     JsonWriter& json) {
-  json.Array([&] {
-    for (const auto& entry : Sorted(counts)) {
-      json.Array([&] {
-        json.String(entry.first);
-        json.Number(entry.second);
-      });
-    }
-  });
-}
-
 void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::string& folder,
                     JsonWriter& json) {
   const proto::Tally& tally = sweep.tally();
@@ -109,8 +98,8 @@ void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::st
   json.Key("failed").Number(tally.failed());
   json.Key("simulatedSeconds").Number(tally.simulated_seconds());
   json.Key("traceHash").String(HashText(tally.trace_hash()));
-  WritePageCounts(tally.faults(), json.Key("faults"));
-  WritePageCounts(tally.sometimes(), json.Key("sometimes"));
+  json.Key("faults").Numbers(Sorted(tally.faults()));
+  json.Key("sometimes").Numbers(Sorted(tally.sometimes()));
   json.Key("problems").Strings(ProblemsOf(sweep));
   json.Key("findings").Array([&] {
     for (const proto::Finding& finding : sweep.findings()) {
@@ -154,11 +143,12 @@ void WritePageSources(const Excerpt& excerpt, SourceReader read_source, JsonWrit
     std::size_t line = 0;
     if (colon == std::string::npos || !absl::SimpleAtoi(place.substr(colon + 1), &line)) continue;
     const auto [file, is_new] = files.try_emplace(place.substr(0, colon));
-    if (is_new) file->second = Lines(read_source(file->first));
+    if (is_new) file->second = absl::StrSplit(read_source(file->first), '\n');
     const std::vector<std::string>& lines = file->second;
-    if (line == 0 || line > lines.size()) continue;
+    const std::size_t count = lines.size() - (lines.back().empty() ? 1 : 0);
+    if (line == 0 || line > count) continue;
     const std::size_t first = line - std::min(line - 1, kSourceLinesAround);
-    const std::size_t last = std::min(line + kSourceLinesAround, lines.size());
+    const std::size_t last = std::min(line + kSourceLinesAround, count);
     json.Object([&] {
       json.Key("place").String(place);
       json.Key("line").Number(line);

@@ -1,5 +1,8 @@
 #include "detsim/reports/json.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "absl/strings/str_format.h"
 #include "detsim/reports/json_writer.h"
 #include "detsim/reports/summary.h"
@@ -7,13 +10,6 @@
 
 namespace detsim::reports {
 namespace {
-
-template <class Value>
-void WriteNumbers(const google::protobuf::Map<std::string, Value>& numbers, JsonWriter& json) {
-  json.Object([&] {
-    for (const auto& [name, number] : Sorted(numbers)) json.Key(name).Number(number);
-  });
-}
 
 void WriteTallyFields(const proto::Tally& tally, JsonWriter& json) {
   json.Key("runs").Number(tally.runs());
@@ -23,7 +19,7 @@ void WriteTallyFields(const proto::Tally& tally, JsonWriter& json) {
   json.Key("trace_hash").String(HashText(tally.trace_hash()));
   json.Key("steps").Number(tally.steps());
   json.Key("messages").Number(tally.messages());
-  WriteNumbers(tally.faults(), json.Key("faults"));
+  json.Key("faults").Numbers(Sorted(tally.faults()));
 }
 
 void WriteSubjectFields(const proto::SweepSettings& settings, JsonWriter& json) {
@@ -67,7 +63,7 @@ void WriteSweep(const proto::Sweep& sweep, JsonWriter& json) {
   json.Object([&] {
     WriteSubjectFields(sweep.settings(), json);
     json.Key("result").String(ConclusionName(Conclude(sweep)));
-    WriteNumbers(sweep.settings().parameters(), json.Key("parameters"));
+    json.Key("parameters").Numbers(Sorted(sweep.settings().parameters()));
     if (sweep.has_replay()) {
       WriteReplayFields(sweep.replay(), json);
     } else {
@@ -76,17 +72,7 @@ void WriteSweep(const proto::Sweep& sweep, JsonWriter& json) {
       json.Key("last_seed").Number(sweep.settings().last_seed());
     }
     WriteTallyFields(sweep.tally(), json);
-    WriteNumbers(sweep.tally().sometimes(), json.Key("sometimes"));
-  });
-}
-
-void WriteProblems(const proto::Results& results, JsonWriter& json) {
-  json.Array([&] {
-    for (const std::string& error : results.errors()) json.String(error);
-    for (const std::string& gap : results.gaps()) json.String(gap);
-    for (const proto::Sweep& sweep : results.sweeps()) {
-      for (const std::string& problem : ProblemsOf(sweep)) json.String(problem);
-    }
+    json.Key("sometimes").Numbers(Sorted(sweep.tally().sometimes()));
   });
 }
 
@@ -94,7 +80,12 @@ void WriteProblems(const proto::Results& results, JsonWriter& json) {
 
 std::string ResultsJson(const proto::Results& results) {
   proto::Tally total;
-  for (const proto::Sweep& sweep : results.sweeps()) AddTally(sweep.tally(), total);
+  std::vector<std::string> problems(results.errors().begin(), results.errors().end());
+  problems.insert(problems.end(), results.gaps().begin(), results.gaps().end());
+  for (const proto::Sweep& sweep : results.sweeps()) {
+    AddTally(sweep.tally(), total);
+    std::ranges::move(ProblemsOf(sweep), std::back_inserter(problems));
+  }
   JsonWriter json;
   json.Object([&] {
     json.Key("result").String(ConclusionName(Conclude(results)));
@@ -104,7 +95,7 @@ std::string ResultsJson(const proto::Results& results) {
         for (const proto::Finding& finding : sweep.findings()) WriteFinding(sweep, finding, json);
       }
     });
-    WriteProblems(results, json.Key("problems"));
+    json.Key("problems").Strings(problems);
     json.Key("sweeps").Array([&] {
       for (const proto::Sweep& sweep : results.sweeps()) WriteSweep(sweep, json);
     });

@@ -1,7 +1,8 @@
 #include "detsim/reports/json_writer.h"
 
 #include "absl/strings/str_format.h"
-#include "detsim/reports/wording.h"
+#include "detsim/internal/utf8.h"
+#include "detsim/reports/format.h"
 
 namespace detsim::reports {
 
@@ -17,20 +18,17 @@ JsonWriter& JsonWriter::Key(std::string_view name) {
 }
 
 void JsonWriter::String(std::string_view text) {
-  BeginValue();
-  text_ += '"';
-  for (const char c : ValidUtf8(text)) {
-    if (c == '"' || c == '\\') {
-      text_ += {'\\', c};
-    } else if (c == '\n') {
-      text_ += "\\n";
+  std::string quoted = "\"";
+  for (const char c : internal::AsUtf8(text)) {
+    if (c == '"' || c == '\\' || c == '\n') {
+      quoted += {'\\', c == '\n' ? 'n' : c};
     } else if (static_cast<unsigned char>(c) < 0x20 || c == '<') {
-      absl::StrAppendFormat(&text_, "\\u%04x", static_cast<int>(c));
+      absl::StrAppendFormat(&quoted, "\\u%04x", static_cast<int>(c));
     } else {
-      text_ += c;
+      quoted += c;
     }
   }
-  text_ += '"';
+  Literal(EscapeCiCommands(quoted + '"', "\\u00"));
 }
 
 void JsonWriter::Literal(std::string_view text) {

@@ -27,6 +27,8 @@ class JunitSuite {
  public:
   JunitSuite(std::string_view name, std::int64_t elapsed_ns)
       : name_(XmlLine(name)),
+        // Jenkins would take all before the last dot for a package.
+        class_name_(absl::StrReplaceAll(name_, {{".", "_"}})),
         seconds_(absl::StrFormat("%.3f", 1e-9 * static_cast<double>(elapsed_ns))) {}
 
   // The case that stands for the whole sweep carries its time.
@@ -35,9 +37,7 @@ class JunitSuite {
   }
   void Failed(std::string_view name, const proto::Failure& failure, std::string_view details) {
     ++failures_;
-    AddCase(name, "0",
-            Concat("<failure type=\"", XmlLine(failure.invariant()), "\" message=\"",
-                   XmlLine(failure.message()), "\">", XmlLines(details), "</failure>"));
+    AddCase(name, "0", Problem("failure", failure.invariant(), failure.message(), details));
   }
   void Skipped(std::string_view name, std::string_view details) {
     ++skipped_;
@@ -47,9 +47,7 @@ class JunitSuite {
   }
   void Error(std::string_view name, std::string_view message, std::string_view details = "") {
     ++errors_;
-    AddCase(name, "0",
-            Concat("<error type=\"no-verdict\" message=\"", XmlLine(message), "\">",
-                   XmlLines(details), "</error>"));
+    AddCase(name, "0", Problem("error", "no-verdict", message, details));
   }
 
   std::string Xml() const {
@@ -60,13 +58,20 @@ class JunitSuite {
   }
 
  private:
+  static std::string Problem(std::string_view tag, std::string_view type, std::string_view message,
+                             std::string_view details) {
+    return Concat("<", tag, " type=\"", XmlLine(type), "\" message=\"", XmlLine(message), "\">",
+                  XmlLines(details), "</", tag, ">");
+  }
+
   void AddCase(std::string_view name, std::string_view seconds, const std::string& body) {
     ++tests_;
-    cases_ += Concat("    <testcase classname=\"", name_, "\" name=\"", XmlLine(name), "\" time=\"",
-                     seconds, "\">\n      ", body, "\n    </testcase>\n");
+    cases_ += Concat("    <testcase classname=\"", class_name_, "\" name=\"", XmlLine(name),
+                     "\" time=\"", seconds, "\">\n      ", body, "\n    </testcase>\n");
   }
 
   std::string name_;
+  std::string class_name_;
   std::string seconds_;
   std::string cases_;
   int tests_ = 0;

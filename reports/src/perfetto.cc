@@ -22,16 +22,10 @@ using proto::Event;
 constexpr std::int64_t kSliceNs = 1000;
 
 std::string SliceName(const Event& event) {
-  switch (event.kind()) {
-    case Event::SEND:
-      return Concat("send ", event.label());
-    case Event::DELIVER:
-      return Concat("receive ", event.label());
-    case Event::DROP:
-      return Concat("lost (", event.label(), ")");
-    default:
-      return EventWords(event);
-  }
+  if (event.kind() == Event::SEND) return Concat("send ", event.label());
+  if (event.kind() == Event::DELIVER) return Concat("receive ", event.label());
+  if (event.kind() == Event::DROP) return Concat("lost (", event.label(), ")");
+  return DescribeEvent(event);
 }
 
 class TraceEventWriter {

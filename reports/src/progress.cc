@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "detsim/reports/format.h"
 #include "detsim/reports/summary.h"
-#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {
 
 std::string SweepProgress(const proto::Sweep& sweep, std::uint64_t total_runs, bool with_bar) {
   constexpr std::size_t kBarWidth = 12;
-  constexpr double kLongestEstimate = 1e9;  // Seconds; more would overflow a Duration.
+  constexpr double kMaxEstimate = 1e9;  // Seconds; more would overflow a Duration.
   const auto runs = static_cast<double>(sweep.tally().runs());
   const double seconds = std::max(1e-9 * static_cast<double>(sweep.elapsed_ns()), 1e-9);
   double done = runs / std::max(static_cast<double>(total_runs), 1.0);
@@ -20,7 +20,7 @@ std::string SweepProgress(const proto::Sweep& sweep, std::uint64_t total_runs, b
   }
   done = std::min(done, 1.0);
 
-  std::string line = SweepName(sweep.settings()) + "  ";
+  std::string line = OneLine(SweepName(sweep.settings())) + "  ";
   if (with_bar) {
     const std::string filled(static_cast<std::size_t>(done * kBarWidth), '#');
     line += Concat("[", PadRight(filled, kBarWidth), "] ");
@@ -29,7 +29,7 @@ std::string SweepProgress(const proto::Sweep& sweep, std::uint64_t total_runs, b
                  WithCommas(static_cast<std::uint64_t>(runs / seconds)), "/s  ",
                  WithCommas(sweep.tally().failed()), " failed");
   if (done == 0) return line;
-  const double left = std::min(seconds * (1 - done) / done, kLongestEstimate);
+  const double left = std::min(seconds * (1 - done) / done, kMaxEstimate);
   return Concat(line, "  ",
                 std::chrono::round<std::chrono::seconds>(std::chrono::duration<double>(left)),
                 " left");

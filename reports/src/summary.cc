@@ -1,6 +1,7 @@
 #include "detsim/reports/summary.h"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace detsim::reports {
 
@@ -23,19 +24,10 @@ Conclusion Conclude(const proto::Results& results) {
 }
 
 const char* ConclusionName(Conclusion conclusion) {
-  switch (conclusion) {
-    case Conclusion::kPassed:
-      return "passed";
-    case Conclusion::kFailed:
-      return "failed";
-    case Conclusion::kError:
-      return "error";
-    case Conclusion::kNoVerdict:
-      return "no-verdict";
-    case Conclusion::kInterrupted:
-      break;
-  }
-  return "interrupted";
+  if (conclusion == Conclusion::kPassed) return "passed";
+  if (conclusion == Conclusion::kFailed) return "failed";
+  if (conclusion == Conclusion::kError) return "error";
+  return conclusion == Conclusion::kNoVerdict ? "no-verdict" : "interrupted";
 }
 
 void AddTally(const proto::Tally& part, proto::Tally& total) {
@@ -44,20 +36,38 @@ void AddTally(const proto::Tally& part, proto::Tally& total) {
   total.set_steps(total.steps() + part.steps());
   total.set_messages(total.messages() + part.messages());
   total.set_trace_hash(total.trace_hash() + part.trace_hash());
-  AddSimulatedTime(part.simulated_seconds(), part.simulated_nanos(), total);
+  constexpr std::uint64_t kNanosPerSecond = 1'000'000'000;
+  const std::uint64_t nanos = std::uint64_t{total.simulated_nanos()} + part.simulated_nanos();
+  total.set_simulated_seconds(total.simulated_seconds() + part.simulated_seconds() +
+                              nanos / kNanosPerSecond);
+  total.set_simulated_nanos(static_cast<std::uint32_t>(nanos % kNanosPerSecond));
   for (const auto& [kind, count] : part.faults()) (*total.mutable_faults())[kind] += count;
   for (const auto& [name, count] : part.sometimes()) (*total.mutable_sometimes())[name] += count;
 }
 
-void AddSimulatedTime(std::uint64_t seconds, std::uint64_t nanos, proto::Tally& total) {
-  constexpr std::uint64_t kNanosPerSecond = 1'000'000'000;
-  nanos += total.simulated_nanos();
-  total.set_simulated_seconds(total.simulated_seconds() + seconds + nanos / kNanosPerSecond);
-  total.set_simulated_nanos(static_cast<std::uint32_t>(nanos % kNanosPerSecond));
-}
-
 bool SameIdentity(const proto::Failure& a, const proto::Failure& b) {
   return a.invariant() == b.invariant() && a.place() == b.place();
+}
+
+FindingIndex::FindingIndex(proto::Sweep& sweep) : sweep_(sweep) {
+  for (proto::Finding& each : *sweep.mutable_findings()) {
+    by_identity_[{each.failure().invariant(), each.failure().place()}] = &each;
+  }
+}
+
+proto::Finding& FindingIndex::Merge(const proto::Finding& part) {
+  proto::Finding*& kept = by_identity_[{part.failure().invariant(), part.failure().place()}];
+  const bool is_new = kept == nullptr;
+  if (is_new) kept = sweep_.add_findings();
+  const std::uint64_t count = kept->count() + part.count();
+  if (is_new || part.seed() < kept->seed()) *kept = part;
+  kept->set_count(count);
+  return *kept;
+}
+
+void FindingIndex::SortBySeed() {
+  std::sort(sweep_.mutable_findings()->pointer_begin(), sweep_.mutable_findings()->pointer_end(),
+            [](const proto::Finding* a, const proto::Finding* b) { return a->seed() < b->seed(); });
 }
 
 std::string SweepName(const proto::SweepSettings& settings) {

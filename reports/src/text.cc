@@ -2,38 +2,37 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "detsim/reports/summary.h"
 #include "detsim/reports/trace_text.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {
 namespace {
 
-using Deviations = google::protobuf::RepeatedPtrField<proto::Deviation>;
-
 constexpr std::size_t kOutputLinesShown = 60;
 
-std::string IndentedList(const std::vector<std::string>& items, std::uint64_t total) {
+std::string IndentedList(const auto& items, std::uint64_t total = 0) {
   std::string text;
   for (const std::string& item : items) text += Concat("    ", OneLine(item), "\n");
-  if (total > items.size()) text += Concat("    and ", WithCommas(total - items.size()), " more\n");
+  const auto shown = static_cast<std::uint64_t>(items.size());
+  if (total > shown) text += Concat("    and ", WithCommas(total - shown), " more\n");
   return text;
 }
 
-std::string DeviationList(const Deviations& deviations, std::uint64_t total) {
+std::string DeviationList(const auto& deviations, std::uint64_t total) {
   std::size_t width = 0;
   for (const auto& each : deviations) width = std::max(width, Timestamp(each.time_ns()).size());
   std::vector<std::string> items;
   for (const proto::Deviation& each : deviations) {
-    const std::string words = !each.description().empty()
-                                  ? each.description()
-                                  : Concat(proto::Deviation::Kind_Name(each.kind()), " at ",
-                                           each.task(), "/", each.site());
-    items.push_back(Concat(PadLeft(Timestamp(each.time_ns()), width), "  ", words));
+    const std::string text = !each.description().empty()
+                                 ? each.description()
+                                 : Concat(proto::Deviation::Kind_Name(each.kind()), " at ",
+                                          each.task(), "/", each.site());
+    items.push_back(Concat(PadLeft(Timestamp(each.time_ns()), width), "  ", text));
   }
   return IndentedList(items, total);
 }
@@ -55,10 +54,7 @@ std::string FailureLines(const proto::Finding& finding, const Style& style) {
   if (!failure.task().empty()) where.push_back("task " + OneLine(failure.task()));
   if (!where.empty()) text += Concat("  At ", absl::StrJoin(where, ", "), "\n");
 
-  if (!failure.backtrace().empty()) {
-    text += "  Backtrace:\n" +
-            IndentedList({failure.backtrace().begin(), failure.backtrace().end()}, 0);
-  }
+  if (!failure.backtrace().empty()) text += "  Backtrace:\n" + IndentedList(failure.backtrace());
   return text;
 }
 
@@ -72,11 +68,10 @@ std::string OutputLines(const std::string& output) {
   if (report != lines.end()) {
     const auto summary = std::find_if(
         report, lines.end(), [](const std::string& line) { return line.starts_with("SUMMARY: "); });
-    return "  The sanitizer says:\n" + IndentedList({report, summary}, 0);
+    return "  The sanitizer says:\n" + IndentedList(std::span(report, summary));
   }
-  if (lines.size() <= kOutputLinesShown) return "  Output:\n" + IndentedList(lines, 0);
-  lines.erase(lines.begin(), lines.end() - kOutputLinesShown);
-  return "  End of the output:\n" + IndentedList(lines, 0);
+  if (lines.size() <= kOutputLinesShown) return "  Output:\n" + IndentedList(lines);
+  return "  End of the output:\n" + IndentedList(std::span(lines).last(kOutputLinesShown));
 }
 
 // "Shrunk from 214 deviations to 1:" or "3 deviations:".
@@ -91,14 +86,13 @@ std::string PlanLines(const proto::Finding& finding) {
   if (!finding.setup().empty()) text += Concat("  Setup: ", OneLine(finding.setup()), "\n");
   if (finding.original_operation_count() + finding.operation_count() != 0) {
     text += ListHeading("operation", finding.original_operation_count(), finding.operation_count());
-    text += IndentedList({finding.operations().begin(), finding.operations().end()},
-                         finding.operation_count());
+    text += IndentedList(finding.operations(), finding.operation_count());
   }
   text += ListHeading("deviation", finding.original_deviation_count(), finding.deviation_count());
   text += DeviationList(finding.deviations(), finding.deviation_count());
   if (finding.shrinking() == proto::Finding::SHRUNK && !finding.noise().empty()) {
-    text += Concat("  It also needs this seed's noise in: ", absl::StrJoin(finding.noise(), ", "),
-                   "\n");
+    text += Concat("  It also needs this seed's noise in: ",
+                   OneLine(absl::StrJoin(finding.noise(), ", ")), "\n");
   }
   return text;
 }
@@ -129,10 +123,10 @@ std::string SideBySide(const proto::Divergence& divergence) {
                                                 {"task"}, {"event"}, {"place"}, {"hash"}};
   for (const proto::Divergence::Side* side : {&divergence.left(), &divergence.right()}) {
     const proto::Event& event = side->event();
-    std::vector<std::string> cells = {side->title(), "(the run had ended)"};
+    std::vector<std::string> cells = {OneLine(side->title()), "(the run had ended)"};
     if (side->has_event()) {
-      cells = {side->title(),          Timestamp(event.time_ns()), Concat(event.step()),
-               OneLine(event.node()),  OneLine(event.task()),      EventWords(event),
+      cells = {OneLine(side->title()), Timestamp(event.time_ns()), Concat(event.step()),
+               OneLine(event.node()),  OneLine(event.task()),      DescribeEvent(event),
                OneLine(event.place()), HashText(event.hash())};
     }
     cells.resize(rows.size());
@@ -152,7 +146,7 @@ std::string SimulatedTime(const proto::Tally& tally) {
 std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
   const proto::Tally& tally = sweep.tally();
   std::string text =
-      Concat(ConclusionWord(Conclude(sweep), style), " ", OneLine(SweepName(sweep.settings())),
+      Concat(DescribeConclusion(Conclude(sweep), style), " ", OneLine(SweepName(sweep.settings())),
              "  ", Counted(tally.runs(), "run"), " from seed ", sweep.settings().first_seed(), ", ",
              WithCommas(tally.failed()), " failed; ", SimulatedTime(tally), " simulated in ",
              std::chrono::round<std::chrono::milliseconds>(Duration(sweep.elapsed_ns())), "\n");
@@ -179,7 +173,7 @@ std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
 
 std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
   const proto::ReplayFit& fit = sweep.replay();
-  std::string text = Concat(ConclusionWord(Conclude(sweep), style), " ", OneLine(fit.file()),
+  std::string text = Concat(DescribeConclusion(Conclude(sweep), style), " ", OneLine(fit.file()),
                             " on ", OneLine(SweepName(sweep.settings())), "  trace hash ",
                             HashText(sweep.tally().trace_hash()), "\n");
   std::vector<std::string> changes;
@@ -205,20 +199,12 @@ std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
 
 }  // namespace
 
-std::string ConclusionWord(Conclusion conclusion, const Style& style) {
-  switch (conclusion) {
-    case Conclusion::kPassed:
-      return style.Paint(Ink::kGreen, "PASS");
-    case Conclusion::kFailed:
-      return style.Paint(Ink::kRed, "FAILED");
-    case Conclusion::kError:
-      return style.Paint(Ink::kRed, "ERROR");
-    case Conclusion::kNoVerdict:
-      return style.Paint(Ink::kYellow, "NO VERDICT");
-    case Conclusion::kInterrupted:
-      break;
-  }
-  return style.Paint(Ink::kYellow, "UNFINISHED");
+std::string DescribeConclusion(Conclusion conclusion, const Style& style) {
+  if (conclusion == Conclusion::kPassed) return style.Paint(Ink::kGreen, "PASS");
+  if (conclusion == Conclusion::kFailed) return style.Paint(Ink::kRed, "FAILED");
+  if (conclusion == Conclusion::kError) return style.Paint(Ink::kRed, "ERROR");
+  return style.Paint(Ink::kYellow,
+                     conclusion == Conclusion::kNoVerdict ? "NO VERDICT" : "UNFINISHED");
 }
 
 std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
@@ -244,13 +230,12 @@ std::string DivergenceText(const proto::Sweep& sweep, const Style& style) {
     std::vector<std::vector<std::string>> rows;
     for (const proto::Event& event : divergence.before()) {
       rows.push_back({Timestamp(event.time_ns()), OneLine(event.node()), OneLine(event.task()),
-                      EventWords(event)});
+                      DescribeEvent(event)});
     }
     text += "  Two runs agree up to:\n" + Table(rows, "    ");
   }
   if (divergence.has_left()) text += "  The first event that differs:\n" + SideBySide(divergence);
-  return text + "  Likely causes:\n" +
-         IndentedList({divergence.likely_causes().begin(), divergence.likely_causes().end()}, 0);
+  return text + "  Likely causes:\n" + IndentedList(divergence.likely_causes());
 }
 
 std::vector<std::string> ProblemsOf(const proto::Sweep& sweep) {

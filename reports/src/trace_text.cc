@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "detsim/text.h"
 
 namespace detsim::reports {
@@ -14,49 +15,46 @@ namespace {
 using proto::Event;
 
 constexpr std::size_t kEventsToSizeColumns = 5000;
-constexpr std::size_t kWidestName = 24;
+constexpr std::size_t kMaxNameWidth = 24;
 constexpr std::int64_t kPromptNs = 100'000'000;
 constexpr std::int64_t kQuietNs = 1'000'000'000;
 constexpr std::size_t kRecentSends = 32;
 
 // Leaves out the empty parts.
-std::string JoinWords(std::initializer_list<std::string_view> parts) {
-  std::string words;
-  for (const std::string_view part : parts) {
-    if (!part.empty()) words += Concat(words.empty() ? "" : "  ", part);
-  }
-  return words;
+std::string JoinParts(std::vector<std::string> parts) {
+  std::erase(parts, "");
+  return absl::StrJoin(parts, "  ");
 }
 
 // A message's label, unless its text already begins with it.
-std::string MessageWords(const Event& event) {
+std::string DescribeMessage(const Event& event) {
   if (event.text().starts_with(event.label())) return event.text();
   return Concat(event.label(), event.text().empty() ? "" : ": ", event.text());
 }
 
-std::string RawEventWords(const Event& event) {
+std::string DescribeUnescaped(const Event& event) {
   const std::string& label = event.label();
   const std::string& text = event.text();
   switch (event.kind()) {
     case Event::RUN:
-      return JoinWords({"goes on", label});
+      return JoinParts({"goes on", label});
     case Event::SPAWN:
       return Concat("spawns ", label);
     case Event::EXIT:
       return "returns";
     case Event::SEND:
-      return JoinWords({"-> " + event.peer(), MessageWords(event)});
+      return JoinParts({"-> " + event.peer(), DescribeMessage(event)});
     case Event::DELIVER:
-      return JoinWords({"<- " + event.peer(), MessageWords(event)});
+      return JoinParts({"<- " + event.peer(), DescribeMessage(event)});
     case Event::DROP:
-      return JoinWords(
+      return JoinParts(
           {"-x " + event.peer(), label == "lost" ? label : Concat("lost (", label, ")"), text});
     case Event::LOG:
       return Concat(absl::AsciiStrToLower(label), ": ", text);
     case Event::POINT:
       return Concat("passes ", label);
     case Event::TIMEOUT:
-      return JoinWords({"timed out", label, text});
+      return JoinParts({"timed out", label, text});
     case Event::DEVIATION:
       return text.empty() ? label : text;
     case Event::HEAL:
@@ -64,7 +62,7 @@ std::string RawEventWords(const Event& event) {
     case Event::FAILURE:
       return Concat("FAIL ", label, ": ", text.substr(0, text.find('\n')));
     default:
-      return JoinWords({absl::AsciiStrToLower(Event::Kind_Name(event.kind())), label, text});
+      return JoinParts({absl::AsciiStrToLower(Event::Kind_Name(event.kind())), label, text});
   }
 }
 
@@ -89,7 +87,7 @@ Ink InkOf(const Event& event) {
 
 }  // namespace
 
-std::string EventWords(const Event& event) { return OneLine(RawEventWords(event)); }
+std::string DescribeEvent(const Event& event) { return OneLine(DescribeUnescaped(event)); }
 
 bool MatchesNode(const std::string& pattern, const std::string& node) {
   return fnmatch(pattern.c_str(), node.c_str(), 0) == 0;
@@ -129,8 +127,8 @@ void TracePrinter::PrintHeld() {
   for (const Event& event : held_) {
     time_width_ = std::max(time_width_, Timestamp(event.time_ns()).size());
     step_width_ = std::max(step_width_, std::to_string(event.step()).size());
-    node_width_ = std::max(node_width_, std::min(Width(event.node()), kWidestName));
-    task_width_ = std::max(task_width_, std::min(Width(event.task()), kWidestName));
+    node_width_ = std::max(node_width_, std::min(Width(event.node()), kMaxNameWidth));
+    task_width_ = std::max(task_width_, std::min(Width(event.task()), kMaxNameWidth));
   }
   out_ << style_.Paint(Ink::kFaint, "   " + Columns("time", "step", "node", "task") + "event")
        << '\n';
@@ -166,13 +164,12 @@ void TracePrinter::PrintLine(const Event& event) {
   const Ink ink = InkOf(event);
   const std::string columns = Columns(Timestamp(event.time_ns()), std::to_string(event.step()),
                                       OneLine(event.node()), OneLine(event.task()));
-  const bool marked = event.kind() == Event::DEVIATION || event.kind() == Event::FAILURE;
-  if (!marked) {
-    out_ << "   " << columns << style_.Paint(ink, EventWords(event)) << '\n';
+  if (event.kind() != Event::DEVIATION && event.kind() != Event::FAILURE) {
+    out_ << "   " << columns << style_.Paint(ink, DescribeEvent(event)) << '\n';
     return;
   }
   const char* margin = event.kind() == Event::DEVIATION ? ">> " : "!! ";
-  out_ << style_.Paint(ink, margin + columns + EventWords(event));
+  out_ << style_.Paint(ink, margin + columns + DescribeEvent(event));
   if (!event.place().empty()) {
     out_ << style_.Paint(Ink::kFaint, Concat("   (", OneLine(event.place()), ")"));
   }

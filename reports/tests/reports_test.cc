@@ -4,15 +4,21 @@
 #include <google/protobuf/util/json_util.h>
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <sstream>
+#include <string>
+#include <vector>
 
+#include "absl/strings/str_split.h"
+#include "detsim/internal/utf8.h"
+#include "detsim/reports/format.h"
 #include "detsim/reports/json.h"
 #include "detsim/reports/junit.h"
 #include "detsim/reports/progress.h"
 #include "detsim/reports/summary.h"
 #include "detsim/reports/text.h"
 #include "detsim/reports/trace_text.h"
-#include "detsim/reports/wording.h"
+#include "detsim/text.h"
 
 namespace detsim::reports {
 namespace {
@@ -49,18 +55,82 @@ proto::Results OneFailure() {
   )pb");
 }
 
-TEST(Wording, BytesThatAreNotUtf8AreEscaped) {
-  EXPECT_EQ(ValidUtf8("caf\xc3\xa9 \xf0\x9f\x98\x80\n"), "caf\xc3\xa9 \xf0\x9f\x98\x80\n");
-  EXPECT_EQ(ValidUtf8("cut \xe2\x82"), "cut \\xe2\\x82");
-  EXPECT_EQ(ValidUtf8("overlong \xc0\xaf"), "overlong \\xc0\\xaf");
-  EXPECT_EQ(ValidUtf8("surrogate \xed\xa0\x80"), "surrogate \\xed\\xa0\\x80");
+TEST(Format, BytesThatAreNotUtf8AreEscaped) {
+  EXPECT_EQ(internal::AsUtf8("caf\xc3\xa9 \xf0\x9f\x98\x80\n"), "caf\xc3\xa9 \xf0\x9f\x98\x80\n");
+  EXPECT_EQ(internal::AsUtf8("cut \xe2\x82"), "cut \\xe2\\x82");
+  EXPECT_EQ(internal::AsUtf8("overlong \xc0\xaf"), "overlong \\xc0\\xaf");
+  EXPECT_EQ(internal::AsUtf8("surrogate \xed\xa0\x80"), "surrogate \\xed\\xa0\\x80");
 }
 
-TEST(Wording, OneLineCannotDriveATerminal) {
+TEST(Format, OneLineCannotDriveATerminal) {
   EXPECT_EQ(OneLine("a\n\r\x1b[2J\xc2\x9b"), "a\\n\\x0d\\x1b[2J\\xc2\\x9b");
 }
 
-TEST(Wording, ShellWordsAreQuotedOnlyWhereNeeded) {
+TEST(Format, OneLineChangesOneCharacterOfACommandAndNothingElse) {
+  EXPECT_EQ(OneLine(" ::error::x ##[group]"), " :\\x3aerror::x ##\\x5bgroup]");
+  EXPECT_EQ(OneLine("\u3000:\u200b:error::#\u200b#[x]"),
+            "\u3000:\u200b\\x3aerror::#\u200b#\\x5bx]");
+  const std::string harmless = "std::vector a[1] db#2[0] ### title [x] : : caf\u00e9";
+  EXPECT_EQ(OneLine(harmless), harmless);
+  EXPECT_EQ(ShellWord("a##[b"), "$'a##\\x5bb'");
+}
+
+// Sets every text in `message`, and gives each message field and list one element.
+void FillWith(const std::string& text, google::protobuf::Message& message) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const google::protobuf::FieldDescriptor* field = message.GetDescriptor()->field(i);
+    if (field->message_type() != nullptr) {
+      FillWith(text, field->is_repeated() ? *reflection.AddMessage(&message, field)
+                                          : *reflection.MutableMessage(&message, field));
+    } else if (field->cpp_type() == google::protobuf::FieldDescriptor::CPPTYPE_STRING) {
+      field->is_repeated() ? reflection.AddString(&message, field, text)
+                           : reflection.SetString(&message, field, text);
+    }
+  }
+}
+
+// All that the reports print, when all that users can name or say is `text`.
+std::string EveryReportOf(const std::string& text) {
+  proto::Results results;
+  FillWith(text, results);
+  proto::Sweep sweep = results.sweeps(0);
+  sweep.mutable_tally()->set_runs(1);
+  sweep.mutable_replay()->set_edited(true);
+  sweep.mutable_replay()->set_unused_count(1);
+  sweep.mutable_findings(0)->set_shrinking(proto::Finding::SHRUNK);
+  sweep.mutable_findings(0)->set_operation_count(1);
+  std::ostringstream out;
+  out << SweepText(sweep, {.program = text, .test = text});
+  sweep.clear_replay();
+  sweep.mutable_findings(0)->clear_replay_file();
+  out << SweepText(sweep, {.program = text}) << SweepProgress(sweep, 1, /*with_bar=*/false) << '\n'
+      << ResultsJson(results) << ResultsJunit(results, text);
+  TracePrinter printer(out, Style());
+  proto::Event event = sweep.divergence().before(0);
+  for (int kind = proto::Event::Kind_MIN; kind <= proto::Event::Kind_MAX; ++kind) {
+    event.set_kind(static_cast<proto::Event::Kind>(kind));
+    printer.Add(event);
+  }
+  printer.Finish();
+  return out.str();
+}
+
+TEST(Text, UsersTextIsNoCommandToACiSystem) {
+  for (const char* command :
+       {"::error::x", " \t::stop-commands::x", "##[error]x", "a ##vso[task.complete]",
+        "##teamcity[buildStatus]", "section_start:1:x\r\x1b[0K", "[[ATTACHMENT|file]]",
+        "[  SKIPPED ]"}) {
+    const std::vector<std::string> lines =
+        absl::StrSplit(EveryReportOf(Concat(command, "\n", command, "\r", command)), '\n');
+    for (const std::string& line : lines) {
+      ASSERT_THAT(line, Not(::testing::ContainsRegex("^[ \t]*::|##[a-z]*\\[|\r|\x1b|"
+                                                     "\\[\\[ATTACHMENT|\\[  SKIPPED")));
+    }
+  }
+}
+
+TEST(Format, ShellWordsAreQuotedOnlyWhereNeeded) {
   EXPECT_EQ(ShellWord("out/a-1.replay"), "out/a-1.replay");
   EXPECT_EQ(ShellWord(""), "''");
   EXPECT_EQ(ShellWord("it's $(x)"), "'it'\\''s $(x)'");
@@ -111,7 +181,7 @@ TEST(Text, TheTraceLeavesOutWhatWasJustSeen) {
 }
 
 TEST(Json, AnyTextSurvivesAndSeedsStayExact) {
-  const std::string text = "</script> \"a\" \\ \n\t\x01 caf\xc3\xa9";
+  const std::string text = "</script> \"a\" \\ \n\t\x01 caf\xc3\xa9 ##[error]";
   proto::Results results = OneFailure();
   proto::Finding& finding = *results.mutable_sweeps(0)->mutable_findings(0);
   finding.mutable_failure()->set_message(text);
@@ -134,6 +204,14 @@ TEST(Junit, UsersTextStaysText) {
                     HasSubstr("tests=\"1\" failures=\"1\" errors=\"0\""), Not(HasSubstr("\x01"))));
 }
 
+TEST(Junit, AClassNameHasNoDotForJenkinsToSplitAt) {
+  proto::Results results = OneFailure();
+  results.mutable_sweeps(0)->mutable_settings()->set_variant("reaper-1.0.0");
+  EXPECT_THAT(ResultsJunit(results, "detsim"),
+              AllOf(HasSubstr("<testsuite name=\"demo/reaper-1.0.0\""),
+                    HasSubstr("classname=\"demo/reaper-1_0_0\"")));
+}
+
 TEST(Junit, AKnownFailureIsSkippedAndAnUnfinishedSweepIsAnError) {
   proto::Results results = OneFailure();
   results.mutable_sweeps(0)->mutable_findings(0)->set_known(true);
@@ -152,6 +230,21 @@ TEST(Summary, TheGravestOutcomeDecides) {
   EXPECT_EQ(Conclude(results), Conclusion::kError);
   results.set_state(proto::Results::INTERRUPTED);
   EXPECT_EQ(Conclude(results), Conclusion::kInterrupted);
+}
+
+TEST(Summary, FindingsOfOneBugMergeIntoThatOfTheLowestSeed) {
+  auto sweep = Parsed<proto::Sweep>("findings { seed: 5 count: 1 failure { invariant: 'a' } }");
+  FindingIndex index(sweep);
+  for (const char* part : {"seed: 9 count: 2 failure { invariant: 'a' message: 'later' }",
+                           "seed: 2 count: 1 failure { invariant: 'a' place: 'elsewhere' }",
+                           "seed: 3 count: 4 failure { invariant: 'a' message: 'first' }"}) {
+    index.Merge(Parsed<proto::Finding>(part));
+  }
+  index.SortBySeed();
+  ASSERT_EQ(sweep.findings_size(), 2);
+  EXPECT_EQ(sweep.findings(0).failure().place(), "elsewhere");
+  EXPECT_EQ(sweep.findings(1).failure().message(), "first");
+  EXPECT_EQ(sweep.findings(1).count(), 7);
 }
 
 TEST(Summary, SimulatedTimeCarriesIntoSeconds) {

@@ -8,7 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "detsim/internal/result.pb.h"
 #include "detsim/reports/excerpt.h"
-#include "detsim/reports/wording.h"
+#include "detsim/reports/format.h"
 
 namespace detsim::reports {
 

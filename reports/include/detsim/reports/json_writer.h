@@ -22,7 +22,7 @@ class JsonWriter {
   void Array(absl::FunctionRef<void()> elements);
   JsonWriter& Key(std::string_view name);
 
-  // Takes any bytes. The output is valid UTF-8, and safe inside an HTML script element.
+  // Takes any bytes. The output is valid UTF-8, and inert in a CI log and an HTML script element.
   void String(std::string_view text);
   void Bool(bool value) { Literal(value ? "true" : "false"); }
   void Number(std::integral auto value) { Literal(std::to_string(value)); }
@@ -33,6 +33,13 @@ class JsonWriter {
   void Strings(const Range& texts) {
     Array([&] {
       for (const auto& text : texts) String(text);
+    });
+  }
+
+  template <class Map>
+  void Numbers(const Map& numbers) {
+    Object([&] {
+      for (const auto& [name, number] : numbers) Key(name).Number(number);
     });
   }
 

@@ -3,9 +3,9 @@
 #ifndef DETSIM_REPORTS_SUMMARY_H_
 #define DETSIM_REPORTS_SUMMARY_H_
 
-#include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "detsim/internal/result.pb.h"
@@ -21,10 +21,25 @@ Conclusion Conclude(const proto::Results& results);
 const char* ConclusionName(Conclusion conclusion);
 
 void AddTally(const proto::Tally& part, proto::Tally& total);
-void AddSimulatedTime(std::uint64_t seconds, std::uint64_t nanos, proto::Tally& total);
 
 // Whether they are the same bug.
 bool SameIdentity(const proto::Failure& a, const proto::Failure& b);
+
+// Adds findings to a sweep, each in logarithmic time. While it lives, nothing else may add or
+// remove the sweep's findings, or change their identities.
+class FindingIndex {
+ public:
+  explicit FindingIndex(proto::Sweep& sweep);
+
+  // Gives the sweep's finding of that bug. It sums the counts, and keeps the lower seed's finding.
+  proto::Finding& Merge(const proto::Finding& part);
+  // Call this once, after merging. References to the findings stay valid.
+  void SortBySeed();
+
+ private:
+  proto::Sweep& sweep_;
+  std::map<std::pair<std::string, std::string>, proto::Finding*> by_identity_;
+};
 
 // "scenario/variant". A GoogleTest test has no variant.
 std::string SweepName(const proto::SweepSettings& settings);

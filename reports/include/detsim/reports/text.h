@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "detsim/internal/result.pb.h"
+#include "detsim/reports/format.h"
 #include "detsim/reports/summary.h"
-#include "detsim/reports/wording.h"
 
 namespace detsim::reports {
 
 // "PASS", "FAILED" and so on, in its color.
-std::string ConclusionWord(Conclusion conclusion, const Style& style);
+std::string DescribeConclusion(Conclusion conclusion, const Style& style);
+inline constexpr auto ConclusionWord = DescribeConclusion;  // OLD
 
 std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
                         const Style& style);

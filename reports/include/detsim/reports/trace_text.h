@@ -13,12 +13,12 @@
 #include <vector>
 
 #include "detsim/internal/trace.pb.h"
-#include "detsim/reports/wording.h"
+#include "detsim/reports/format.h"
 
 namespace detsim::reports {
 
 // What happened, without when and where: "send -> server  Put{key: 1}".
-std::string EventWords(const proto::Event& event);
+std::string DescribeEvent(const proto::Event& event);
 
 bool MatchesNode(const std::string& pattern, const std::string& node);
 

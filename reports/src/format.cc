@@ -1,10 +1,11 @@
-#include "detsim/reports/wording.h"
+#include "detsim/reports/format.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "detsim/internal/utf8.h"
 #include "detsim/text.h"
 
@@ -19,6 +20,12 @@ bool IsControl(std::string_view character) {
          character == "\xef\xbf\xbe" || character == "\xef\xbf\xbf";
 }
 
+// Whether it ends in "##" and any letters.
+bool EndsInCommandName(std::string_view text) {
+  while (!text.empty() && absl::ascii_isalpha(text.back())) text.remove_suffix(1);
+  return text.ends_with("##");
+}
+
 std::string ReplayCommand(std::string_view program, std::string_view file,
                           std::string_view variant) {
   return Concat(ShellWord(program), " replay ", ShellWord(file),
@@ -27,7 +34,26 @@ std::string ReplayCommand(std::string_view program, std::string_view file,
 
 }  // namespace
 
-std::string ValidUtf8(std::string_view text) { return internal::AsUtf8(text); }
+// GitHub Actions obeys a line that starts with "::" after any spaces. It, Azure and TeamCity obey
+// "##[", "##vso[" and "##teamcity[" anywhere. Jenkins and GitLab publish a file that is named after
+// "[[ATTACHMENT|", and CTest skips a test that prints "[  SKIPPED ]". GitLab's and Travis's
+// sections need a carriage return, which no line has.
+std::string EscapeCiCommands(std::string_view line, std::string_view escape) {
+  std::string escaped;
+  // Without other characters, since .NET's comparisons pass over the invisible ones.
+  std::string ascii;
+  for (; !line.empty(); line.remove_prefix(1)) {
+    const char c = line.front();
+    if ((c == ':' && ascii == ":") || (c == '[' && EndsInCommandName(ascii)) ||
+        line.starts_with("[ATTACHMENT|") || line.starts_with("[  SKIPPED ]")) {
+      absl::StrAppendFormat(&escaped, "%s%02x", escape, c);
+    } else {
+      escaped += c;
+    }
+    if (absl::ascii_isascii(c) && (c != ' ' || !ascii.empty())) ascii += c;
+  }
+  return escaped;
+}
 
 std::string OneLine(std::string_view text) {
   std::string line;
@@ -45,16 +71,13 @@ std::string OneLine(std::string_view text) {
     }
     text.remove_prefix(keep ? character.size() : 1);
   }
-  return line;
+  return EscapeCiCommands(line, "\\x");
 }
 
 std::vector<std::string> Lines(std::string_view text) {
-  std::vector<std::string> lines;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    lines.push_back(OneLine(text.substr(0, end)));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  std::vector<std::string> lines = absl::StrSplit(std::string(text), '\n');
+  if (lines.back().empty()) lines.pop_back();
+  for (std::string& line : lines) line = OneLine(line);
   return lines;
 }
 
