@@ -28,7 +28,7 @@ struct Contender {
   std::string name;
   std::function<std::unique_ptr<Decider>(std::uint64_t seed)> make;
   int trials = 5;
-  std::uint64_t most_runs = 2000;
+  std::uint64_t max_runs = 2000;
   bool shrinks = false;
 };
 
@@ -50,7 +50,7 @@ std::vector<Contender> AllContenders() {
     if (name != "random") contenders.push_back({std::string(name), make});
   }
   contenders.front().trials = 20;
-  contenders.front().most_runs = 20'000;
+  contenders.front().max_runs = 20'000;
   contenders.front().shrinks = true;
   for (const std::uint32_t one_in : {200, 50, 12}) {
     contenders.push_back({Concat("random-1/", one_in), [one_in](std::uint64_t seed) {
@@ -66,7 +66,7 @@ TrialResult RunTrial(const Subject& subject, const std::string& invariant,
                      const Contender& contender, int number, bool shrink) {
   TrialResult trial;
   const double start = CpuSeconds();
-  for (std::uint64_t run = 1; run <= contender.most_runs; ++run) {
+  for (std::uint64_t run = 1; run <= contender.max_runs; ++run) {
     const std::uint64_t seed = number * kSeedsPerTrial + run;
     Plan plan = StartingPlan(subject, seed);
     const Verdict verdict = Execute(subject, plan.workload, plan.noise, *contender.make(seed));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "property.h"
 #include "support.h"
 
 namespace detsim::internal {

@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.pb.h>
 
 #include "detsim/generator.h"
+#include "detsim/internal/message_text.h"
 #include "shrink/message_edits.h"
 #include "support.h"
 
@@ -46,6 +47,26 @@ void BuildTwoBugs(Sim& sim, const RunInput& /*input*/) {
     if (easy) sim.Fail("easy", "unlucky");
   });
   sim.Allow(Stalls() | Pauses());
+}
+
+TEST(Shrinker, MergesTwoFaultsOfAnyKindThatLasts) {
+  const Scenario scenario = {.name = "unused"};
+  const Failure failure = {.invariant = "too-long"};
+  for (const KindTraits& traits : kKinds) {
+    if (traits.unit != Unit::kDuration) continue;
+    const auto kind = static_cast<proto::Deviation::Kind>(traits.kind);
+    const auto run = [&](const Plan& plan, std::uint64_t /*nearby*/) {
+      Duration total{};
+      for (const auto& each : plan.deviations)
+        total += Duration(each.kind() == kind ? each.amount() : 0);
+      return total >= 2s ? Attempt{failure, plan.deviations} : Attempt{};
+    };
+    const Plan plan = {
+        .deviations = {Deviate("a", 1, kind, 1'000'000'000), Deviate("b", 1, kind, 1'000'000'000)}};
+    EXPECT_EQ(Shrink({.scenario = &scenario}, plan, failure, {.run = run}).plan.deviations.size(),
+              1)
+        << traits.name;
+  }
 }
 
 TEST(Shrinker, RemovesTheLivesBeforeTheOneThatFails) {
@@ -100,7 +121,7 @@ TEST_F(TwoBugsTest, ShrinkingThatIsCutShortKeepsItsBestResult) {
     best = plan.deviations.size();
   };
   for (const ShrinkOptions& options :
-       {ShrinkOptions{.on_progress = note, .most_runs = 8},
+       {ShrinkOptions{.on_progress = note, .max_runs = 8},
         ShrinkOptions{.on_progress = note, .interrupted = [&] { return best > 0; }}}) {
     best = 0;
     const Shrunk shrunk = ShrinkHere(subject_, plan_, options);
@@ -242,7 +263,7 @@ TEST(MessageEdits, AreAllLighterAndEndAtTheEmptyMessage) {
   message.add_reserved_range()->set_start(-70000);
   while (WeightOf(message, Grain::kCoarse) > 0) {
     const auto edits = SimplerMessages(message, Grain::kCoarse);
-    ASSERT_FALSE(edits.empty()) << message.ShortDebugString();
+    ASSERT_FALSE(edits.empty()) << MessageText(message);
     for (const auto& edit : edits) {
       ASSERT_TRUE(WeightOf(*edit, Grain::kCoarse) < WeightOf(message, Grain::kCoarse));
     }

@@ -5,6 +5,7 @@
 
 #include "detsim/channel.h"
 #include "detsim/rpc.h"
+#include "property.h"
 #include "support.h"
 
 namespace detsim::internal {

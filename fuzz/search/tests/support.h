@@ -8,7 +8,6 @@
 
 #include <chrono>
 #include <optional>
-#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -27,19 +26,6 @@ inline Int64Value NumberOf(std::int64_t value) {
   Int64Value number;
   number.set_value(value);
   return number;
-}
-
-// A rapidcheck property, with a fixed seed.
-template <class Property>
-void ExpectProperty(int cases, Property property) {
-  rc::detail::TestParams parameters;
-  parameters.seed = 7;
-  parameters.maxSuccess = cases;
-  const rc::detail::TestResult result =
-      rc::detail::checkTestable(std::move(property), rc::detail::TestMetadata{}, parameters);
-  std::ostringstream text;
-  rc::detail::printResultMessage(result, text);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << text.str();
 }
 
 inline std::vector<std::string> SeededStrategyNames() {

@@ -28,6 +28,7 @@
 
 #include "absl/status/status.h"
 #include "detsim/internal/hash.h"
+#include "detsim/internal/message_text.h"
 #include "detsim/text.h"
 #include "detsim/workload.h"
 
@@ -104,7 +105,7 @@ class WorkloadGenerator {
     const auto self = std::make_shared<const WorkloadGenerator>(*this);
     return {.generate = std::bind_front(&WorkloadGenerator::Generate, self),
             .validate = std::bind_front(&WorkloadGenerator::Validate, self),
-            .describe = std::bind_front(&WorkloadGenerator::Word, self)};
+            .describe = std::bind_front(&WorkloadGenerator::DescribeMessage, self)};
   }
 
  private:
@@ -163,7 +164,7 @@ class WorkloadGenerator {
       }
       if (setup_valid_ && !setup_valid_(*setup)) {
         return absl::InvalidArgumentError(
-            Concat("the scenario cannot run the setup {", setup->ShortDebugString(), "}"));
+            Concat("the scenario cannot run the setup {", internal::MessageText(*setup), "}"));
       }
       return ValidateOperations(*setup, workload.operations);
     } else {
@@ -181,23 +182,24 @@ class WorkloadGenerator {
             Concat("operation ", operation.id, " must be a ", Op::descriptor()->full_name()));
       }
       if (precondition_ && !precondition_(model, *op)) {
-        return absl::InvalidArgumentError(Concat(
-            "operation ", operation.id, " {", op->ShortDebugString(), "} fails its precondition"));
+        return absl::InvalidArgumentError(Concat("operation ", operation.id, " {",
+                                                 internal::MessageText(*op),
+                                                 "} fails its precondition"));
       }
       if (apply_) apply_(model, *op);
     }
     return absl::OkStatus();
   }
 
-  std::string Word(const google::protobuf::Message& message) const {
+  std::string DescribeMessage(const google::protobuf::Message& message) const {
     const auto* op = dynamic_cast<const Op*>(&message);
     if (op != nullptr && describe_) return describe_(*op);
     if constexpr (kHasSetup) {
       if (const auto* setup = dynamic_cast<const SetupMessage*>(&message)) {
-        return describe_setup_ ? describe_setup_(*setup) : setup->ShortDebugString();
+        return describe_setup_ ? describe_setup_(*setup) : internal::MessageText(*setup);
       }
     }
-    return op != nullptr ? op->ShortDebugString() : "";
+    return op != nullptr ? internal::MessageText(*op) : "";
   }
 
   std::function<rc::Gen<SetupMessage>(const Parameters&)> setup_;

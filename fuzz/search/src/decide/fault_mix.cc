@@ -8,39 +8,35 @@
 namespace detsim::internal {
 namespace {
 
-// These are decided once for each node, so no rate applies.
-constexpr KindSet kOncePerNode = SetOf(Kind::kClockOffset, Kind::kClockDrift);
-
-// These stop a whole node or link, and so keep many other things from happening.
-constexpr KindSet kOutages =
-    SetOf(Kind::kPartition, Kind::kOneWayPartition, Kind::kCrash, Kind::kPause, Kind::kPowerLoss);
-
-// These are asked about only at a power loss, which is rare enough already.
-constexpr KindSet kAftermath = SetOf(Kind::kLostChange, Kind::kTornWrite);
+// The numbers come from varying each at random over all the bundled bugs, and keeping what raised
+// the rate of finding them overall.
+constexpr Probability kFewKindsShare = OneIn(8);  // Of runs with half of the kinds, not 3 in 4.
+constexpr Probability kMinRate = OneIn(32);
+constexpr Probability kMaxRate = OneIn(4);
+constexpr Probability kMaxOutageShare = OneIn(3);
+constexpr Probability kCalmStartShare = OneIn(4);
+constexpr std::uint32_t kReadDiscount = 8;  // A read that goes wrong is mostly just tried again.
 
 }  // namespace
 
-// The shares here come from varying each at random over all the bundled bugs, and keeping what
-// raised the rate of finding them overall.
 FaultMix::FaultMix(std::uint64_t seed) : rng_(seed, "faults"), salt_(rng_.Next()) {
   kinds_ = static_cast<KindSet>(rng_.Next());
-  if (!rng_.Chance(OneIn(8))) kinds_ |= static_cast<KindSet>(rng_.Next());
+  if (!rng_.Chance(kFewKindsShare)) kinds_ |= static_cast<KindSet>(rng_.Next());
   placement_ = static_cast<Placement>(rng_.Below(4));
-  rate_ = static_cast<Probability>(rng_.LogUniform(OneIn(32), OneIn(4)));
-  outage_share_ = OneIn(3) >> 2 * rng_.Below(3);
-  if (rng_.Chance(OneIn(4))) calm_decisions_ = rng_.LogUniform(16, 512);
+  rate_ = static_cast<Probability>(rng_.LogUniform(kMinRate, kMaxRate));
+  outage_share_ = kMaxOutageShare >> 2 * rng_.Below(3);
+  if (rng_.Chance(kCalmStartShare)) calm_decisions_ = rng_.LogUniform(16, 512);
 }
 
 bool FaultMix::IsHot(std::uint64_t site) const {
   return placement_ == Placement::kHotSites && site >> 48 < rate_ / 2;
 }
 
-bool FaultMix::StrikesAt(std::uint64_t site, bool writes) {
+bool FaultMix::DeviatesAt(std::uint64_t site, bool writes) {
   std::uint16_t& visits = visits_[site % visits_.size()];
   if (visits < std::numeric_limits<std::uint16_t>::max()) ++visits;
-  // A read that goes wrong is mostly just tried again.
-  const auto chance = [&](Probability odds, std::uint32_t divisor) {
-    return rng_.Chance(odds, divisor * (writes ? 1 : 8));
+  const auto chance = [&](Probability rate, std::uint32_t divisor) {
+    return rng_.Chance(rate, divisor * (writes ? 1 : kReadDiscount));
   };
   switch (placement_) {
     case Placement::kHarmonic:
@@ -57,28 +53,30 @@ bool FaultMix::StrikesAt(std::uint64_t site, bool writes) {
 }
 
 Outcome FaultMix::DecideAftermath(const Decision& decision) {
-  // Each power loss draws its own odds, from sparing nearly every change to sparing few.
+  // Each power loss draws its own rate, from sparing nearly every change to sparing few.
   if (std::exchange(power_lost_at_, decision.now) != decision.now) {
-    loss_odds_ = static_cast<Probability>(rng_.LogUniform(OneIn(8), kCertain));
+    loss_rate_ = static_cast<Probability>(rng_.LogUniform(OneIn(8), kCertain));
   }
-  if (!rng_.Chance(loss_odds_)) return {};
+  if (!rng_.Chance(loss_rate_)) return {};
   return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);
 }
 
 Outcome FaultMix::Decide(const Decision& decision) {
-  if ((decision.allowed & kAftermath) != 0) return DecideAftermath(decision);
+  // A power loss is rare enough already, so no rate applies to what it does.
+  if ((decision.allowed & KindsWith(KindTraits::kAtPowerLoss)) != 0)
+    return DecideAftermath(decision);
   const KindSet kinds = decision.allowed & kinds_;
   if (kinds == 0) return {};
   const std::uint64_t site = Mix(decision.action.role ^ salt_, decision.action.site);
-  if ((kinds & kOncePerNode) != 0) {
+  if ((kinds & KindsWith(KindTraits::kAtStart)) != 0) {
     return rng_.Chance(OneIn(2)) ? DrawOutcome(rng_, DrawKind(rng_, kinds), decision) : Outcome{};
   }
   // A calm start lets the system get far before its first fault.
   if (calm_decisions_-- > 0) return {};
-  if (!StrikesAt(site, decision.action.writes)) return {};
+  if (!DeviatesAt(site, decision.action.writes)) return {};
 
   const Kind kind = DrawKind(rng_, kinds);
-  const bool outage = (SetOf(kind) & kOutages) != 0;
+  const bool outage = (TraitsOf(kind).flags & KindTraits::kOutage) != 0;
   if (outage && (decision.allowed & kHoldKinds) == 0) {
     return rng_.Chance(OneIn(2)) ? DrawOutcome(rng_, kind, decision) : Outcome{};
   }

@@ -19,14 +19,14 @@ class FaultMix {
 
  private:
   enum class Placement {
-    kHarmonic,      // A site's nth visit has odds c/n, so that pollers do not absorb the faults.
-    kSlowHarmonic,  // The same, but lower at first and slower to fall.
-    kUniform,       // Every visit has the same odds, so that late ones get faults too.
+    kHarmonic,  // A site's nth visit has probability c/n, so that pollers do not absorb the faults.
+    kSlowHarmonic,  // Lower than harmonic at first, and slower to fall.
+    kUniform,       // Every visit is as likely, so that late ones get faults too.
     kHotSites,      // A few sites fail again and again.
   };
 
   bool IsHot(std::uint64_t site) const;
-  bool StrikesAt(std::uint64_t site, bool writes);
+  bool DeviatesAt(std::uint64_t site, bool writes);
   Outcome DecideAftermath(const Decision& decision);
 
   Rng rng_;
@@ -37,7 +37,7 @@ class FaultMix {
   Probability outage_share_;
   std::int64_t calm_decisions_ = 0;
   std::int64_t power_lost_at_ = -1;
-  Probability loss_odds_ = 0;
+  Probability loss_rate_ = 0;
   // By a hash of role and site. Sites that collide share a count, which does no harm.
   std::array<std::uint16_t, 1024> visits_{};
 };

@@ -9,7 +9,7 @@ namespace detsim::internal {
 namespace {
 
 // A thread that never meets a conflict must not keep the others waiting for ever.
-constexpr int kLongestGathering = 32768;
+constexpr int kMaxGathering = 32768;
 
 bool ConflictsWithAny(const Action& action, std::span<const Action* const> ready) {
   return action.object != 0 && std::ranges::any_of(ready, [&](const Action* other) {
@@ -25,7 +25,7 @@ std::optional<std::size_t> Gathering::Pick(std::span<const Action* const> ready)
   if (!enabled_ || !met_memory_) return std::nullopt;
   if (--resting_ < 0) {
     const std::optional<std::size_t> index = MostFamiliarWithoutConflict(ready);
-    if (index && ++streak_ < kLongestGathering) {
+    if (index && ++streak_ < kMaxGathering) {
       ++TimesPicked(*ready[*index]);
       return index;
     }

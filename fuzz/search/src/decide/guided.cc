@@ -80,12 +80,9 @@ class GuidedSearch final : public Strategy {
           Concat("cannot create the corpus ", folder_.string(), ": ", error.message()));
     }
     for (const std::uint64_t id : ListEntries(folder_)) {
-      if (index_.contains(id) || unusable_.contains(id)) continue;
-      if (absl::StatusOr<CorpusEntry> entry = LoadEntry(subject(), folder_, id); entry.ok()) {
-        Keep(id, *std::move(entry));
-      } else {
-        unusable_.insert(id);
-      }
+      if (index_.contains(id) || !read_.insert(id).second) continue;
+      absl::StatusOr<CorpusEntry> entry = LoadEntry(subject(), folder_, id);
+      if (entry.ok()) Keep(id, *std::move(entry));
     }
     refreshed_ = true;
     return absl::OkStatus();
@@ -94,7 +91,7 @@ class GuidedSearch final : public Strategy {
   const std::filesystem::path folder_;
   std::vector<Kept> kept_;
   absl::flat_hash_map<std::uint64_t, std::size_t> index_;
-  absl::flat_hash_set<std::uint64_t> unusable_;
+  absl::flat_hash_set<std::uint64_t> read_;  // Usable or not.
   FeatureSet features_;
   std::uint64_t runs_ = 0;
   bool refreshed_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "decide/outcomes.h"
 #include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
@@ -55,12 +56,12 @@ void MutateWorkload(const Subject& subject, Rng& rng, Workload& workload) {
 void MutateDeviations(const CorpusEntry& parent, Rng& rng, std::vector<KeyedOutcome>& deviations) {
   if (rng.Chance(OneIn(3))) {
     // Thinning keeps a long line of descent from piling up faults.
-    const auto odds = static_cast<Probability>(rng.LogUniform(OneIn(16), OneIn(2)));
-    std::erase_if(deviations, [&](const KeyedOutcome&) { return rng.Chance(odds); });
+    const auto share = static_cast<Probability>(rng.LogUniform(OneIn(16), OneIn(2)));
+    std::erase_if(deviations, [&](const KeyedOutcome&) { return rng.Chance(share); });
   }
   if (!deviations.empty() && rng.Chance(OneIn(3))) {
     Outcome& outcome = deviations[rng.Below(deviations.size())].outcome;
-    if (outcome.kind >= Kind::kDuplicate && outcome.amount >= 16 &&
+    if ((SetOf(outcome.kind) & kSelections) == 0 && outcome.amount >= 16 &&
         outcome.amount < kLongestFault.count()) {
       outcome.amount = rng.LogUniform(outcome.amount / 16, outcome.amount * 16);
     }

@@ -22,12 +22,12 @@ NearbyDecider::NearbyDecider(Decider& base, std::uint64_t seed)
       shuffle_(DrawProbability(rng_, OneIn(16), OneIn(2))) {}
 
 Outcome NearbyDecider::Decide(const Decision& decision) {
-  constexpr std::int64_t kLongestHold = 50'000'000;
+  constexpr std::int64_t kMaxHold = 50'000'000;
   Outcome outcome = base_.Decide(decision);
   if (outcome.kind == Kind::kPlain) {
-    return rng_.Chance(hold_) ? HoldUp(decision, rng_.Between(1, kLongestHold)) : outcome;
+    return rng_.Chance(hold_) ? HoldUp(decision, rng_.Between(1, kMaxHold)) : outcome;
   }
-  if (outcome.kind != Kind::kChoice && outcome.amount > 1 && rng_.Chance(stretch_)) {
+  if ((SetOf(outcome.kind) & kSelections) == 0 && outcome.amount > 1 && rng_.Chance(stretch_)) {
     outcome.amount = std::min(rng_.LogUniform(outcome.amount / 2, outcome.amount * 2),
                               decision.limit[outcome.kind]);
   }

@@ -23,54 +23,53 @@ std::int64_t EitherSign(Rng& rng, std::int64_t size) { return rng.Chance(OneIn(2
 
 Kind FirstKindOf(KindSet kinds) { return static_cast<Kind>(std::countr_zero(kinds)); }
 
+std::int64_t DrawAmount(Rng& rng, Unit unit, std::int64_t limit) {
+  switch (unit) {
+    case Unit::kNone:
+    case Unit::kTask:
+      break;
+    case Unit::kCount:
+      return rng.Between(1, limit);
+    case Unit::kIndex:
+      return rng.Between(0, limit);
+    case Unit::kDuration:
+      return DrawLength(rng, limit);
+    case Unit::kOffset:
+      return EitherSign(rng, DrawLength(rng, limit));
+    case Unit::kPpm:
+      return EitherSign(rng, rng.Between(1, limit));
+  }
+  return 0;
+}
+
+std::int64_t DrawDetail(Rng& rng, Detail detail, std::int64_t limit) {
+  constexpr std::int64_t kMaxShape = 999;
+  constexpr std::int64_t kMaxBytes = 9999;
+  switch (detail) {
+    case Detail::kNone:
+      break;
+    case Detail::kFlag:
+      return rng.Between(0, 1);
+    case Detail::kShape: {
+      const std::int64_t shape = rng.Between(0, kFirstSeededShape);
+      return shape < kFirstSeededShape ? shape : rng.Between(kFirstSeededShape, kMaxShape);
+    }
+    case Detail::kDelay:
+      // Mostly right here, between two of the task's actions; sometimes while the node is idle.
+      return rng.Chance(OneIn(4)) ? DrawLength(rng, limit) : 0;
+    case Detail::kBytes:
+      return rng.Chance(OneIn(2)) ? rng.Between(1, kMaxBytes) : 0;
+    case Detail::kBit:
+      return rng.Between(0, 7);
+  }
+  return 0;
+}
+
 }  // namespace
 
 Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
-  const std::int64_t limit = decision.limit[kind];
-  switch (kind) {
-    case Kind::kChoice:
-    case Kind::kSplit:
-      return {kind, rng.Between(1, limit)};
-    case Kind::kDuplicate:
-    case Kind::kDelay:
-    case Kind::kStall:
-      return {kind, DrawLength(rng, limit)};
-    case Kind::kPartition:
-    case Kind::kOneWayPartition: {
-      const std::int64_t shape = rng.Between(0, 3);
-      const std::int64_t sides = shape < 3 ? shape : rng.Between(3, 999);
-      return {kind, DrawLength(rng, limit), sides};
-    }
-    case Kind::kCrash:
-    case Kind::kPowerLoss:
-    case Kind::kPause: {
-      // Mostly right here, between two of the task's actions; sometimes while the node is idle.
-      const std::int64_t after = rng.Chance(OneIn(4)) ? DrawLength(rng, limit) : 0;
-      return {kind, DrawLength(rng, limit), after};
-    }
-    case Kind::kClockOffset:
-    case Kind::kClockJump:
-      return {kind, EitherSign(rng, DrawLength(rng, limit))};
-    case Kind::kClockDrift:
-      return {kind, EitherSign(rng, rng.Between(1, limit))};
-    case Kind::kLostChange:
-      return {kind, 0, rng.Between(0, 1)};
-    case Kind::kTornWrite: {
-      const std::int64_t shape = rng.Between(0, 3);
-      const std::int64_t rest = shape < 3 ? shape : rng.Between(3, 999);
-      return {kind, rng.Between(0, limit), rest};
-    }
-    case Kind::kDiskFull: {
-      const std::int64_t fitted = rng.Chance(OneIn(2)) ? rng.Between(1, 9999) : 0;
-      return {kind, DrawLength(rng, limit), fitted};
-    }
-    case Kind::kCorruption: {
-      const std::int64_t bit = rng.Between(0, 7);
-      return {kind, rng.Between(0, limit), bit};
-    }
-    default:
-      return {kind};
-  }
+  const std::int64_t detail = DrawDetail(rng, TraitsOf(kind).detail, decision.limit[kind]);
+  return {kind, DrawAmount(rng, TraitsOf(kind).unit, decision.limit[kind]), detail};
 }
 
 Kind DrawKind(Rng& rng, KindSet kinds) {

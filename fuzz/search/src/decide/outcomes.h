@@ -10,7 +10,9 @@
 
 namespace detsim::internal {
 
-inline constexpr KindSet kHoldKinds = SetOf(Kind::kDelay, Kind::kStall);
+inline constexpr KindSet kHoldKinds = KindsWith(KindTraits::kHolds);
+// Their amounts name an alternative or a task, so there is no such thing as a little more.
+inline constexpr KindSet kSelections = SetOf(Kind::kChoice, Kind::kReorder);
 
 // Lengths are log-uniform up to the decision's limit.
 Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision);
@@ -20,7 +22,7 @@ Kind DrawKind(Rng& rng, KindSet kinds);
 
 // Holds the decision's message or task up by at most `length`. Plain where neither is allowed.
 Outcome HoldUp(const Decision& decision, std::int64_t length);
-// The same, by a random length. It favours the three and a half decades below a quarter of the
+// Holds it up by a random length, favouring the three and a half decades below a quarter of the
 // limit, where a system's timers tend to lie: much shorter holds add little to the latency's noise.
 Outcome HoldUp(const Decision& decision, Rng& rng);
 

@@ -23,7 +23,7 @@ std::size_t HighestPriority(std::span<const Action* const> ready, Priority prior
   return best;
 }
 
-// The same for like tasks at one place.
+// Like tasks at one place have the same kind.
 inline std::uint64_t KindOf(const Action& action) { return Mix(action.role, action.site); }
 
 // Each kind of action is equally likely, however many tasks stand at it.

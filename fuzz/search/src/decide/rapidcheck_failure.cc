@@ -1,3 +1,5 @@
+// The library's one use of rapidcheck's `detail`: what RC_ASSERT throws has no public name.
+
 #include "decide/rapidcheck_failure.h"
 
 #include <rapidcheck/detail/Results.h>

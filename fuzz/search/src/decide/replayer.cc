@@ -1,7 +1,7 @@
 #include "detsim/internal/decide/replayer.h"
 
 #include <algorithm>
-#include <limits>
+#include <cstdlib>
 
 #include "detsim/internal/keys.h"
 #include "detsim/status_macros.h"
@@ -9,32 +9,6 @@
 
 namespace detsim::internal {
 namespace {
-
-struct AmountRange {
-  std::int64_t least = 0;
-  std::int64_t most = 0;
-};
-
-AmountRange RangeOfAmount(Kind kind) {
-  switch (kind) {
-    case Kind::kReorder:
-    case Kind::kDrop:
-    case Kind::kLostChange:
-    case Kind::kIoError:
-    case Kind::kFailedSync:
-      return {0, 0};
-    case Kind::kChoice:
-    case Kind::kSplit:
-      return {1, std::numeric_limits<std::uint32_t>::max()};
-    case Kind::kClockOffset:
-    case Kind::kClockJump:
-      return {-kLongestFault.count(), kLongestFault.count()};
-    case Kind::kClockDrift:
-      return {-kGreatestDrift, kGreatestDrift};
-    default:
-      return {0, kLongestFault.count()};
-  }
-}
 
 absl::Status CheckRange(const char* field, Kind kind, std::int64_t value, AmountRange range) {
   if (value >= range.least && value <= range.most) return absl::OkStatus();
@@ -52,9 +26,9 @@ absl::StatusOr<KeyedOutcome> KeyedOutcomeOf(const proto::Deviation& deviation) {
   Outcome outcome{static_cast<Kind>(deviation.kind()), deviation.amount(), deviation.detail()};
   DETSIM_ASSIGN_OR_RETURN(const std::uint64_t key, ParseKey(deviation));
   DETSIM_RETURN_IF_ERROR(
-      CheckRange("amount", outcome.kind, outcome.amount, RangeOfAmount(outcome.kind)));
+      CheckRange("amount", outcome.kind, outcome.amount, RangeOf(TraitsOf(outcome.kind).unit)));
   DETSIM_RETURN_IF_ERROR(
-      CheckRange("detail", outcome.kind, outcome.detail, {0, kLongestFault.count()}));
+      CheckRange("detail", outcome.kind, outcome.detail, RangeOf(Unit::kDuration)));
   if (outcome.kind == Kind::kReorder) {
     DETSIM_ASSIGN_OR_RETURN(const std::uint64_t other, ParseTaskPath(deviation.other_task()));
     outcome.amount = static_cast<std::int64_t>(other);
@@ -62,53 +36,47 @@ absl::StatusOr<KeyedOutcome> KeyedOutcomeOf(const proto::Deviation& deviation) {
   return KeyedOutcome{key, outcome};
 }
 
-Replayer::Replayer(const std::vector<KeyedOutcome>& deviations) : entries_(deviations.size()) {
-  first_of_key_.reserve(deviations.size());
-  for (std::size_t i = deviations.size(); i-- > 0;) {
-    std::size_t& first = first_of_key_.try_emplace(deviations[i].key, kNone).first->second;
-    entries_[i] = {deviations[i].outcome, std::exchange(first, i)};
+Replayer::Replayer(const std::vector<KeyedOutcome>& deviations) : unused_(deviations.size()) {
+  for (std::size_t i = 0; i < deviations.size(); ++i) {
+    unused_[deviations[i].key].push_back({i, deviations[i].outcome});
   }
 }
 
 template <class Fits>
-const Outcome* Replayer::Take(std::uint64_t key, Fits fits) {
-  const auto found = first_of_key_.find(key);
-  if (found == first_of_key_.end()) return nullptr;
-  for (std::size_t* link = &found->second; *link != kNone; link = &entries_[*link].next_of_key) {
-    Entry& entry = entries_[*link];
-    if (!fits(entry.outcome)) continue;
-    entry.used = true;
-    *link = entry.next_of_key;
-    return &entry.outcome;
-  }
-  return nullptr;
+Outcome Replayer::Take(std::uint64_t key, Fits fits) {
+  const auto found = unused_.find(key);
+  if (found == unused_.end()) return {};
+  const auto entry = std::ranges::find_if(found->second, fits, &Entry::outcome);
+  if (entry == found->second.end()) return {};
+  const Outcome outcome = entry->outcome;
+  found->second.erase(entry);
+  return outcome;
 }
 
 Outcome Replayer::Decide(const Decision& decision) {
   // A fault that the scenario does not allow is no evidence against it.
-  const Outcome* const taken = Take(decision.action.key, [&](const Outcome& outcome) {
+  return Take(decision.action.key, [&](const Outcome& outcome) {
     return (decision.allowed & SetOf(outcome.kind)) != 0 &&
            std::abs(outcome.amount) <= decision.limit[outcome.kind];
   });
-  return taken != nullptr ? *taken : Outcome{};
 }
 
 std::size_t Replayer::Pick(std::span<const Action* const> ready) {
   std::size_t index = 0;
-  const Outcome* const taken = Take(ready[0]->key, [&](const Outcome& outcome) {
-    if (outcome.kind != Kind::kReorder) return false;
+  const Outcome taken = Take(ready[0]->key, [&](const Outcome& outcome) {
     index = std::ranges::find(ready, static_cast<std::uint64_t>(outcome.amount), &Action::task) -
             ready.begin();
-    return index < ready.size();
+    return outcome.kind == Kind::kReorder && index < ready.size();
   });
-  return taken != nullptr ? index : 0;
+  return taken.kind == Kind::kReorder ? index : 0;
 }
 
 std::vector<std::size_t> Replayer::Unused() const {
   std::vector<std::size_t> unused;
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    if (!entries_[i].used) unused.push_back(i);
+  for (const auto& [key, entries] : unused_) {
+    for (const Entry& entry : entries) unused.push_back(entry.index);
   }
+  std::ranges::sort(unused);
   return unused;
 }
 

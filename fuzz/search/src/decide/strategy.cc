@@ -26,15 +26,7 @@ class SeededSearch final : public Strategy {
   const SeededStrategy seeded_;
 };
 
-std::vector<std::string> SeededNames() {
-  std::vector<std::string> names;
-  for (const SeededStrategy& strategy : kSeededStrategies) names.emplace_back(strategy.name);
-  return names;
-}
-
 }  // namespace
-
-Strategy::~Strategy() = default;
 
 absl::StatusOr<Trial> Strategy::Choose(std::uint64_t seed) { return Trial{.seed = seed}; }
 
@@ -47,8 +39,10 @@ const SeededStrategy& FindSeededStrategy(std::string_view name) {
   for (const SeededStrategy& strategy : kSeededStrategies) {
     if (name.empty() || name == strategy.name) return strategy;
   }
+  std::vector<std::string> names = StrategyNames();
+  std::erase(names, kGuidedName);
   throw std::invalid_argument(
-      Concat("no strategy is named '", name, "'; there are ", absl::StrJoin(SeededNames(), ", ")));
+      Concat("no strategy is named '", name, "'; there are ", absl::StrJoin(names, ", ")));
 }
 
 std::unique_ptr<Strategy> OpenStrategy(std::string_view name, const Subject& subject,
@@ -58,7 +52,8 @@ std::unique_ptr<Strategy> OpenStrategy(std::string_view name, const Subject& sub
 }
 
 std::vector<std::string> StrategyNames() {
-  std::vector<std::string> names = SeededNames();
+  std::vector<std::string> names;
+  for (const SeededStrategy& strategy : kSeededStrategies) names.emplace_back(strategy.name);
   names.emplace_back(kGuidedName);
   return names;
 }

@@ -19,7 +19,6 @@ absl::StatusOr<std::shared_ptr<const google::protobuf::Message>> UnpackAny(
   }
   std::shared_ptr<google::protobuf::Message> message(
       google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
-  const google::protobuf::LogSilencer quiet;
   if (!message->ParseFromString(any.value())) {
     return absl::InvalidArgumentError(
         Concat(what, " is not a valid ", name, "; text that is not UTF-8 needs a `bytes` field"));
@@ -31,7 +30,7 @@ void ThrowWrongType(const char* what, const google::protobuf::Message* message,
                     const google::protobuf::Message& wanted) {
   throw std::logic_error(
       Concat(what, " is read as a ", wanted.GetTypeName(), ", but ",
-             message != nullptr ? "is a " + message->GetTypeName() : "there is none"));
+             message != nullptr ? Concat("is a ", message->GetTypeName()) : "there is none"));
 }
 
 }  // namespace detsim::internal

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "shrink/simplicity.h"
+
 namespace detsim::internal {
 namespace {
 
@@ -47,9 +49,7 @@ void RemoveLives(ShrinkSession& session) {
   for (std::size_t i = session.best().deviations.size(); i-- > 0 && !session.over();) {
     if (i >= session.best().deviations.size()) continue;
     const proto::Deviation& ending = session.best().deviations[i];
-    if (ending.kind() != proto::Deviation::CRASH && ending.kind() != proto::Deviation::POWER_LOSS) {
-      continue;
-    }
+    if ((TraitsOf(ending).flags & KindTraits::kFatal) == 0) continue;
     const PathInLife last(ending.task());
     if (session.Try(WithoutLives(session.best(), 1, last)) || last.life == 1) continue;
     session.Try(WithoutLives(session.best(), last.life, last));

@@ -80,7 +80,7 @@ Message& MutableChildAt(Message& message, const FieldSlot& slot) {
 template <class Value>
 constexpr bool kIsWholeNumber = std::is_integral_v<Value> && !std::is_same_v<Value, bool>;
 
-constexpr std::uint64_t kLargestSmallNumber = 16;
+constexpr std::uint64_t kMaxSmallNumber = 16;
 
 template <class Value>
 std::uint64_t WeightOfScalar(const Value& value, Grain grain = Grain::kCoarse) {
@@ -91,8 +91,8 @@ std::uint64_t WeightOfScalar(const Value& value, Grain grain = Grain::kCoarse) {
   } else {
     auto size = static_cast<std::uint64_t>(value);
     if constexpr (std::is_signed_v<Value>) size = value < 0 ? 0 - size : size;
-    if (grain == Grain::kFine || size <= kLargestSmallNumber) return size;
-    return kLargestSmallNumber + std::bit_width(size);
+    if (grain == Grain::kFine || size <= kMaxSmallNumber) return size;
+    return kMaxSmallNumber + std::bit_width(size);
   }
 }
 
@@ -124,15 +124,15 @@ template <class Value>
 std::vector<Value> SlightlyLighterScalars(const Value& value) {
   std::vector<Value> lighter;
   if constexpr (kIsWholeNumber<Value>) {
-    if (WeightOfScalar(value) <= kLargestSmallNumber) return lighter;
+    if (WeightOfScalar(value) <= kMaxSmallNumber) return lighter;
     for (Value step = value / 4; step != 0; step /= 2) lighter.push_back(value - step);
   }
   return lighter;
 }
 
-Message& AddCopy(Messages& copies, const Message& message) {
-  Message& copy = *copies.emplace_back(message.New());
-  copy.CopyFrom(message);
+std::unique_ptr<Message> CopyOf(const Message& message) {
+  std::unique_ptr<Message> copy(message.New());
+  copy->CopyFrom(message);
   return copy;
 }
 
@@ -166,10 +166,10 @@ Messages SimplerMessages(const Message& message, Grain grain) {
   const bool coarse = grain == Grain::kCoarse;
   Messages simpler;
   for (const FieldSlot& slot : SlotsOf(message)) {
-    if (coarse && slot.index >= 0) RemoveElement(AddCopy(simpler, message), slot);
+    if (coarse && slot.index >= 0) RemoveElement(*simpler.emplace_back(CopyOf(message)), slot);
     if (const Message* const child = ChildAt(message, slot)) {
       for (const auto& edited : SimplerMessages(*child, grain)) {
-        MutableChildAt(AddCopy(simpler, message), slot).CopyFrom(*edited);
+        MutableChildAt(*simpler.emplace_back(CopyOf(message)), slot).CopyFrom(*edited);
       }
     }
     WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
@@ -177,7 +177,7 @@ Messages SimplerMessages(const Message& message, Grain grain) {
         if constexpr (std::is_same_v<Value, int>) {
           if (!IsAllowedNumber(*slot.field, lighter)) continue;
         }
-        set(AddCopy(simpler, message), lighter);
+        set(*simpler.emplace_back(CopyOf(message)), lighter);
       }
     });
   }
@@ -185,19 +185,18 @@ Messages SimplerMessages(const Message& message, Grain grain) {
 }
 
 std::unique_ptr<Message> Halved(const Message& message) {
-  Messages copies;
-  Message& copy = AddCopy(copies, message);
+  std::unique_ptr<Message> copy = CopyOf(message);
   for (const FieldSlot& slot : SlotsOf(message)) {
     if (const Message* const child = ChildAt(message, slot)) {
-      MutableChildAt(copy, slot).CopyFrom(*Halved(*child));
+      MutableChildAt(*copy, slot).CopyFrom(*Halved(*child));
     }
     WithScalar(message, slot, [&]<class Value>(const Value& value, auto set) {
       if constexpr (kIsWholeNumber<Value>) {
-        if (slot.field->enum_type() == nullptr && value / 2 != 0) set(copy, value / 2);
+        if (slot.field->enum_type() == nullptr && value / 2 != 0) set(*copy, value / 2);
       }
     });
   }
-  return std::move(copies.front());
+  return copy;
 }
 
 }  // namespace detsim::internal

@@ -17,7 +17,7 @@ std::optional<Shrunk> ShrinkSession::Run(const Plan& candidate, std::uint64_t ne
       !tried_.insert(Mix(FingerprintOf(candidate), nearby)).second) {
     return std::nullopt;
   }
-  over_ = result_.runs == options_.most_runs || (options_.interrupted && options_.interrupted());
+  over_ = result_.runs == options_.max_runs || (options_.interrupted && options_.interrupted());
   if (over_) return std::nullopt;
   ++result_.runs;
   Attempt attempt = options_.run(candidate, nearby);

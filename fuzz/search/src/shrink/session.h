@@ -23,7 +23,7 @@ class ShrinkSession {
   // Runs `candidate`, and adopts the run if it fails in the same way and is simpler than the best.
   bool Try(const Plan& candidate);
 
-  // The same under a few fresh schedules, for an edit that may have lost the race only by moving
+  // Tries `candidate` under a few fresh schedules, since an edit may lose the race only by moving
   // things in time (Scott et al., "Minimizing Faulty Executions of Distributed Systems", NSDI
   // 2016).
   bool TryNearby(const Plan& candidate, int schedules);

@@ -7,6 +7,7 @@
 #include "shrink/lives.h"
 #include "shrink/message_edits.h"
 #include "shrink/session.h"
+#include "shrink/simplicity.h"
 
 namespace detsim::internal {
 namespace {
@@ -49,8 +50,10 @@ void RemoveChunks(ShrinkSession& session, std::vector<Item>& (*list_of)(Plan&), 
 }
 
 void RemoveKinds(ShrinkSession& session) {
-  for (int kind = Deviation::Kind_MIN; kind <= Deviation::Kind_MAX; ++kind) {
-    const auto is_of_kind = [kind](const Deviation& deviation) { return deviation.kind() == kind; };
+  for (const KindTraits& traits : kKinds) {
+    const auto is_of_kind = [&](const Deviation& each) {
+      return TraitsOf(each).kind == traits.kind;
+    };
     if (std::ranges::count_if(session.best().deviations, is_of_kind) < 2) continue;
     session.Try(Edited(session, [&](Plan& plan) { std::erase_if(plan.deviations, is_of_kind); }));
   }
@@ -71,9 +74,7 @@ void RemovePairs(ShrinkSession& session) {
 
 // One longer fault often does the work of several short ones in a row.
 void MergeLengths(ShrinkSession& session) {
-  const auto lasts = [](const Deviation& deviation) {
-    return deviation.kind() >= Deviation::DUPLICATE && deviation.kind() <= Deviation::PAUSE;
-  };
+  const auto lasts = [](const Deviation& each) { return TraitsOf(each).unit == Unit::kDuration; };
   if (session.best().deviations.size() > kShortList) return;
   for (std::ptrdiff_t gone = std::ssize(session.best().deviations); gone-- > 0;) {
     for (std::ptrdiff_t kept = 0; std::max(gone, kept) < std::ssize(session.best().deviations);
@@ -142,25 +143,22 @@ void BisectNumbers(ShrinkSession& session) {
 // Edits of one deviation that leave it easier to understand.
 std::vector<Deviation> MilderForms(const Deviation& deviation) {
   std::vector<Deviation> forms;
-  const auto add = [&](Deviation::Kind kind, std::int64_t amount, std::uint32_t occurrence) {
+  const auto add = [&](Kind kind, std::int64_t amount, std::uint32_t occurrence) {
     Deviation& form = forms.emplace_back(deviation);
-    form.set_kind(kind);
+    form.set_kind(static_cast<Deviation::Kind>(kind));
     form.set_amount(amount);
     form.set_detail(0);
     form.set_occurrence(occurrence);
   };
-  const Deviation::Kind kind = deviation.kind();
+  const KindTraits& traits = TraitsOf(deviation);
   const std::uint32_t visit = deviation.occurrence();
-  const bool cuts = kind == Deviation::PARTITION || kind == Deviation::ONE_WAY_PARTITION;
-  const bool stops = kind == Deviation::CRASH || kind == Deviation::PAUSE;
-  if (cuts || kind == Deviation::DELAY) add(Deviation::DROP, 0, visit);
-  if (kind == Deviation::PARTITION) add(Deviation::ONE_WAY_PARTITION, deviation.amount(), visit);
-  if (kind == Deviation::POWER_LOSS) add(Deviation::CRASH, deviation.amount(), visit);
-  if (kind == Deviation::TORN_WRITE) add(Deviation::LOST_CHANGE, 0, visit);
-  if (stops) add(Deviation::STALL, deviation.amount(), visit);
-  if (deviation.detail() != 0) add(kind, deviation.amount(), visit);
-  if (kind == Deviation::CHOICE && deviation.amount() > 1) add(kind, 1, visit);
-  if (visit > 1 && deviation.detail() == 0) add(kind, deviation.amount(), 1);
+  for (const Kind milder : traits.milder) {
+    if (milder == Kind::kPlain) continue;
+    add(milder, TraitsOf(milder).unit == traits.unit ? deviation.amount() : 0, visit);
+  }
+  if (deviation.detail() != 0) add(traits.kind, deviation.amount(), visit);
+  if (traits.kind == Kind::kChoice && deviation.amount() > 1) add(traits.kind, 1, visit);
+  if (visit > 1 && deviation.detail() == 0) add(traits.kind, deviation.amount(), 1);
   return forms;
 }
 
@@ -172,17 +170,13 @@ void SoftenDeviations(ShrinkSession& session) {
   }
 }
 
-bool IsADuration(Deviation::Kind kind) {
-  return (kind >= Deviation::DUPLICATE && kind <= Deviation::CLOCK_JUMP) ||
-         kind == Deviation::POWER_LOSS || kind == Deviation::DISK_FULL;
-}
-
 // Bisects each length among round numbers, so that it shows which timeout the fault must outlast.
 void ShortenDeviations(ShrinkSession& session) {
   for (std::size_t i = 0; i < session.best().deviations.size(); ++i) {
     const Deviation deviation = session.best().deviations[i];
+    const Unit unit = TraitsOf(deviation).unit;
     std::vector<std::int64_t> round;
-    for (std::int64_t decade = IsADuration(deviation.kind()) ? 1'000'000 : 1;
+    for (std::int64_t decade = unit == Unit::kDuration || unit == Unit::kOffset ? 1'000'000 : 1;
          decade < std::abs(deviation.amount()); decade *= 10) {
       for (const std::int64_t digit : {1, 2, 3, 5, 7}) {
         if (digit * decade < std::abs(deviation.amount())) round.push_back(digit * decade);

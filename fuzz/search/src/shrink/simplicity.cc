@@ -3,36 +3,11 @@
 #include <bit>
 #include <cstdlib>
 
+#include "detsim/internal/message_text.h"
 #include "shrink/message_edits.h"
 
 namespace detsim::internal {
 namespace {
-
-// How much a reader must keep in mind about a fault.
-std::uint64_t SeverityOf(const proto::Deviation& deviation) {
-  switch (deviation.kind()) {
-    case proto::Deviation::DROP:
-    case proto::Deviation::CHOICE:
-    case proto::Deviation::REORDER:
-      return 0;
-    case proto::Deviation::PAUSE:
-    case proto::Deviation::ONE_WAY_PARTITION:
-      return deviation.detail() == 0 ? 2 : 3;
-    case proto::Deviation::CRASH:
-    case proto::Deviation::PARTITION:
-      return deviation.detail() == 0 ? 4 : 5;
-    case proto::Deviation::POWER_LOSS:
-      return deviation.detail() == 0 ? 6 : 7;
-    case proto::Deviation::TORN_WRITE:
-      return deviation.detail() == 0 ? 3 : 4;
-    case proto::Deviation::LOST_CHANGE:
-    case proto::Deviation::DISK_FULL:
-    case proto::Deviation::CORRUPTION:
-      return deviation.detail() == 0 ? 1 : 2;
-    default:
-      return 1;
-  }
-}
 
 absl::uint128 WeightOfWorkload(const Workload& workload, Grain grain) {
   absl::uint128 weight = workload.setup != nullptr ? WeightOf(*workload.setup, grain) : 0;
@@ -43,25 +18,19 @@ absl::uint128 WeightOfWorkload(const Workload& workload, Grain grain) {
 }  // namespace
 
 Complexity ComplexityOf(const Plan& plan) {
-  std::uint64_t severity = 0;
-  std::uint64_t visits = 0;
-  std::uint64_t lengths = 0;
+  Complexity total{.deviations = plan.deviations.size(),
+                   .operations = plan.workload.operations.size(),
+                   .noise_streams = (plan.noise.latency ? 1U : 0U) + (plan.noise.random ? 1U : 0U),
+                   .coarse_weight = WeightOfWorkload(plan.workload, Grain::kCoarse),
+                   .fine_weight = WeightOfWorkload(plan.workload, Grain::kFine)};
   for (const proto::Deviation& deviation : plan.deviations) {
-    severity += SeverityOf(deviation);
-    visits += deviation.occurrence();
+    total.severity += TraitsOf(deviation).severity + (deviation.detail() != 0 ? 1 : 0);
+    total.visits += deviation.occurrence();
     // In microseconds, which the sum has room for.
     const auto size = static_cast<std::uint64_t>(std::abs(deviation.amount()));
-    lengths += size / 1000 + std::bit_width(size);
+    total.amounts += size / 1000 + std::bit_width(size);
   }
-  const std::uint64_t noise = (plan.noise.latency ? 1 : 0) + (plan.noise.random ? 1 : 0);
-  return {plan.deviations.size(),
-          plan.workload.operations.size(),
-          noise,
-          severity,
-          WeightOfWorkload(plan.workload, Grain::kCoarse),
-          visits,
-          lengths,
-          WeightOfWorkload(plan.workload, Grain::kFine)};
+  return total;
 }
 
 std::uint64_t FingerprintOf(const Plan& plan) {
@@ -69,10 +38,10 @@ std::uint64_t FingerprintOf(const Plan& plan) {
       Mix(plan.noise.seed, (plan.noise.latency ? 1 : 0) + (plan.noise.random ? 2 : 0));
   const auto add = [&hash](std::string_view text) { hash = Mix(hash, HashName(text)); };
   // Unlike the wire format, the text sorts maps.
-  if (plan.workload.setup != nullptr) add(plan.workload.setup->ShortDebugString());
+  if (plan.workload.setup != nullptr) add(MessageText(*plan.workload.setup));
   for (const Operation& operation : plan.workload.operations) {
     hash = Mix(hash, operation.id);
-    add(operation.body->ShortDebugString());
+    add(MessageText(*operation.body));
   }
   for (const proto::Deviation& deviation : plan.deviations) {
     add(deviation.task());

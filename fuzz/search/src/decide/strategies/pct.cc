@@ -21,10 +21,9 @@ namespace {
 // A few random positions among the first so many events.
 class ChangePoints {
  public:
-  ChangePoints(Rng& rng, std::int64_t most_points, std::int64_t least_span,
-               std::int64_t most_span) {
-    const std::int64_t span = rng.LogUniform(least_span, most_span);
-    points_.resize(rng.Between(1, most_points));
+  ChangePoints(Rng& rng, std::int64_t max_points, std::int64_t min_span, std::int64_t max_span) {
+    const std::int64_t span = rng.LogUniform(min_span, max_span);
+    points_.resize(rng.Between(1, max_points));
     for (std::int64_t& point : points_) point = rng.Between(1, span);
   }
 
@@ -41,8 +40,8 @@ class PctStrategy final : public Decider {
   explicit PctStrategy(std::uint64_t seed)
       : rng_(seed, "pct"),
         salt_(rng_.Next()),
-        among_picks_(rng_, 3, 4, 1024),
-        among_decisions_(rng_, 8, 64, 2048),
+        among_picks_(rng_, /*max_points=*/3, /*min_span=*/4, /*max_span=*/1024),
+        among_decisions_(rng_, /*max_points=*/8, /*min_span=*/64, /*max_span=*/2048),
         faults_(seed) {}
 
   Outcome Decide(const Decision& decision) override {
@@ -57,7 +56,7 @@ class PctStrategy final : public Decider {
     const auto priority_of = [this](const Action& action) { return PriorityOf(action.task); };
     std::size_t best = HighestPriority(ready, priority_of);
     // The second reason keeps a task that spins from starving the one that it waits for.
-    if (among_picks_.Reached() || (ready[best]->task == last_ && ++streak_ > kLongestStreak)) {
+    if (among_picks_.Reached() || (ready[best]->task == last_ && ++streak_ > kMaxStreak)) {
       Demote(ready[best]->task);
       best = HighestPriority(ready, priority_of);
     }
@@ -67,7 +66,7 @@ class PctStrategy final : public Decider {
   }
 
  private:
-  static constexpr int kLongestStreak = 256;
+  static constexpr int kMaxStreak = 256;
   static constexpr std::size_t kMaxDemoted = 64;
 
   void Demote(std::uint64_t task) {

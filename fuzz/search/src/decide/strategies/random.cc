@@ -1,5 +1,5 @@
 // The baseline: any ready task is as likely to run as any other, and every decision deviates with
-// the same odds, in any of the ways allowed there.
+// the same probability, in any of the ways allowed there.
 
 #include "decide/outcomes.h"
 #include "detsim/internal/decide/seeded.h"

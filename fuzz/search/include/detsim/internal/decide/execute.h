@@ -62,7 +62,7 @@ Replayed ExecutePlan(const Subject& subject, const Plan& plan, const Watch& watc
                      std::uint64_t nearby = 0);
 Noise NearbyNoise(const Noise& noise, std::uint64_t nearby);
 
-// Both fail with INVALID_ARGUMENT and the cause.
+// Each fails with INVALID_ARGUMENT and the cause.
 absl::Status ValidateDeviation(const proto::Deviation& deviation);
 absl::Status ValidateWorkload(const Subject& subject, const Workload& workload);
 

@@ -12,7 +12,7 @@
 
 namespace detsim::internal {
 
-// A deviation without its words. For a reordering, the amount is the other task's path.
+// A deviation without its description. For a reordering, the amount is the other task's path.
 struct KeyedOutcome {
   std::uint64_t key = 0;
   Outcome outcome;
@@ -33,20 +33,16 @@ class Replayer final : public Decider {
   std::vector<std::size_t> Unused() const;
 
  private:
-  static constexpr std::size_t kNone = ~std::size_t{0};
-
   struct Entry {
+    std::size_t index;
     Outcome outcome;
-    std::size_t next_of_key = kNone;
-    bool used = false;
   };
 
-  // Uses up the first entry for `key` that `fits`.
+  // Uses up the first entry for `key` that `fits`. Plain if there is none.
   template <class Fits>
-  const Outcome* Take(std::uint64_t key, Fits fits);
+  Outcome Take(std::uint64_t key, Fits fits);
 
-  std::vector<Entry> entries_;
-  absl::flat_hash_map<std::uint64_t, std::size_t> first_of_key_;
+  absl::flat_hash_map<std::uint64_t, std::vector<Entry>> unused_;
 };
 
 }  // namespace detsim::internal

@@ -24,13 +24,13 @@ class Rng {
 
   std::uint64_t Next() { return Scramble(state_ += 0x9e3779b97f4a7c15); }
   std::uint64_t Below(std::uint64_t bound) { return ScaleBelow(Next(), bound); }
-  bool Chance(Probability odds) { return Next() >> 48 < odds; }
-  // Chance(odds / divisor), without the division.
-  bool Chance(Probability odds, std::uint32_t divisor) {
-    return ((Next() >> 48) + 1) * divisor <= odds;
+  bool Chance(Probability probability) { return Next() >> 48 < probability; }
+  // Chance(probability / divisor), without the division.
+  bool Chance(Probability probability, std::uint32_t divisor) {
+    return ((Next() >> 48) + 1) * divisor <= probability;
   }
 
-  // Both include their ends. 0 < least for LogUniform, in which every doubling is equally likely.
+  // Ranges include their ends. 0 < least for LogUniform, in which every doubling is equally likely.
   std::int64_t Between(std::int64_t least, std::int64_t most) {
     return least + static_cast<std::int64_t>(Below(static_cast<std::uint64_t>(most - least) + 1));
   }

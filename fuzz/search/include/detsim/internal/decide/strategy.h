@@ -32,7 +32,7 @@ struct Start {
 // One process's search of one subject. Its methods fail only if the corpus cannot be used.
 class Strategy {
  public:
-  virtual ~Strategy();
+  virtual ~Strategy() = default;
 
   // What a searching worker is to run for this seed. Publish it before Search, which may die.
   virtual absl::StatusOr<Trial> Choose(std::uint64_t seed);

@@ -34,7 +34,7 @@ struct ShrinkOptions {
   // Optional. Asked before each run; true ends the shrinking with the best plan so far.
   std::function<bool()> interrupted;
 
-  std::uint64_t most_runs = 5000;
+  std::uint64_t max_runs = 5000;
 };
 
 struct Shrunk {
