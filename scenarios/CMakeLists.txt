@@ -4,15 +4,17 @@ add_subdirectory(holds)
 add_subdirectory(online_index)
 add_subdirectory(repair)
 
-detsim_program(detsim
-  SOURCES src/register.cc
-  LINK
-    detsim::main
-    detsim::backfill_scenario
-    detsim::holds_scenario
-    detsim::online_index_scenario
-    detsim::repair_scenario
+# An object library, since a linker would drop registrations that nothing refers to.
+add_library(detsim_bundled_scenarios OBJECT src/register.cc)
+target_link_libraries(detsim_bundled_scenarios PUBLIC
+  detsim::backfill_scenario
+  detsim::holds_scenario
+  detsim::online_index_scenario
+  detsim::repair_scenario
 )
+detsim_set_build_options(detsim_bundled_scenarios)
+
+detsim_program(detsim LINK detsim::main detsim_bundled_scenarios)
 add_subdirectory(bench)
 detsim_link_for_speed(detsim)
 add_subdirectory(real)

@@ -1,9 +1,6 @@
 detsim_program(detsim-bench SOURCES workloads.cc LINK detsim::search)
 
-# Has the detsim program's scenarios, and reaches into the search for its baselines.
-get_target_property(scenarios detsim LINK_LIBRARIES)
-list(REMOVE_ITEM scenarios detsim::main)
-detsim_program(detsim-bug-bench SOURCES bugs.cc ../src/register.cc LINK ${scenarios} CLI11::CLI11)
+detsim_program(detsim-bug-bench SOURCES bugs.cc LINK detsim_bundled_scenarios CLI11::CLI11)
 target_compile_options(detsim-bug-bench PRIVATE -O0)
 
 # The references that speed.sh compares against, and its program for `detsim exec`. Only it builds them.
