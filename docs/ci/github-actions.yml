@@ -26,7 +26,7 @@ jobs:
   build:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Install
         run: sudo apt-get update && xargs sudo apt-get install -y <<<"$PACKAGES"
       - name: Build
@@ -34,7 +34,7 @@ jobs:
           cmake -B build -G Ninja -DCMAKE_UNITY_BUILD=ON
           cmake --build build --target detsim
           tar -cf program.tar "$PROGRAM"  # An artifact would lose the permission to execute.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: program
           path: program.tar
@@ -51,8 +51,8 @@ jobs:
       SHARD: ${{ strategy.job-index }}
       SHARDS: ${{ strategy.job-total }}
     steps:
-      - uses: actions/checkout@v4  # For the source lines in the reports.
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7  # For the source lines in the reports.
+      - uses: actions/download-artifact@v8
         with:
           name: program
       - name: Install
@@ -63,7 +63,7 @@ jobs:
           read -ra options <<<"$SWEEP"
           "$PROGRAM" run "${options[@]}" --keep-going --commit "$GITHUB_SHA" \
             --shard "$SHARD/$SHARDS" --out out || (($? == 1))
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
@@ -75,10 +75,10 @@ jobs:
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: program
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
@@ -109,7 +109,7 @@ jobs:
         run: |
           "$PROGRAM" report out
       - name: Upload the replays, their reports and the JUnit file
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results

@@ -8,7 +8,7 @@ usage: $0 [--wait] [--cpus N] SHARDS OUT PROGRAM [OPTION...]
 
 Runs \`PROGRAM run OPTION... --keep-going\` in SHARDS parts, on N processors each (default 1).
 The results go to OUT/merged and the jobs' logs to OUT/logs. Every node must see OUT and PROGRAM.
-With --wait, prints the merged results and exits with their status.
+With --wait, prints the merged results and exits with their status, or 3 if the merge is killed.
 sbatch's own variables, such as SBATCH_PARTITION and SBATCH_TIMELIMIT, apply to every job.
 END
 }
@@ -31,7 +31,10 @@ merge_job() {
   for ((index = 0; index < shards; ++index)); do folders+=("$out/shard-$index"); done
   "$program" merge "${folders[@]}" --out "$out/merged" --junit "$out/merged/junit.xml" --json \
     >"$out/merged/results.json" || status=$?
+  # The program was killed, or never started.
+  if ((status > 3)) || [[ $status == 1 && ! -s $out/merged/results.json ]]; then status=3; fi
   "$program" report "$out/merged" || ((status != 0)) || status=2
+  echo "$status" >"$out/logs/merge.status" || status=2
   exit "$status"
 }
 
@@ -67,16 +70,21 @@ submit() {
   echo "Submitted $shards shards as job $array. The results will be in $out/merged." >&2
 
   # afterany, not afterok: a shard that finds a bug exits with 1.
-  local status=0
-  rm -f -- "$out/logs/merge.log" "$out/merged/"{results.json,results.txtpb,junit.xml,index.html}
-  sbatch "${wait[@]}" --job-name=detsim-merge --dependency="afterany:$array" \
-    --output="$logs/merge.log" "$0" --merge-job "${job[@]}" >&2 || status=$?
-  if [[ -f $out/logs/merge.log && ${#wait[@]} -ne 0 ]]; then
-    cat -- "$out/logs/merge.log"
-  elif ((status != 0)); then
-    die "the merge job did not run; \`scancel $array\` stops the shards"
+  local merge
+  rm -f -- "$out/logs/merge."{log,status} "$out/merged/"{results.json,results.txtpb,junit.xml,index.html}
+  merge=$(sbatch --parsable "${wait[@]}" --job-name=detsim-merge --dependency="afterany:$array" \
+    --output="$logs/merge.log" "$0" --merge-job "${job[@]}") || true
+  [[ -n $merge ]] || die "Slurm refused the merge job; \`scancel $array\` stops the shards"
+  merge=${merge%%;*}
+  if ((${#wait[@]} == 0)); then
+    echo "Submitted the merge as job $merge." >&2
+    exit
   fi
-  exit "$status"
+  [[ ! -f $out/logs/merge.log ]] || cat -- "$out/logs/merge.log"
+  # Not sbatch's own status, which is 1 for a job that was killed too.
+  [[ ! -s $out/logs/merge.status ]] || exit "$(<"$out/logs/merge.status")"
+  echo "No verdict: the merge, job $merge, did not finish. The shards' results are in $out." >&2
+  exit 3
 }
 
 case ${1:-} in
