@@ -1,37 +1,40 @@
 detsim_library(sim INSTALL
   SOURCES
+    src/cluster/checks.cc
     src/cluster/cluster.cc
-    src/cluster/faults.cc
-    src/cluster/injector.cc
+    src/cluster/machine.cc
     src/cluster/node.cc
+    src/cluster/node_faults.cc
     src/cluster/sim_env.cc
+    src/cluster/traps.cc
     src/disk/durability.cc
     src/disk/file_system.cc
     src/disk/sim_disk.cc
-    src/disk/wording.cc
+    src/faults/faults.cc
+    src/faults/injector.cc
+    src/network/link_faults.cc
+    src/network/message.cc
     src/network/network.cc
     src/network/partitions.cc
     src/network/segments.cc
     src/network/sockets.cc
     src/network/streams.cc
-    src/record/keys.cc
-    src/record/names.cc
-    src/record/tracer.cc
-    src/record/wording.cc
     src/run/active_run.cc
-    src/run/checks.cc
-    src/run/phases.cc
     src/run/sim.cc
     src/run/sim_access.cc
-    src/run/traps.cc
     src/run/world.cc
-    src/tasks/deadlock.cc
+    src/tasks/context.cc
     src/tasks/dispatch.cc
+    src/tasks/events.cc
+    src/tasks/failures.cc
     src/tasks/fiber.cc
     src/tasks/lifecycle.cc
     src/tasks/waiting.cc
-  PUBLIC detsim::env detsim::results
-  PRIVATE Boost::context absl::flat_hash_map)
+    src/trace/keys.cc
+    src/trace/names.cc
+    src/trace/tracer.cc
+  PUBLIC detsim::env detsim::results absl::flat_hash_map
+  PRIVATE Boost::context absl::cleanup)
 
 detsim_test(sim_test
   SOURCES tests/allocation_test.cc tests/disk_test.cc tests/failures_test.cc tests/network_test.cc

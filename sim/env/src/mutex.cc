@@ -17,7 +17,7 @@ bool Mutex::TakeIfFree() {
 }
 
 void Mutex::lock(Location where) {
-  env_.Touch(name_, object_, where);
+  env_.SchedulingPoint(name_, object_, where);
   if (!TakeIfFree()) {
     // A line inside std::lock_guard would tell the reader of a deadlock nothing.
     if (std::strstr(where.file_name(), "/c++/") != nullptr) where = declared_;
@@ -35,7 +35,7 @@ void Mutex::lock(Location where) {
 }
 
 bool Mutex::try_lock(Location where) {
-  env_.Touch(name_, object_, where);
+  env_.SchedulingPoint(name_, object_, where);
   if (!TakeIfFree()) return false;
   holder_.store(env_.CurrentTask(), std::memory_order_relaxed);
   return true;

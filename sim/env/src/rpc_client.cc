@@ -51,7 +51,7 @@ class RpcClient::Connections {
   }
 
  private:
-  static constexpr std::size_t kMostIdle = 16;
+  static constexpr std::size_t kMaxIdle = 16;
 
   absl::StatusOr<Stream> Take(Env& env, Address server, Location where) {
     while (std::optional<Stream> stream = TakeIdle()) {
@@ -73,7 +73,7 @@ class RpcClient::Connections {
 
   void Keep(Stream stream) {
     const std::lock_guard lock(mutex_);
-    if (idle_.size() < kMostIdle) idle_.push_back(std::move(stream));
+    if (idle_.size() < kMaxIdle) idle_.push_back(std::move(stream));
   }
 
   std::mutex mutex_;  // Never held across a blocking call.

@@ -17,16 +17,16 @@ namespace detsim::internal::posix {
 namespace {
 
 Process& ProcessOf(Env& env, bool separate_globals) {
-  auto* const simulated = dynamic_cast<SimEnv*>(&env);
+  Machine* const simulated = Machine::Of(env);
   if (simulated == nullptr) throw std::logic_error("posix::Process needs a simulated node");
   SystemCalls();
-  return Layer::Of(simulated->world(), separate_globals).ProcessOf(simulated->node());
+  return Layer::Of(simulated->engine, separate_globals).ProcessOf(*simulated);
 }
 
 void RunFirstThread(Process& process, absl::FunctionRef<void()> body) {
   Thread* const thread = Thread::Create(process);
   if (thread == nullptr) throw std::length_error("the run has too many threads");
-  thread->Run(process.layer.world.scheduler.stack_bytes(), body);
+  thread->Run(process.layer.engine.scheduler.stack_bytes(), body);
 }
 
 }  // namespace

@@ -119,7 +119,7 @@ class RealEnv final : public Env {
   TaskId CurrentTask() override { return Waiter::Current().id(); }
   InterruptScope& CurrentScope() override { return Waiter::Current().scope(); }
 
-  void Touch(const Label&, ObjectId, Location) override {}
+  void SchedulingPoint(const Label&, ObjectId, Location) override {}
   absl::Status WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32_t value,
                           const WordWait& wait) override {
     return StatusOfWait(threads_.WaitOnWord(word, value, wait.deadline, wait.interruptible));

@@ -115,7 +115,7 @@ void RealSockets::StartTransfer(std::uint16_t from_port, Address to, std::string
     };
     env_.Spawn("send datagram", std::move(send)).Detach();
   };
-  if (++transfers_ > kMostTransfers || !TrySpawn(spawn)) --transfers_;
+  if (++transfers_ > kMaxTransfers || !TrySpawn(spawn)) --transfers_;
 }
 
 IoResult RealSockets::TakePiece(Port& port, int fd, Address sender, std::string_view packet,
@@ -134,7 +134,7 @@ IoResult RealSockets::TakePiece(Port& port, int fd, Address sender, std::string_
   });
   if (partial == port.partials.end()) {
     if (header.offset != 0) return -EAGAIN;
-    if (port.partials.size() == kMostTransfers) port.partials.pop_front();
+    if (port.partials.size() == kMaxTransfers) port.partials.pop_front();
     partial = port.partials.insert(port.partials.end(), {sender, header.transfer, ""});
   }
   if (header.offset == partial->bytes.size()) partial->bytes += packet;
@@ -183,7 +183,7 @@ absl::Status RealSockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> 
         --running;
       });
     };
-    if (++running > kMostHandlers || !TrySpawn(spawn)) --running;
+    if (++running > kMaxHandlers || !TrySpawn(spawn)) --running;
   }
   port->served = false;
   return status;

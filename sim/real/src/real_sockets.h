@@ -29,8 +29,8 @@ class RealSockets {
 
  private:
   // Past these, datagrams are lost.
-  static constexpr std::size_t kMostTransfers = 32;  // Out of an Env, or into a socket.
-  static constexpr std::size_t kMostHandlers = 1024;
+  static constexpr std::size_t kMaxTransfers = 32;  // Out of an Env, or into a socket.
+  static constexpr std::size_t kMaxHandlers = 1024;
 
   // The start of a datagram that is still arriving.
   struct Partial {

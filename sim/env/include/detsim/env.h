@@ -85,7 +85,7 @@ class Env {
   // Marks a place where a real thread could be held up. A search may switch tasks, stall or crash
   // here, and a story may pause here. Costs nothing in production.
   void Point(const Label& label, Location where = Location::current()) {
-    Touch(label, /*object=*/0, where);
+    SchedulingPoint(label, /*object=*/0, where);
   }
 
   // What an interruptible call would fail with now, or OK.
@@ -214,7 +214,7 @@ class Env {
   virtual internal::InterruptScope& CurrentScope() = 0;
 
   // The calling task is about to use `object`, or passes a named point if that is 0.
-  virtual void Touch(const Label& label, ObjectId object, Location where) = 0;
+  virtual void SchedulingPoint(const Label& label, ObjectId object, Location where) = 0;
   // Blocks unless `word` differs from `value`, as a futex does. May return OK for no reason.
   virtual absl::Status WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32_t value,
                                   const internal::WordWait& wait) = 0;

@@ -80,7 +80,7 @@ void StepAtAccess(const char* address, bool writes, const void* pc) {
     const ObjectId object = WordAt(thread.layer, address);
     watch->Pace(thread, object, writes, in_a_row);
     const Site& site = thread.site();
-    thread.world.scheduler.Pass(Verb::kPass, site.label, object, site.where, writes);
+    thread.engine.scheduler.Pass(Verb::kPass, site.label, object, site.where, writes);
     thread.layer.heap.CheckUse(thread, address);
   });
 }

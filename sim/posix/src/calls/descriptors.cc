@@ -110,7 +110,7 @@ bool Description::Await(Thread& thread, std::uint32_t events, Time deadline) {
   for (;;) {
     const Polled polled = Poll();
     if ((polled.events & (events | POLLERR | POLLHUP)) != 0) return true;
-    if (thread.world.scheduler.now() >= deadline) return false;
+    if (thread.engine.scheduler.now() >= deadline) return false;
     thread.WaitForEvents(events == POLLIN ? "something to read in" : "room to write in",
                          std::min(deadline, polled.next));
   }

@@ -74,7 +74,7 @@ inline ObjectId NewObject(Thread& thread) {
 }
 
 // Call when the readiness of a descriptor may have changed.
-inline void WakePollers(NodeState& node) { node.env.world().scheduler.WakeAll(node.pollers); }
+inline void WakePollers(Machine& node) { node.engine.scheduler.WakeAll(node.pollers); }
 
 // Gives the new descriptor. Of `flags`, it heeds O_NONBLOCK and O_CLOEXEC.
 IoResult Install(Process& process, std::shared_ptr<Description> description, int flags);

@@ -27,11 +27,9 @@ class Device final : public Description {
   IoResult Write(Thread& thread, std::string_view bytes) override {
     const auto size = static_cast<IoResult>(bytes.size());
     if (output_ < 0) return size;
-    if (thread.world.tracer.wants_events()) {
-      thread.world.tracer.Note(Event::LOG, &thread.node,
-                               output_ == STDOUT_FILENO ? "stdout" : "stderr",
-                               bytes.substr(0, bytes.find_last_not_of('\n') + 1), {});
-    }
+    thread.engine.scheduler.Note(Event::LOG, &thread.node,
+                                 output_ == STDOUT_FILENO ? "stdout" : "stderr", {},
+                                 bytes.substr(0, bytes.find_last_not_of('\n') + 1));
     while (!bytes.empty()) {
       const ssize_t written = write(output_, bytes.data(), bytes.size());
       if (written <= 0) break;

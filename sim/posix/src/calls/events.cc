@@ -108,7 +108,7 @@ class Timer final : public Description {
     unread_ += missed + 1;
   }
 
-  NodeState& node_;
+  Machine& node_;
   const ObjectId object_;
   const clockid_t clock_;
   Instant due_ = kNever;

@@ -27,7 +27,7 @@ IoResult EndProcess(Thread& thread, int status) {
   LetOthersRun(thread, status);
   thread.layer.heap.CheckForWrites(thread);
   thread.node.env.Log(Severity::kInfo, "exited with status 0");
-  thread.world.cluster.Crash(thread.node);
+  thread.node.Crash();
   __builtin_trap();
 }
 

@@ -55,7 +55,7 @@ IoResult LockWholeFile(Thread& thread, int descriptor, int operation) {
 
 IoResult DescribeDisk(Thread& thread, std::int64_t /*file*/, struct statfs* info) {
   constexpr int kBlockBytes = 4096;
-  const FileSystem& files = NodeDisk::Of(thread.node).files;
+  const FileSystem& files = thread.node.disk().files;
   *info = {};
   info->f_bsize = info->f_frsize = kBlockBytes;
   info->f_blocks = files.options.capacity / kBlockBytes;
@@ -181,7 +181,7 @@ IoResult Directory::ReadEntries(Thread& thread, std::span<char> buffer) {
 
 IoResult Directory::Sync(Thread& thread) {
   if (Overlay(thread).OnDisk(path_) == nullptr) return 0;
-  SimDisk& disk = NodeDisk::Of(thread.node).process;
+  SimDisk& disk = thread.node.disk().process;
   const IoResult id = disk.Open(path_, O_RDONLY, {"open directory", thread.PlaceIfRecording()});
   if (id < 0) return id;
   const Descriptor open_directory(disk, id);

@@ -34,7 +34,7 @@ IoResult FutexWait(Thread& thread, const std::uint32_t* word, std::uint32_t valu
 IoResult FutexWake(Thread& thread, const std::uint32_t* word, std::size_t most) {
   std::vector<TaskState*> waiters = thread.WaitersOn(word);
   waiters.resize(std::min(waiters.size(), most));
-  for (TaskState* waiter : waiters) thread.world.scheduler.Wake(*waiter);
+  for (TaskState* waiter : waiters) thread.engine.scheduler.Wake(*waiter);
   if (!waiters.empty()) thread.Step(FutexObject(thread, word));
   return static_cast<IoResult>(waiters.size());
 }

@@ -7,8 +7,7 @@ namespace {
 
 class TcpSocket final : public InetSocket {
  public:
-  explicit TcpSocket(NodeState& node)
-      : InetSocket(node, SOCK_STREAM), streams_(Streams::Of(node)) {}
+  explicit TcpSocket(Machine& node) : InetSocket(node, SOCK_STREAM), streams_(node.streams()) {}
   ~TcpSocket() override { streams_.Close(id_); }
 
   // A port that is taken shows only at Listen.
@@ -144,8 +143,8 @@ class TcpSocket final : public InetSocket {
 
 class UdpSocket final : public InetSocket {
  public:
-  explicit UdpSocket(NodeState& node)
-      : InetSocket(node, SOCK_DGRAM), sockets_(node.env.world().sockets) {}
+  explicit UdpSocket(Machine& node)
+      : InetSocket(node, SOCK_DGRAM), sockets_(node.engine.network.sockets()) {}
   ~UdpSocket() override { sockets_.Close(id_); }
 
   IoResult Bind(Address address) override {
@@ -212,7 +211,7 @@ class UdpSocket final : public InetSocket {
 
 }  // namespace
 
-std::shared_ptr<InetSocket> InetSocket::Make(NodeState& node, int type) {
+std::shared_ptr<InetSocket> InetSocket::Make(Machine& node, int type) {
   if (type == SOCK_STREAM) return std::make_shared<TcpSocket>(node);
   return std::make_shared<UdpSocket>(node);
 }

@@ -18,7 +18,7 @@ namespace detsim::internal::posix {
 class InetSocket : public Endpoint {
  public:
   // `type` is SOCK_STREAM or SOCK_DGRAM.
-  static std::shared_ptr<InetSocket> Make(NodeState& node, int type);
+  static std::shared_ptr<InetSocket> Make(Machine& node, int type);
 
   virtual IoResult Bind(Address address) = 0;
   virtual IoResult Connect(Thread& thread, Address to) = 0;
@@ -46,13 +46,13 @@ class InetSocket : public Endpoint {
   std::optional<Address> peer;
 
  protected:
-  InetSocket(NodeState& node, int its_type) : type(its_type), node_(node) {}
+  InetSocket(Machine& node, int its_type) : type(its_type), node_(node) {}
 
   bool IsOwn(std::uint32_t ip) const;
   Address OnNetwork(Address address) const;
   Address AsSeen(Address address) const;
 
-  NodeState& node_;
+  Machine& node_;
 };
 
 }  // namespace detsim::internal::posix

@@ -28,7 +28,7 @@ IoResult GetLimit(Thread& thread, int /*process*/, int resource, const rlimit*, 
   if (limit == nullptr) return 0;
   *limit = {RLIM_INFINITY, RLIM_INFINITY};
   if (resource == RLIMIT_NOFILE) *limit = {kMostDescriptors, kMostDescriptors};
-  if (resource == RLIMIT_STACK) limit->rlim_cur = thread.world.scheduler.stack_bytes();
+  if (resource == RLIMIT_STACK) limit->rlim_cur = thread.engine.scheduler.stack_bytes();
   return 0;
 }
 

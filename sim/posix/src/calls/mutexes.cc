@@ -111,7 +111,7 @@ int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mute
   thread.StepAt(condition, object);
   if (const int error = Relinquish(thread, mutex); error != 0) return error;
   const IoResult outcome = thread.Cancellable([&] {
-    if (thread.world.injector.Choose(thread.node, "spurious wake-up", 2, thread.site().where) !=
+    if (thread.engine.injector.Choose(thread.node, "spurious wake-up", 2, thread.site().where) !=
         0) {
       return thread.Yield(), 0;
     }
@@ -129,10 +129,10 @@ int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
   std::vector<TaskState*> waiters = thread.WaitersOn(condition);
   if (!all && waiters.size() > 1) {
     const auto count = static_cast<std::uint32_t>(waiters.size());
-    waiters = {waiters[thread.world.injector.Choose(thread.node, "waiter to wake", count,
-                                                    thread.site().where)]};
+    waiters = {waiters[thread.engine.injector.Choose(thread.node, "waiter to wake", count,
+                                                     thread.site().where)]};
   }
-  for (TaskState* waiter : waiters) thread.world.scheduler.Wake(*waiter);
+  for (TaskState* waiter : waiters) thread.engine.scheduler.Wake(*waiter);
   return 0;
 }
 

@@ -18,7 +18,7 @@ namespace detsim::internal::posix {
 class Overlay {
  public:
   explicit Overlay(Thread& thread)
-      : disk_(NodeDisk::Of(thread.node)), hidden_(thread.layer.hidden_host_paths[&thread.node]) {}
+      : disk_(thread.node.disk()), hidden_(thread.layer.hidden_host_paths[&thread.node]) {}
 
   // Null if the disk has nothing there.
   InodePtr OnDisk(std::string_view path) const;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kKeptFlags = O_ACCMODE | O_APPEND | O_SYNC;
 
-SimDisk& DiskOf(Thread& thread) { return NodeDisk::Of(thread.node).process; }
+SimDisk& DiskOf(Thread& thread) { return thread.node.disk().process; }
 
 template <class Work>
 IoResult WithPath(Thread& thread, int start, const char* name, Work work) {

@@ -39,7 +39,7 @@ class PipeEnd final : public Endpoint {
  private:
   void Notify(Pipe& pipe);
 
-  NodeState& node_;
+  Machine& node_;
   const ObjectId object_;
   const std::shared_ptr<Pipe> in_;
   const std::shared_ptr<Pipe> out_;

@@ -22,7 +22,7 @@ IoResult AwaitReadiness(Thread& thread, Time deadline, absl::FunctionRef<IoResul
     Time next = deadline;
     const IoResult ready = look(next);
     if (ready != 0) return ready;
-    if (thread.world.scheduler.now() >= deadline) {
+    if (thread.engine.scheduler.now() >= deadline) {
       thread.Spin(/*is_waiting=*/true);
       return 0;
     }
@@ -79,7 +79,7 @@ IoResult Select(Thread& thread, int count, fd_set* reads, fd_set* writes, fd_set
   }
   for (int number = 0; urgent != nullptr && number < count; ++number) FD_CLR(number, urgent);
   if (timeout != nullptr) {
-    *timeout = ToTimespec(Duration(std::max<Time>(deadline - thread.world.scheduler.now(), 0)));
+    *timeout = ToTimespec(Duration(std::max<Time>(deadline - thread.engine.scheduler.now(), 0)));
   }
   return ready;
 }

@@ -17,7 +17,7 @@ namespace {
 std::optional<in_addr> AddressOfHost(Thread& thread, const char* host) {
   if (in_addr numeric = {}; inet_aton(host, &numeric) != 0) return numeric;
   if (std::strcmp(host, "localhost") == 0) return in_addr{htonl(INADDR_LOOPBACK)};
-  const NodeState* const node = thread.world.cluster.Find(host);
+  const NodeState* const node = thread.engine.nodes.Find(host);
   return node != nullptr ? std::optional(in_addr{htonl(node->ip)}) : std::nullopt;
 }
 

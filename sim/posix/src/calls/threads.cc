@@ -49,7 +49,7 @@ template <class Result>
 int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attributes,
                  Result (*start)(void*), void* argument) {
   constexpr std::size_t kLargestStack = std::size_t{1} << 30;
-  Scheduler& scheduler = parent.world.scheduler;
+  Scheduler& scheduler = parent.engine.scheduler;
   Thread* const child = Thread::Create(parent.process);
   if (child == nullptr) return EAGAIN;
   int detach_state = PTHREAD_CREATE_JOINABLE;
@@ -88,7 +88,7 @@ Thread* FindThread(Thread& caller, pthread_t handle) {
 // A main thread that has called pthread_exit is finished, but its task stays to end the process.
 void ReleaseOnceEnded(Thread& finished) {
   finished.detached = true;
-  if (finished.world.scheduler.Find(finished.task_id) == nullptr) finished.Release();
+  if (finished.engine.scheduler.Find(finished.task_id) == nullptr) finished.Release();
 }
 
 int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline = kEndOfTime) {
@@ -96,9 +96,9 @@ int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline = 
   if (joined == nullptr) return ESRCH;
   if (joined == &thread) return EDEADLK;
   if (joined->detached) return EINVAL;
-  if (TaskState* const task = thread.world.scheduler.Find(joined->task_id);
+  if (TaskState* const task = thread.engine.scheduler.Find(joined->task_id);
       task != nullptr && !joined->finished) {
-    if (deadline <= thread.world.scheduler.now()) {
+    if (deadline <= thread.engine.scheduler.now()) {
       thread.Yield();
       return deadline < 0 ? EBUSY : ETIMEDOUT;
     }
@@ -175,7 +175,7 @@ int DescribeThread(Thread& thread, pthread_t handle, pthread_attr_t* attributes)
 
 void FinishAndAwaitOthers(Thread& main) {
   main.finished = true;
-  main.world.scheduler.WakeAll(main.world.scheduler.current()->joiners);
+  main.engine.scheduler.WakeAll(main.engine.scheduler.current()->joiners);
   while (main.process.live_threads > 1) {
     main.Wait("the other threads in", &main.process.awaiting_threads, kEndOfTime);
   }

@@ -49,8 +49,8 @@ bool Heap::Hold(Thread& thread, void* block) {
   if (bytes.empty() || bytes.size() > kLargestHeldBlock) return false;
   std::ranges::fill(bytes, kPoison);
   const void* const end = bytes.data() + bytes.size();
-  freed_[end] = {bytes, thread.world.tracer.recording()
-                            ? Concat(" by ", FullNameOf(thread.world.scheduler.actor()), " at ",
+  freed_[end] = {bytes, thread.engine.tracer.recording()
+                            ? Concat(" by ", FullNameOf(thread.engine.scheduler.actor()), " at ",
                                      PlaceOfCall(thread.Caller()))
                             : ""};
   oldest_first_.push(end);
@@ -75,7 +75,7 @@ void Heap::CheckUse(Thread& thread, const void* address) const {
   if (freed == nullptr) return;
   thread.Fail(
       "use-after-free",
-      Concat("'", thread.call.text(), "' by ", FullNameOf(thread.world.scheduler.actor()), " at ",
+      Concat("'", thread.call.text(), "' by ", FullNameOf(thread.engine.scheduler.actor()), " at ",
              PlaceOf(thread.site().where), " uses memory that was freed", freed->by));
 }
 

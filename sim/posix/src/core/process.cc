@@ -22,59 +22,60 @@ std::terminate_handler harness_terminate_handler = nullptr;
 // The simulator's own handler would not see an exception that belongs to a simulated thread.
 [[noreturn]] void OnThreadsTerminate() {
   if (current_thread != nullptr) {
-    World& world = current_thread->world;
+    Engine& engine = current_thread->engine;
     const std::exception_ptr exception = std::current_exception();
     RunAsHarness([&] {
       try {
         if (exception != nullptr) std::rethrow_exception(exception);
-        world.checks.FailOnException();
+        engine.scheduler.FailOnException();
       } catch (...) {
-        world.checks.FailOnException();
+        engine.scheduler.FailOnException();
       }
-      world.scheduler.LeaveForGood();
+      engine.scheduler.LeaveForGood();
     });
   }
   // That handler may pass the call back to this one.
   if (const auto handler = std::exchange(harness_terminate_handler, nullptr)) {
-    if (active_layer->world.scheduler.current() != nullptr) handler();
+    if (active_layer->engine.scheduler.current() != nullptr) handler();
   }
   std::abort();
 }
 
 }  // namespace
 
-Layer& Layer::Of(World& world, bool separate_globals) {
+Layer& Layer::Of(Engine& engine, bool separate_globals) {
   if (active_layer == nullptr) {
-    world.owned.push_back(std::make_shared<Layer>(world, separate_globals));
+    engine.owned.push_back(std::make_shared<Layer>(engine, separate_globals));
   }
-  if (&active_layer->world != &world) {
+  if (&active_layer->engine != &engine) {
     throw std::logic_error("only one Sim at a time can use the POSIX layer");
   }
   return *active_layer;
 }
 
-Layer::Layer(World& its_world, bool separate_globals)
-    : world(its_world), boundary_([](const SystemCall& call) { return SystemCalls().Run(call); }) {
+Layer::Layer(Engine& its_engine, bool separate_globals)
+    : engine(its_engine),
+      boundary_([](const SystemCall& call) { return SystemCalls().Run(call); }) {
   active_layer = this;
-  world.spent_process = true;
+  engine.spent_process = true;
   if (separate_globals) globals.Separate();
   for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) {
     host_streams_.insert(file);
   }
   harness_terminate_handler = std::set_terminate(&OnThreadsTerminate);
-  world.leave_posix_layer = &RunAsHarness;
-  world.observers.crashes.emplace_front([this](std::string_view node) { OnCrash(node); });
+  engine.scheduler.hooks().as_harness = &RunAsHarness;
+  engine.crash_observers.emplace_front([this](std::string_view node) { OnCrash(node); });
 }
 
 Layer::~Layer() {
   for (const auto& [node, process] : live_) Dispose(*process);
   globals.Restore();
-  world.leave_posix_layer = nullptr;
+  engine.scheduler.hooks().as_harness = Scheduler::Hooks().as_harness;
   std::set_terminate(harness_terminate_handler);
   active_layer = nullptr;
 }
 
-Process& Layer::ProcessOf(NodeState& node) {
+Process& Layer::ProcessOf(Machine& node) {
   Process*& process = live_[node.name];
   if (process != nullptr) return *process;
   process = &processes_.emplace_back(Process{*this, node, last_id + 1, globals.fresh()});
@@ -92,10 +93,10 @@ void Layer::OnCrash(std::string_view node) {
   for (const auto& [pointer, thread] : threads) {
     if (&thread->process == &process) crashed_threads.insert(thread->task_id);
   }
-  world.scheduler.tasks().ForEach([&](TaskState& task) {
+  engine.scheduler.tasks().ForEach([&](TaskState& task) {
     if (task.phase == TaskState::Phase::kWaiting && task.wait->word != nullptr &&
         task.wait->holder != nullptr && crashed_threads.contains(*task.wait->holder)) {
-      world.scheduler.Wake(task);
+      engine.scheduler.Wake(task);
     }
   });
 }

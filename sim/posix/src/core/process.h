@@ -22,7 +22,7 @@
 #include "core/heap.h"
 #include "core/spin_loops.h"
 #include "core/thread_storage.h"
-#include "run/world.h"
+#include "detsim/internal/cluster/engine.h"
 
 namespace detsim::internal::posix {
 
@@ -58,7 +58,7 @@ struct Process {
   };
 
   Layer& layer;
-  NodeState& node;
+  Machine& node;
   int id;
   LibraryGlobals::Image globals;
   bool is_whole_program = false;
@@ -76,15 +76,15 @@ struct Process {
 class Layer {
  public:
   // The run's, made at first use.
-  static Layer& Of(World& world, bool separate_globals);
+  static Layer& Of(Engine& engine, bool separate_globals);
 
-  Layer(World& its_world, bool separate_globals);
+  Layer(Engine& its_engine, bool separate_globals);
   Layer(const Layer&) = delete;
   Layer& operator=(const Layer&) = delete;
   ~Layer();
 
   // For the node's present life.
-  Process& ProcessOf(NodeState& node);
+  Process& ProcessOf(Machine& node);
 
   const Site& SiteOf(const Label& call, const void* pc);
 
@@ -96,7 +96,7 @@ class Layer {
   // The lowest from `least` on that no live process has. That tells whose a FILE is.
   int FreeDescriptor(int least) const;
 
-  World& world;
+  Engine& engine;
   LibraryGlobals globals;
   ThreadStorage storage;
   Callers callers;

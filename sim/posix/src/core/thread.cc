@@ -43,7 +43,7 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
   // A task's stack ends with a page, and little lies above this frame.
   char* const frame = static_cast<char*>(__builtin_frame_address(0));
   stack = {frame + kPageBytes - NumberOf(frame) % kPageBytes - stack_bytes, stack_bytes};
-  task_id = world.scheduler.current()->id;
+  task_id = engine.scheduler.current()->id;
   Resume();
   RunAsProgram(pointer, [&] {
     current_thread = this;
@@ -55,7 +55,7 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
   });
   finished = true;
   --process.live_threads;
-  world.scheduler.WakeAll(process.awaiting_threads);
+  engine.scheduler.WakeAll(process.awaiting_threads);
   if (detached) Release();
 }
 
@@ -80,19 +80,19 @@ void Thread::Fail(std::string_view invariant, std::string_view message) {
 }
 
 void Thread::Fail(std::string_view invariant, std::string_view message, std::string_view place) {
-  world.checks.Fail(invariant, message, place);
-  world.scheduler.LeaveForGood();
+  engine.scheduler.Fail(invariant, message, place);
+  engine.scheduler.LeaveForGood();
 }
 
 void Thread::Refuse(std::string_view detail) {
   Fail("unsupported-call",
-       Concat(FullNameOf(world.scheduler.actor()), " called ", call.text(), detail, " from ",
+       Concat(FullNameOf(engine.scheduler.actor()), " called ", call.text(), detail, " from ",
               PlaceOf(site().where), ", which is not simulated and would reach the real machine"));
 }
 
 void Thread::Step(ObjectId object, bool writes) {
   Spin(/*is_waiting=*/false);
-  world.scheduler.Pass(Verb::kPass, site().label, object, site().where, writes);
+  engine.scheduler.Pass(Verb::kPass, site().label, object, site().where, writes);
   Resume();
   ThrowIfCancelled();
 }
@@ -104,7 +104,7 @@ void Thread::StepAt(const void* address, ObjectId object) {
 
 void Thread::Yield() {
   Spin(/*is_waiting=*/true);
-  world.scheduler.Yield(site().label, site().where);
+  engine.scheduler.Yield(site().label, site().where);
   Resume();
   ThrowIfCancelled();
 }
@@ -117,7 +117,7 @@ void Thread::Spin(bool is_waiting) {
   constexpr int kSpinsPerNap = 256;
   constexpr int kWaitingWeight = 8;
   constexpr int kShortNaps = 512;
-  const Time now = world.scheduler.now();
+  const Time now = engine.scheduler.now();
   if (now > layer.naps_until && now != spun_at_) spins_ = layer.naps = 0;
   spun_at_ = now;
   spins_ += is_waiting ? kWaitingWeight : 1;
@@ -136,7 +136,7 @@ bool Thread::Block(internal::Wait wait, TaskId holder) {
   // A wait with a deadline is no part of a deadlock.
   if (holder != 0 && wait.deadline >= kEndOfTime) wait.holder = &awaited;
   wait.interruptible = at_cancellation_point_;
-  const Wakeup wakeup = world.scheduler.Block(wait);
+  const Wakeup wakeup = engine.scheduler.Block(wait);
   Resume();
   if (wakeup == Wakeup::kCancelled) ThrowIfCancelled();
   return wakeup != Wakeup::kTimedOut;
@@ -153,7 +153,7 @@ bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Tim
   return Block({.kind = kind,
                 .label = call,
                 .where = site().where,
-                .list = &world.scheduler.ListForWord(word),
+                .list = &engine.scheduler.ListForWord(word),
                 .deadline = deadline,
                 .object = object,
                 .word = word},
@@ -161,7 +161,7 @@ bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Tim
 }
 
 void Thread::SleepUntil(Time deadline) {
-  if (deadline <= world.scheduler.now()) return Yield();
+  if (deadline <= engine.scheduler.now()) return Yield();
   Block({.kind = nullptr, .label = site().label, .where = site().where, .deadline = deadline}, 0);
 }
 
@@ -169,12 +169,12 @@ void Thread::SleepUntil(Time deadline) {
 // since its loop may store something, but not for ever: they would keep each other busy.
 void Thread::AwaitChange() {
   constexpr int kMostIdleTurns = 2;
-  if (++layer.idle_turns <= kMostIdleTurns) world.scheduler.WakeAll(layer.spinners);
-  world.scheduler.Block({.kind = "a change to memory in",
-                         .label = call,
-                         .where = site().where,
-                         .list = &layer.spinners,
-                         .interruptible = false});
+  if (++layer.idle_turns <= kMostIdleTurns) engine.scheduler.WakeAll(layer.spinners);
+  engine.scheduler.Block({.kind = "a change to memory in",
+                          .label = call,
+                          .where = site().where,
+                          .list = &layer.spinners,
+                          .interruptible = false});
   layer.globals.Use(process.globals);
 }
 
@@ -183,7 +183,7 @@ IoResult Thread::Cancellable(absl::FunctionRef<IoResult()> work) {
     return work();
   }
   // The task's own flag ends the waits that the simulator makes for the call.
-  bool& ends_waits = world.scheduler.current()->cancelled;
+  bool& ends_waits = engine.scheduler.current()->cancelled;
   ends_waits = cancellation_ == Cancellation::kRequested;
   at_cancellation_point_ = true;
   IoResult outcome = 0;
@@ -202,8 +202,8 @@ IoResult Thread::Cancellable(absl::FunctionRef<IoResult()> work) {
 void Thread::Cancel() {
   if (cancellation_ != Cancellation::kNone) return;
   cancellation_ = Cancellation::kRequested;
-  TaskState* const task = world.scheduler.Find(task_id);
-  if (task != nullptr && at_cancellation_point_) world.scheduler.Cancel(*task);
+  TaskState* const task = engine.scheduler.Find(task_id);
+  if (task != nullptr && at_cancellation_point_) engine.scheduler.Cancel(*task);
 }
 
 void Thread::ThrowIfCancelled() const {
@@ -219,7 +219,7 @@ void Thread::ExitIfCancelled() {
 
 std::vector<TaskState*> Thread::WaitersOn(const void* word) {
   std::vector<TaskState*> waiters;
-  for (TaskState* task = world.scheduler.ListForWord(word).first(); task != nullptr;
+  for (TaskState* task = engine.scheduler.ListForWord(word).first(); task != nullptr;
        task = task->next) {
     if (task->wait->word != word) continue;
     if (task->node == &node || !layer.globals.Contains(word)) waiters.push_back(task);
@@ -236,7 +236,7 @@ ObjectId Thread::ObjectAt(const void* address, std::uint32_t& number) {
 }
 
 Duration Thread::ReadClock(clockid_t clock) const {
-  const Time now = world.scheduler.now();
+  const Time now = engine.scheduler.now();
   switch (clock) {
     case CLOCK_REALTIME:
     case CLOCK_REALTIME_COARSE:

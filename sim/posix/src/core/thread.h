@@ -25,7 +25,7 @@ class Thread {
   Thread(Process& its_process, int its_id, void* its_pointer)
       : process(its_process),
         layer(its_process.layer),
-        world(layer.world),
+        engine(layer.engine),
         node(its_process.node),
         id(its_id),
         pointer(its_pointer) {}
@@ -48,14 +48,14 @@ class Thread {
   const void* Caller();
   const Site& site();
   // Finding the place can take a walk up the stack, which only a reader needs.
-  Location PlaceIfRecording() { return world.tracer.recording() ? site().where : Location(); }
+  Location PlaceIfRecording() { return engine.tracer.recording() ? site().where : Location(); }
 
   // Other processes have run meanwhile, so call this between a wait and a use of the program's
   // memory. The methods here do so themselves.
   void Resume() {
     layer.globals.Use(process.globals);
     layer.idle_turns = 0;
-    world.scheduler.WakeAll(layer.spinners);
+    engine.scheduler.WakeAll(layer.spinners);
   }
   IoResult Resume(IoResult result_of_wait) {
     Resume();
@@ -94,7 +94,7 @@ class Thread {
   // Oldest first.
   std::vector<TaskState*> WaitersOn(const void* word);
   void WakeAllOn(const void* word) {
-    for (TaskState* waiter : WaitersOn(word)) world.scheduler.Wake(*waiter);
+    for (TaskState* waiter : WaitersOn(word)) engine.scheduler.Wake(*waiter);
   }
 
   // Identifies a lock by where it is if it is a global, and otherwise by the order of first use.
@@ -114,7 +114,7 @@ class Thread {
 
   Duration ReadClock(clockid_t clock) const;
   Time DeadlineIn(Duration timeout) const {
-    return node.clock.Deadline(world.scheduler.now(), timeout);
+    return node.clock.Deadline(engine.scheduler.now(), timeout);
   }
   // Null is no deadline.
   Time DeadlineIn(const timespec* timeout) const;
@@ -122,8 +122,8 @@ class Thread {
 
   Process& process;
   Layer& layer;
-  World& world;
-  NodeState& node;
+  Engine& engine;
+  Machine& node;
   const int id;
   void* const pointer;
 

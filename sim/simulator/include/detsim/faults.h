@@ -57,7 +57,7 @@ Faults Duplicates(std::string_view nodes = "*");
 Faults Delays(std::string_view nodes = "*");
 // For a while no message passes between two sides, including those already on their way.
 Faults Partitions(std::string_view nodes = "*");
-// The same, in one direction only.
+// For a while no message passes from one side to the other, while those coming back still do.
 Faults OneWayPartitions(std::string_view nodes = "*");
 
 // The process is killed, and restarted after a while. Clients never crash.
@@ -83,7 +83,7 @@ Faults DiskCorruption(std::string_view nodes = "*");
 Faults ClockOffsets(std::string_view nodes = "*");
 // The wall clock is suddenly set, forwards or backwards, to another offset from the true time.
 Faults ClockJumps(std::string_view nodes = "*");
-// Both clocks run fast or slow, by at most 100,000 parts per million. UpTo does not apply.
+// The two clocks run fast or slow, by at most 100,000 parts per million. UpTo does not apply.
 Faults ClockDrift(std::string_view nodes = "*", int parts_per_million = 500);
 
 }  // namespace detsim

@@ -11,8 +11,7 @@
 namespace detsim {
 
 namespace internal {
-class World;
-struct NodeState;
+class Machine;
 }  // namespace internal
 
 // A process's main function. It is called anew for each life of its node, and what it captures
@@ -51,7 +50,7 @@ class Node {
   // The node stays down until Restart, even after healing.
   void Crash();
 
-  // The same, but the machine goes too, even if its process was dead already: its peers hear
+  // As Crash, but the machine goes too, even if its process was dead already: its peers hear
   // nothing, and its disk may lose what was not synced.
   void PowerOff(Unsynced unsynced = Unsynced::kUpToTheSearch);
 
@@ -75,10 +74,9 @@ class Node {
 
  private:
   friend class Sim;
-  Node(internal::World& world, internal::NodeState& state) : world_(&world), state_(&state) {}
+  explicit Node(internal::Machine& machine) : machine_(&machine) {}
 
-  internal::World* world_;
-  internal::NodeState* state_;
+  internal::Machine* machine_;
 };
 
 }  // namespace detsim

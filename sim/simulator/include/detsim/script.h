@@ -13,7 +13,6 @@
 namespace detsim {
 
 namespace internal {
-class World;
 struct MessageTrapState;
 struct TaskTrapState;
 }  // namespace internal
@@ -36,16 +35,15 @@ class MessageTrap {
   // How many messages it has caught so far.
   int caught() const;
 
-  // Both stop catching. Held messages arrive at once, in the order they were sent, or never.
+  // Stops catching. Held messages arrive at once, in the order they were sent.
   void Release();
+  // Stops catching. Held messages never arrive.
   void Drop();
 
  private:
   friend class Sim;
-  MessageTrap(internal::World& world, internal::MessageTrapState& state)
-      : world_(&world), state_(&state) {}
+  explicit MessageTrap(internal::MessageTrapState& state) : state_(&state) {}
 
-  internal::World* world_;
   internal::MessageTrapState* state_;
 };
 
@@ -68,10 +66,8 @@ class TaskTrap {
 
  private:
   friend class Sim;
-  TaskTrap(internal::World& world, internal::TaskTrapState& state)
-      : world_(&world), state_(&state) {}
+  explicit TaskTrap(internal::TaskTrapState& state) : state_(&state) {}
 
-  internal::World* world_;
   internal::TaskTrapState* state_;
 };
 

@@ -23,6 +23,7 @@ namespace detsim {
 
 namespace internal {
 struct Controls;
+class World;
 }  // namespace internal
 
 // One run of a cluster, on the calling thread, in fake time. Describe the cluster, then Run it:
@@ -41,7 +42,7 @@ class Sim {
  public:
   // The plain run: no faults, constant latency, tasks first in first out. For stories.
   Sim();
-  // The same, but `noise_seed` varies latencies and Env::Random.
+  // The plain run, except that `noise_seed` varies latencies and Env::Random.
   explicit Sim(std::uint64_t noise_seed);
   // For detsim's own runner.
   explicit Sim(const internal::Controls& controls);
@@ -123,9 +124,9 @@ class Sim {
   // Runs to the end.
   const Verdict& Run();
 
-  // Both stay in the first phase, and stop early if the run fails. RunUntil tests `done` after
-  // every step, and returns false if it has not held within `limit`.
+  // Stays in the first phase, and stops early if the run fails.
   void RunFor(Duration duration);
+  // As RunFor, but tests `done` after every step. False if it has not held within `limit`.
   bool RunUntil(absl::FunctionRef<bool()> done, Duration limit = std::chrono::hours(24));
 
   // The run so far.

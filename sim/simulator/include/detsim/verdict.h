@@ -13,8 +13,8 @@
 namespace detsim {
 
 namespace internal {
-class Phases;
 class SimAccess;
+class World;
 }  // namespace internal
 
 // Why a run failed. Two failures are the same bug if their invariant and place are equal.
@@ -24,7 +24,7 @@ struct Failure {
   std::string invariant;
   std::string message;
   std::string place;  // Usually "file:line".
-  std::string node;   // Both empty if no task was at fault.
+  std::string node;   // Empty, as is `task`, if no task was at fault.
   std::string task;
   Duration time{};
 };
@@ -45,8 +45,8 @@ struct Verdict {
   std::vector<SometimesCheck> sometimes;  // Those that the run evaluated.
 
  private:
-  friend class internal::Phases;
   friend class internal::SimAccess;
+  friend class internal::World;
 
   internal::PerKind<std::uint64_t> deviations_;
   bool spent_process_ = false;

@@ -3,132 +3,61 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "run/world.h"
-
 namespace detsim::internal {
 
-std::string FullNameOf(const TaskState& task) {
-  return task.node != nullptr ? Concat(task.node->name, "/", task.name) : std::string(task.name);
+Cluster::Cluster(Engine& engine, Checks& checks, Traps& traps)
+    : engine_(engine), checks_(checks), traps_(traps) {
+  engine.scheduler.hooks().fault_point = [](TaskState& task) {
+    Machine::Of(*task.node).AtStep(task);
+  };
+  engine.network.hooks().crash_sender = [](const Outgoing& sent, const Outcome& fault, auto when) {
+    Machine::Of(sent.from).CrashOrPause(sent.visit, fault, when);
+  };
 }
 
-NodeState& Cluster::Add(std::string_view name, NodeKind kind, NodeMain main, Location where) {
+Machine& Cluster::Add(std::string_view name, NodeKind kind, NodeMain main, Location where) {
+  constexpr std::size_t kMaxNodes = 100'000;
   if (name.empty() || name == "localhost" || name.find('*') != std::string_view::npos) {
     throw std::logic_error(Concat("a node cannot be named '", name, "'"));
   }
-  if (Find(name) != nullptr) throw std::logic_error(Concat("two nodes are named '", name, "'"));
-  if (!main) throw std::logic_error(Concat("node '", name, "' has no main function"));
-  if (nodes_.size() == kMostNodes) {
-    throw std::logic_error(Concat("a cluster has at most ", kMostNodes, " nodes"));
+  if (engine_.nodes.Find(name) != nullptr) {
+    throw std::logic_error(Concat("two nodes are named '", name, "'"));
   }
-  NodeState& node = *nodes_.emplace_back(std::make_unique<NodeState>(world_));
-  node.name = name;
-  node.name_hash = HashName(name);
-  node.index = static_cast<std::uint32_t>(nodes_.size() - 1);
-  node.ip = kFirstIp + node.index;
-  node.kind = kind;
-  node.main = std::move(main);
-  node.added_at = where;
-  node.clock.origin = Instant(std::chrono::seconds(1 + node.name_hash % 1'000'000));
-  by_name_[node.name_hash] = &node;
-  world_.injector.Admit(node);
-  if (kind != NodeKind::kFinalClient) Start(node);
-  return node;
-}
-
-NodeState* Cluster::Find(std::string_view name) const {
-  const auto found = by_name_.find(HashName(name));
-  return found != by_name_.end() ? found->second : nullptr;
+  if (!main) throw std::logic_error(Concat("node '", name, "' has no main function"));
+  if (envs_.size() == kMaxNodes) {
+    throw std::logic_error(Concat("a cluster has at most ", kMaxNodes, " nodes"));
+  }
+  Machine& machine = *Machine::Of(*envs_.emplace_back(NewSimEnv(engine_, checks_, traps_)));
+  engine_.nodes.Add(machine, name);
+  machine.kind = kind;
+  machine.main = std::move(main);
+  machine.added_at = where;
+  machine.clock.origin = Instant(std::chrono::seconds(1 + machine.name_hash % 1'000'000));
+  Admit(machine);
+  if (kind != NodeKind::kFinalClient) machine.Start();
+  return machine;
 }
 
 bool Cluster::Has(NodeKind kind) const {
-  return std::ranges::any_of(nodes_, [kind](const auto& node) { return node->kind == kind; });
+  return std::ranges::count(engine_.nodes.all(), kind, &NodeState::kind) > 0;
 }
 
-void Cluster::SetAwaited(NodeState& node, bool awaited) {
-  if (node.kind == NodeKind::kServer || node.awaited == awaited) return;
-  node.awaited = awaited;
-  awaited_ += awaited ? 1 : -1;
-  if (awaited_ == 0) world_.scheduler.Interrupt();
+void Cluster::Admit(Machine& machine) {
+  engine_.injector.Admit(machine);
+  machine.SkewClock();
 }
 
-void Cluster::NoteChange(NodeState& node, int event_kind) {
-  ++node.changes;
-  world_.tracer.Absorb(node.name_hash, event_kind);
-  if (!world_.tracer.wants_events()) return;
-  const char* const cause = node.powered ? "" : "power loss";
-  world_.tracer.Note(static_cast<Event::Kind>(event_kind), &node, "",
-                     event_kind == Event::START ? Concat("life ", node.life) : cause, {});
+void Cluster::BeginFaults() {
+  engine_.injector.Begin();
+  for (NodeState* node : engine_.nodes.all()) Admit(Machine::Of(*node));
 }
 
-void Cluster::Start(NodeState& node) {
-  if (node.up) return;
-  node.up = true;
-  node.powered = true;
-  node.restart_owed = false;
-  ++node.life;
-  NoteChange(node, Event::START);
-  SetAwaited(node, true);
-  const std::uint64_t path =
-      world_.tracer.NamePath(0, Verb::kSpawn, node.name, node.name_hash, node.life);
-  const auto run_main = [this, &node] {
-    node.main(node.env);
-    SetAwaited(node, false);
-  };
-  world_.scheduler.Start(node, {path, RoleOf(node.name), "main"}, run_main, node.added_at);
-}
-
-void Cluster::Kill(NodeState& node) {
-  node.up = false;
-  node.paused = false;
-  NoteChange(node, Event::CRASH);
-  SetAwaited(node, false);
-  world_.scheduler.Abandon(&node);
-  world_.sockets.CloseAll(&node);
-  if (node.disk != nullptr) node.disk->process.CloseAll();
-}
-
-void Cluster::AnnounceCrash(NodeState& node) {
-  for (const auto& observer : world_.observers.crashes) observer(node.name);
-  const TaskState* const current = world_.scheduler.current();
-  if (current != nullptr && current->node == &node) world_.scheduler.LeaveForGood();
-}
-
-void Cluster::Crash(NodeState& node) {
-  if (!node.up) return;
-  Kill(node);
-  if (node.streams != nullptr) node.streams->OnKill();
-  AnnounceCrash(node);
-}
-
-void Cluster::PowerOff(NodeState& node, Unsynced unsynced) {
-  if (!std::exchange(node.powered, false)) return;
-  const bool was_up = node.up;
-  Kill(node);
-  if (node.streams != nullptr) node.streams->OnPowerLoss();
-  if (node.disk != nullptr) node.disk->OnPowerLoss(unsynced);
-  if (was_up) AnnounceCrash(node);
-}
-
-void Cluster::Pause(NodeState& node) {
-  if (!node.up || node.paused) return;
-  node.paused = true;
-  NoteChange(node, Event::PAUSE);
-  world_.scheduler.HoldTasksOf(node);
-}
-
-void Cluster::Resume(NodeState& node) {
-  if (!node.paused) return;
-  node.paused = false;
-  NoteChange(node, Event::RESUME);
-  world_.scheduler.ReleaseTasksOf(node);
-}
-
-void Cluster::SetClockOffset(NodeState& node, std::int64_t offset) {
-  node.clock.offset = offset;
-  world_.tracer.Absorb(node.name_hash, offset);
-  if (world_.tracer.wants_events()) {
-    world_.tracer.Note(Event::CLOCK, &node, "", Concat("offset ", Duration(offset)), {});
-  }
+void Cluster::Heal() {
+  if (engine_.injector.healed()) return;
+  engine_.injector.Heal();
+  engine_.network.partitions().EndAll();
+  for (NodeState* node : engine_.nodes.all()) Machine::Of(*node).Recover();
+  engine_.scheduler.Interrupt();
 }
 
 }  // namespace detsim::internal

@@ -2,27 +2,27 @@
 
 #include <stdexcept>
 
-#include "run/world.h"
+#include "detsim/internal/cluster/engine.h"
 
 namespace detsim {
 
-std::string_view Node::name() const { return state_->name; }
+std::string_view Node::name() const { return machine_->name; }
 
-bool Node::up() const { return state_->up; }
+bool Node::up() const { return machine_->up; }
 
-int Node::life() const { return static_cast<int>(state_->life); }
+int Node::life() const { return static_cast<int>(machine_->life); }
 
 void Node::Crash() {
-  state_->restart_owed = false;
-  world_->cluster.Crash(*state_);
+  machine_->restart_owed = false;
+  machine_->Crash();
 }
 
 void Node::PowerOff(Unsynced unsynced) {
-  state_->restart_owed = false;
-  world_->cluster.PowerOff(*state_, unsynced);
+  machine_->restart_owed = false;
+  machine_->PowerOff(unsynced);
 }
 
-Disk Node::disk() const { return Disk(internal::NodeDisk::Of(*state_).test); }
+Disk Node::disk() const { return Disk(machine_->disk().test); }
 
 void Node::ConfigureDisk(const DiskOptions& options) {
   for (const Duration latency : {options.latency, options.sync_latency}) {
@@ -30,39 +30,38 @@ void Node::ConfigureDisk(const DiskOptions& options) {
     throw std::logic_error(
         Concat("a disk's latency is from 0s to ", internal::kLongestFault, ", not ", latency));
   }
-  internal::NodeDisk::Of(*state_).files.options = options;
+  machine_->disk().files.options = options;
 }
 
 void Node::Restart() {
-  const internal::TaskState* const current = world_->scheduler.current();
-  if (current != nullptr && current->node == state_) {
+  internal::Scheduler& scheduler = machine_->engine.scheduler;
+  if (scheduler.actor().node == machine_) {
     // The crash will not return here.
-    world_->scheduler.At(world_->scheduler.now(),
-                         [world = world_, node = state_] { world->cluster.Start(*node); });
+    scheduler.At(scheduler.now(), [machine = machine_] { machine->Start(); });
   }
   Crash();
-  world_->cluster.Start(*state_);
+  machine_->Start();
 }
 
 void Node::Pause() {
   // Takes over a pause that the search injected, which then no longer ends by itself.
-  if (state_->paused) ++state_->changes;
-  world_->cluster.Pause(*state_);
+  if (machine_->paused) ++machine_->changes;
+  machine_->Pause();
 }
 
-void Node::Resume() { world_->cluster.Resume(*state_); }
+void Node::Resume() { machine_->Resume(); }
 
 void Node::SetClockOffset(Duration offset) {
   if (offset > internal::kLongestFault || offset < -internal::kLongestFault) {
     throw std::logic_error(Concat("a clock can be off by at most ", internal::kLongestFault));
   }
-  world_->cluster.SetClockOffset(*state_, offset.count());
+  machine_->SetClockOffset(offset.count());
 }
 
 void Node::Spawn(std::string_view name, NodeMain body, Location where) {
-  if (!state_->up) return;
-  world_->scheduler.Spawn(
-      *state_, name, [node = state_, body = std::move(body)] { body(node->env); }, where);
+  if (!machine_->up) return;
+  machine_->engine.scheduler.Spawn(
+      *machine_, name, [node = machine_, body = std::move(body)] { body(node->env); }, where);
 }
 
 }  // namespace detsim

@@ -1,150 +1,177 @@
-#include "cluster/sim_env.h"
+#include <algorithm>
+#include <atomic>
+#include <typeinfo>
 
-#include "run/world.h"
+#include "cluster/cluster.h"
 
 namespace detsim::internal {
+namespace {
 
-std::string_view SimEnv::node_name() const { return node_.name; }
+class SimEnv final : public Env {
+ public:
+  SimEnv(Engine& engine, Checks& checks, Traps& traps)
+      : engine_(engine), checks_(checks), traps_(traps) {}
 
-TaskId SimEnv::StartTask(std::string_view name, TaskBody body, Location where) {
-  if (!node_.up) return 0;
-  const TaskState* const task = world_.scheduler.Spawn(node_, name, std::move(body), where);
-  return task != nullptr ? task->id : 0;
-}
+  Machine& machine() { return node_; }
 
-absl::Status SimEnv::JoinTask(TaskId task, bool interruptible, Location where) {
-  TaskState* const joined = world_.scheduler.Find(task);
-  if (joined == nullptr) return absl::OkStatus();
-  const std::atomic<TaskId> holder = task;
-  return StatusOf(world_.scheduler.Block({.kind = "a task",
-                                          .label = "join",
-                                          .where = where,
-                                          .list = &joined->joiners,
-                                          .interruptible = interruptible,
-                                          .holder = &holder}));
-}
+  std::string_view node_name() const override { return node_.name; }
 
-void SimEnv::CancelTask(TaskId task) {
-  if (TaskState* const found = world_.scheduler.Find(task)) world_.scheduler.Cancel(*found);
-}
+  TaskId StartTask(std::string_view name, TaskBody body, Location where) override {
+    if (!node_.up) return 0;
+    const TaskState* const task = scheduler_.Spawn(node_, name, std::move(body), where);
+    return task != nullptr ? task->id : 0;
+  }
 
-bool SimEnv::TaskFinished(TaskId task) { return world_.scheduler.Find(task) == nullptr; }
+  absl::Status JoinTask(TaskId task, bool interruptible, Location where) override {
+    TaskState* const joined = scheduler_.Find(task);
+    if (joined == nullptr) return absl::OkStatus();
+    const std::atomic<TaskId> holder = task;
+    return StatusOf(scheduler_.Block({.kind = "a task",
+                                      .label = "join",
+                                      .where = where,
+                                      .list = &joined->joiners,
+                                      .interruptible = interruptible,
+                                      .holder = &holder}));
+  }
 
-TaskId SimEnv::CurrentTask() { return world_.scheduler.actor().id; }
+  void CancelTask(TaskId task) override {
+    if (TaskState* const found = scheduler_.Find(task)) scheduler_.Cancel(*found);
+  }
 
-InterruptScope& SimEnv::CurrentScope() { return world_.scheduler.actor().scope; }
+  bool TaskFinished(TaskId task) override { return scheduler_.Find(task) == nullptr; }
 
-absl::Status SimEnv::Interruption() {
-  const Wakeup interruption = world_.scheduler.InterruptionOf(world_.scheduler.actor());
-  // A step, so that a loop which retries an interrupted call meets the step limit.
-  if (interruption != Wakeup::kSignalled) world_.scheduler.Pass(Verb::kPass, "interrupted", 0, {});
-  return StatusOf(interruption);
-}
+  TaskId CurrentTask() override { return scheduler_.actor().id; }
 
-void SimEnv::Yield(const Label& label, Location where) { world_.scheduler.Yield(label, where); }
+  InterruptScope& CurrentScope() override { return scheduler_.actor().scope; }
 
-void SimEnv::Touch(const Label& label, ObjectId object, Location where) {
-  if (object == 0 && world_.scheduler.current() != nullptr) {
-    if (world_.tracer.wants_events()) {
-      world_.tracer.Note(Event::POINT, &node_, label.text(), "", where);
+  absl::Status Interruption() override {
+    const Wakeup interruption = scheduler_.InterruptionOf(scheduler_.actor());
+    // A step, so that a loop which retries an interrupted call meets the step limit.
+    if (interruption != Wakeup::kSignalled) scheduler_.Pass(Verb::kPass, "interrupted", 0, {});
+    return StatusOf(interruption);
+  }
+
+  void Yield(const Label& label, Location where) override { scheduler_.Yield(label, where); }
+
+  void SchedulingPoint(const Label& label, ObjectId object, Location where) override {
+    if (object == 0 && scheduler_.current() != nullptr) {
+      scheduler_.Note(Event::POINT, &node_, label.text(), where);
+      traps_.AtPoint(label, where);
     }
-    world_.traps.AtPoint(label, where);
+    scheduler_.Pass(Verb::kPass, label, object, where);
   }
-  world_.scheduler.Pass(Verb::kPass, label, object, where);
-}
 
-absl::Status SimEnv::WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32_t value,
-                                const WordWait& wait) {
-  if (word.load(std::memory_order_relaxed) != value) return absl::OkStatus();
-  return StatusOf(world_.scheduler.Block({.kind = wait.kind,
-                                          .label = wait.label,
-                                          .where = wait.where,
-                                          .list = &world_.scheduler.ListForWord(&word),
-                                          .deadline = node_.clock.TrueTimeOf(wait.deadline),
-                                          .interruptible = wait.interruptible,
-                                          .object = wait.object,
-                                          .holder = wait.holder,
-                                          .word = &word}));
-}
-
-void SimEnv::WakeWord(const std::atomic<std::uint32_t>& word, bool all) {
-  world_.scheduler.WakeWord(&word, all);
-}
-
-Instant SimEnv::Now() { return node_.clock.Monotonic(world_.scheduler.now()); }
-
-WallTime SimEnv::WallNow() { return node_.clock.Wall(world_.scheduler.now()); }
-
-absl::Status SimEnv::SleepUntil(Instant time, const Label& label, Location where) {
-  const Wakeup wakeup = world_.scheduler.Block(
-      {.kind = nullptr, .label = label, .where = where, .deadline = node_.clock.TrueTimeOf(time)});
-  return wakeup == Wakeup::kTimedOut ? absl::OkStatus() : StatusOf(wakeup);
-}
-
-std::uint64_t SimEnv::Random(const Label& label) {
-  const Visit visit = world_.scheduler.actor().PassBy(Verb::kDraw, label, {});
-  return Scramble(Mix(world_.random_noise, visit.key));
-}
-
-std::uint32_t SimEnv::Choose(const Label& label, std::uint32_t count, Location where) {
-  return world_.injector.Choose(node_, label, count, where);
-}
-
-absl::StatusOr<Address> SimEnv::Resolve(std::string_view host, std::uint16_t port) {
-  const NodeState* const node = host == "localhost" ? &node_ : world_.cluster.Find(host);
-  if (node == nullptr) return absl::NotFoundError(Concat("no node is named '", host, "'"));
-  return Address{node->ip, port};
-}
-
-absl::StatusOr<SocketId> SimEnv::OpenSocket(std::uint16_t port, Address& bound) {
-  return world_.sockets.Open(node_, port, bound);
-}
-
-void SimEnv::CloseSocket(SocketId socket) { world_.sockets.Close(socket); }
-
-absl::Status SimEnv::SendDatagram(SocketId socket, Address to, std::string_view payload,
-                                  const SendOptions& options, Location where) {
-  return world_.sockets.Send(socket, to, payload, options, where);
-}
-
-absl::Status SimEnv::ReplyToDatagram(SocketId socket, Datagram& request, std::string_view payload,
-                                     Meaning meaning, Location where) {
-  return world_.sockets.Reply(socket, request, payload, meaning, where);
-}
-
-absl::Status SimEnv::ReceiveDatagram(SocketId socket, Datagram& out, Duration timeout,
-                                     const Label& label, Location where) {
-  const Time deadline = node_.clock.Deadline(world_.scheduler.now(), timeout);
-  return world_.sockets.Receive(socket, out, deadline, label, where);
-}
-
-absl::Status SimEnv::ServeDatagrams(SocketId socket, absl::FunctionRef<void(Datagram&)> handler,
-                                    Location where) {
-  return world_.sockets.Serve(socket, handler, where);
-}
-
-StreamBackend& SimEnv::stream_backend() { return Streams::Of(node_); }
-
-Disk SimEnv::disk() { return Disk(NodeDisk::Of(node_).process); }
-
-bool SimEnv::LogEnabled(Severity severity) const {
-  return world_.tracer.wants_events() || world_.observers.WantsLog(severity);
-}
-
-void SimEnv::WriteLog(Severity severity, std::string_view line, Location where) {
-  constexpr const char* kNames[] = {"debug", "info", "warning", "error"};
-  if (world_.tracer.wants_events()) {
-    world_.tracer.Note(Event::LOG, &node_, kNames[static_cast<int>(severity)], line, where);
+  absl::Status WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32_t value,
+                          const WordWait& wait) override {
+    if (word.load(std::memory_order_relaxed) != value) return absl::OkStatus();
+    return StatusOf(scheduler_.Block({.kind = wait.kind,
+                                      .label = wait.label,
+                                      .where = wait.where,
+                                      .list = &scheduler_.ListForWord(&word),
+                                      .deadline = node_.clock.TrueTimeOf(wait.deadline),
+                                      .interruptible = wait.interruptible,
+                                      .object = wait.object,
+                                      .holder = wait.holder,
+                                      .word = &word}));
   }
-  for (const auto& [least, observer] : world_.observers.logs) {
-    if (severity >= least) observer({node_.name, world_.scheduler.actor().name, severity, line});
+
+  void WakeWord(const std::atomic<std::uint32_t>& word, bool all) override {
+    scheduler_.WakeWord(&word, all);
   }
+
+  Instant Now() override { return node_.clock.Monotonic(scheduler_.now()); }
+
+  WallTime WallNow() override { return node_.clock.Wall(scheduler_.now()); }
+
+  absl::Status SleepUntil(Instant time, const Label& label, Location where) override {
+    const Wakeup wakeup = scheduler_.Block({.kind = nullptr,
+                                            .label = label,
+                                            .where = where,
+                                            .deadline = node_.clock.TrueTimeOf(time)});
+    return wakeup == Wakeup::kTimedOut ? absl::OkStatus() : StatusOf(wakeup);
+  }
+
+  std::uint64_t Random(const Label& label) override {
+    return engine_.injector.Draw(scheduler_.actor().PassBy(Verb::kDraw, label, {}).key);
+  }
+
+  std::uint32_t Choose(const Label& label, std::uint32_t count, Location where) override {
+    return engine_.injector.Choose(node_, label, count, where);
+  }
+
+  absl::StatusOr<Address> Resolve(std::string_view host, std::uint16_t port) override {
+    const NodeState* const node = host == "localhost" ? &node_ : engine_.nodes.Find(host);
+    if (node == nullptr) return absl::NotFoundError(Concat("no node is named '", host, "'"));
+    return Address{node->ip, port};
+  }
+
+  absl::StatusOr<SocketId> OpenSocket(std::uint16_t port, Address& bound) override {
+    return sockets_.Open(node_, port, bound);
+  }
+
+  void CloseSocket(SocketId socket) override { sockets_.Close(socket); }
+
+  absl::Status SendDatagram(SocketId socket, Address to, std::string_view payload,
+                            const SendOptions& options, Location where) override {
+    return sockets_.Send(socket, to, payload, options, where);
+  }
+
+  absl::Status ReplyToDatagram(SocketId socket, Datagram& request, std::string_view payload,
+                               Meaning meaning, Location where) override {
+    return sockets_.Reply(socket, request, payload, meaning, where);
+  }
+
+  absl::Status ReceiveDatagram(SocketId socket, Datagram& out, Duration timeout, const Label& label,
+                               Location where) override {
+    const Time deadline = node_.clock.Deadline(scheduler_.now(), timeout);
+    return sockets_.Receive(socket, out, deadline, label, where);
+  }
+
+  absl::Status ServeDatagrams(SocketId socket, absl::FunctionRef<void(Datagram&)> handler,
+                              Location where) override {
+    return sockets_.Serve(socket, handler, where);
+  }
+
+  StreamBackend& stream_backend() override { return node_.streams(); }
+
+  Disk disk() override { return Disk(node_.disk().process); }
+
+  bool LogEnabled(Severity severity) const override {
+    const auto hears = [severity](const auto& observer) { return severity >= observer.first; };
+    return engine_.tracer.wants_events() || std::ranges::any_of(checks_.log_observers, hears);
+  }
+
+  void WriteLog(Severity severity, std::string_view line, Location where) override {
+    constexpr const char* kNames[] = {"debug", "info", "warning", "error"};
+    scheduler_.Note(Event::LOG, &node_, kNames[static_cast<int>(severity)], where, line);
+    for (const auto& [least, observer] : checks_.log_observers) {
+      if (severity >= least) observer({node_.name, scheduler_.actor().name, severity, line});
+    }
+  }
+
+  void Sometimes(const Label& name, bool reached) override { checks_.Sometimes(name, reached); }
+
+  void SetGauge(const Label& name, std::int64_t value) override {
+    for (const auto& observer : checks_.gauge_observers) observer({node_.name, name.text(), value});
+  }
+
+ private:
+  Engine& engine_;
+  Scheduler& scheduler_ = engine_.scheduler;
+  Sockets& sockets_ = engine_.network.sockets();
+  Checks& checks_;
+  Traps& traps_;
+  Machine node_{engine_, *this};
+};
+
+}  // namespace
+
+std::unique_ptr<Env> NewSimEnv(Engine& engine, Checks& checks, Traps& traps) {
+  return std::make_unique<SimEnv>(engine, checks, traps);
 }
 
-void SimEnv::Sometimes(const Label& name, bool reached) { world_.checks.Sometimes(name, reached); }
-
-void SimEnv::SetGauge(const Label& name, std::int64_t value) {
-  for (const auto& observer : world_.observers.gauges) observer({node_.name, name.text(), value});
+Machine* Machine::Of(Env& env) {
+  return typeid(env) == typeid(SimEnv) ? &static_cast<SimEnv&>(env).machine() : nullptr;
 }
 
 }  // namespace detsim::internal

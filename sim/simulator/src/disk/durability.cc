@@ -5,7 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "disk/file_system.h"
+#include "detsim/internal/disk/file_system.h"
+#include "detsim/text.h"
 
 namespace detsim::internal {
 namespace {
@@ -33,8 +34,9 @@ class NameSet {
 bool SectorSurvives(const Outcome& outcome, std::uint64_t sector) {
   if (outcome.kind == Kind::kPlain) return true;
   const auto first_lost = static_cast<std::uint64_t>(outcome.amount);
-  if (sector <= first_lost || outcome.detail < 2) return sector < first_lost;
-  return outcome.detail == 2 || Scramble(Mix(outcome.detail, sector)) % 2 == 0;
+  const auto shape = static_cast<TearShape>(outcome.detail);
+  if (sector <= first_lost || shape <= TearShape::kFileSize) return sector < first_lost;
+  return shape == TearShape::kOtherSectors || Scramble(Mix(outcome.detail, sector)) % 2 == 0;
 }
 
 void PersistWrite(const Change& change, const Outcome& outcome) {
@@ -43,7 +45,9 @@ void PersistWrite(const Change& change, const Outcome& outcome) {
   const auto reach = [&](std::uint64_t size) {
     if (durable.size() < size) durable.resize(size);
   };
-  if (outcome.detail != 0) reach(start + change.image.size());
+  if (static_cast<TearShape>(outcome.detail) != TearShape::kNothing) {
+    reach(start + change.image.size());
+  }
   for (std::uint64_t sector = 0; sector < change.sectors(); ++sector) {
     if (!SectorSurvives(outcome, sector)) continue;
     const std::uint64_t skip = sector * kSectorBytes;
@@ -67,7 +71,54 @@ void Persist(const Change& change, const Outcome& outcome = {}) {
   }
 }
 
+std::string DescribeChange(const Change& change) {
+  switch (change.type) {
+    case Change::Type::kWrite:
+      return DescribeAccess({"write to", change.file->path, change.offset, change.length});
+    case Change::Type::kTruncate:
+      return Concat("resizing of ", change.file->path, " to ", change.offset, " bytes");
+    case Change::Type::kCreate:
+      return Concat("creation of ", change.paths);
+    case Change::Type::kRemove:
+      return Concat("removal of ", change.paths);
+    default:
+      return Concat("renaming of ", change.paths);
+  }
+}
+
+std::string DescribeTear(const Change& change, const Outcome& outcome) {
+  const std::uint64_t sector = change.offset / kSectorBytes + outcome.amount;
+  const std::uint64_t from = std::max(change.offset, sector * kSectorBytes);
+  switch (static_cast<TearShape>(outcome.detail)) {
+    case TearShape::kNothing:
+      return Concat("nothing from ", from, " on was written");
+    case TearShape::kFileSize:
+      return Concat("from ", from, " on, it holds old bytes or zeros");
+    case TearShape::kOtherSectors:
+      return Concat("the sector at ", from, " holds old bytes or zeros");
+  }
+  return Concat("the sector at ", from, " and some later ones hold old bytes or zeros");
+}
+
 }  // namespace
+
+static_assert(KindsWith(KindTraits::kAtPowerLoss) == SetOf(Kind::kLostChange, Kind::kTornWrite),
+              "LossesOf, DescribeLoss and LosePower must handle each fault of a power loss");
+
+KindSet LossesOf(const Change& change) {
+  const bool can_tear = change.sectors() > 1 || change.extends;
+  return SetOf(Kind::kLostChange) | (can_tear ? SetOf(Kind::kTornWrite) : 0);
+}
+
+std::string DescribeLoss(std::string_view node, const Change& change, const Outcome& outcome) {
+  const std::string what = Concat(node, "'s unsynced ", DescribeChange(change));
+  const std::string label = Concat("  (", change.author.label.text(), ")");
+  if (outcome.kind == Kind::kTornWrite) {
+    return Concat("tore  ", what, ": ", DescribeTear(change, outcome), label);
+  }
+  return Concat("lost  ", what, outcome.detail == 0 ? "" : ", and every later unsynced change",
+                label);
+}
 
 void FileSystem::Sync(Inode& inode, std::uint64_t last) {
   if (!inode.directory) SyncData(inode, last);

@@ -1,12 +1,17 @@
 // The part of a file system that processes see.
 
-#include "disk/file_system.h"
+#include "detsim/internal/disk/file_system.h"
 
 #include <algorithm>
 
 #include "detsim/text.h"
 
 namespace detsim::internal {
+
+std::string DescribeAccess(const Access& access) {
+  return Concat(access.action, " ", access.path,
+                access.length == 0 ? "" : Concat(", ", access.length, " bytes at ", access.offset));
+}
 
 FileSystem::FileSystem() : root_(std::make_shared<Inode>()) {
   root_->number = inodes_;
@@ -69,8 +74,8 @@ void FileSystem::ChangeNames(Change change) {
   }
   change.number = ++changes_;
   unsynced_names_.push_back(std::move(change));
-  if (unsynced_names_.size() > kMostUnsynced) {
-    SyncNames(nullptr, unsynced_names_[kMostUnsynced / 2].number);
+  if (unsynced_names_.size() > kMaxUnsynced) {
+    SyncNames(nullptr, unsynced_names_[kMaxUnsynced / 2].number);
   }
 }
 
@@ -80,8 +85,8 @@ void FileSystem::ChangeData(const InodePtr& file, Change change) {
   change.file = file.get();
   if (file->unsynced.empty()) unsynced_files_[file->number] = file;
   file->unsynced.push_back(std::move(change));
-  if (file->unsynced.size() > kMostUnsynced) {
-    SyncData(*file, file->unsynced[kMostUnsynced / 2].number);
+  if (file->unsynced.size() > kMaxUnsynced) {
+    SyncData(*file, file->unsynced[kMaxUnsynced / 2].number);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "disk/sim_disk.h"
+#include "detsim/internal/disk/sim_disk.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -6,81 +6,92 @@
 #include <algorithm>
 #include <limits>
 
-#include "run/world.h"
-
 namespace detsim::internal {
 namespace {
 
 constexpr std::uint64_t kLargestOffset = std::numeric_limits<std::int64_t>::max();
 
-}  // namespace
-
-bool SimDisk::in_task() const {
-  return user_ == User::kProcess && world_.scheduler.current() != nullptr;
+std::string DescribeDiskFault(std::string_view node, const Access& access, const Label& label,
+                              const Outcome& outcome) {
+  const std::string call = Concat(DescribeAccess(access), "  (", label.text(), ")");
+  switch (outcome.kind) {
+    case Kind::kDiskFull:
+      return Concat("filled  ", node, "'s disk for ", Duration(outcome.amount),
+                    outcome.detail == 0 ? ", before the " : ", during the ", call);
+    case Kind::kCorruption:
+      return Concat("corrupted  byte ", access.offset + outcome.amount, " of ", node, "'s ",
+                    access.path, ", before the ", call);
+    default:
+      return Concat("failed  ", node, "'s ", call);
+  }
 }
 
-Visit SimDisk::Spend(Use use, ObjectId object, const IoCall& call) {
+}  // namespace
+
+bool SimDisk::in_task() const { return user_ == User::kProcess && scheduler_.current() != nullptr; }
+
+Visit SimDisk::WaitLatency(Use use, ObjectId object, const IoCall& call) {
   if (!in_task()) return {};
-  Scheduler& scheduler = world_.scheduler;
-  Visit visit = scheduler.actor().PassBy(Verb::kDisk, call.label, call.where);
+  Visit visit = scheduler_.actor().PassBy(Verb::kDisk, call.label, call.where);
   visit.object = object;
   visit.writes = use != Use::kRead;
   const Time usual =
       (use == Use::kSync ? files_.options.sync_latency : files_.options.latency).count();
-  const Time latency = usual - usual / 2 + world_.network.Jitter(visit.key, usual);
-  scheduler.Block({.kind = nullptr,
-                   .label = call.label,
-                   .where = call.where,
-                   .deadline = Later(scheduler.now(), latency),
-                   .interruptible = false,
-                   .object = object,
-                   .writes = visit.writes});
+  const Time latency = usual - usual / 2 + injector_.Jitter(visit.key, usual);
+  scheduler_.Block({.kind = nullptr,
+                    .label = call.label,
+                    .where = call.where,
+                    .deadline = Later(scheduler_.now(), latency),
+                    .interruptible = false,
+                    .object = object,
+                    .writes = visit.writes});
   return visit;
 }
 
-SimDisk::OpenFile* SimDisk::SpendOn(IoId file, Use use, const IoCall& call, Visit& visit) {
+SimDisk::OpenFile* SimDisk::WaitForFile(IoId file, Use use, const IoCall& call, Visit& visit) {
   const Inode* const inode = InodeOf(file);
-  visit = Spend(use, inode != nullptr ? ObjectNamed(inode->path, node_.name_hash) : 0, call);
+  visit = WaitLatency(use, inode != nullptr ? ObjectNamed(inode->path, node_.name_hash) : 0, call);
   const auto found = open_.find(file);
   return found != open_.end() ? &found->second : nullptr;
 }
 
-IoResult SimDisk::SpendAndResolve(std::string_view path, Use use, const IoCall& call, Visit& visit,
-                                  Place& place) {
+IoResult SimDisk::WaitForPath(std::string_view path, Use use, const IoCall& call, Visit& visit,
+                              Place& place) {
   if (user_ == User::kProcess && !node_.up) return -EBADF;
-  visit = Spend(use, ObjectNamed("(names)", node_.name_hash), call);
+  visit = WaitLatency(use, ObjectNamed("(names)", node_.name_hash), call);
   return files_.Resolve(path, place);
 }
 
 Author SimDisk::AuthorOf(const Visit& visit, const IoCall& call) {
-  const std::uint64_t key = in_task() ? world_.tracer.NamePath(visit.task, Verb::kDisk, visit.label,
+  const std::uint64_t key = in_task()
+                                ? scheduler_.tracer().NamePath(visit.task, Verb::kDisk, visit.label,
                                                                call.label.hash(), visit.occurrence)
-                                      : 0;
-  return {key, visit.role, call.label, call.where, node_.clock.Wall(world_.scheduler.now())};
+                                : 0;
+  return {key, visit.role, call.label, call.where, node_.clock.Wall(scheduler_.now())};
 }
 
 Outcome SimDisk::Decide(const Visit& visit, KindSet kinds, const Access& access,
                         const IoCall& call) {
-  kinds &= world_.injector.FaultsOn(node_);
+  kinds &= injector_.FaultsOn(node_);
   if (kinds == 0 || !in_task()) return {};
-  const Outcome outcome = world_.injector.DecideIo(
+  const Outcome outcome = injector_.Decide(
       visit, node_, kinds, {Kind::kCorruption, static_cast<std::int64_t>(access.length) - 1},
-      [&](const Outcome& fault) { return WordDiskFault(node_.name, access, call.label, fault); });
-  if (outcome.kind == Kind::kDiskFull) full_until_ = Later(world_.scheduler.now(), outcome.amount);
+      [&](const Outcome& fault) {
+        return DescribeDiskFault(node_.name, access, call.label, fault);
+      });
+  if (outcome.kind == Kind::kDiskFull) full_until_ = Later(scheduler_.now(), outcome.amount);
   return outcome;
 }
 
-bool SimDisk::IsFull() const {
-  return world_.scheduler.now() < full_until_ && !world_.injector.healed();
-}
+bool SimDisk::IsFull() const { return scheduler_.now() < full_until_ && !injector_.healed(); }
 
 IoResult SimDisk::Changed(IoResult result, const InodePtr& inode, const Access& access,
                           const IoCall& call) {
   if (result < 0) return result;
   if (!in_task()) {
     files_.Sync(*inode, files_.changes());
-  } else if (world_.tracer.wants_events()) {
-    world_.tracer.Note(Event::DISK, &node_, call.label.text(), WordAccess(access), call.where);
+  } else if (scheduler_.tracer().wants_events()) {
+    scheduler_.Note(Event::DISK, &node_, call.label.text(), call.where, DescribeAccess(access));
   }
   return result;
 }
@@ -100,7 +111,7 @@ IoResult SimDisk::Open(std::string_view path, int flags, const IoCall& call) {
   Visit visit;
   Place place;
   IoResult result =
-      SpendAndResolve(path, writes || creates ? Use::kWrite : Use::kRead, call, visit, place);
+      WaitForPath(path, writes || creates ? Use::kWrite : Use::kRead, call, visit, place);
   if (result < 0) return result;
   if (place.inode == nullptr) {
     if (!creates) return -ENOENT;
@@ -124,7 +135,7 @@ IoResult SimDisk::Open(std::string_view path, int flags, const IoCall& call) {
 IoResult SimDisk::Read(IoId file, std::uint64_t offset, std::span<char> buffer,
                        const IoCall& call) {
   Visit visit;
-  const OpenFile* const open = SpendOn(file, Use::kRead, call, visit);
+  const OpenFile* const open = WaitForFile(file, Use::kRead, call, visit);
   if (offset > kLargestOffset) return -EINVAL;
   if (open == nullptr || !open->reads) return -EBADF;
   Inode& inode = *open->inode;
@@ -143,7 +154,7 @@ IoResult SimDisk::Read(IoId file, std::uint64_t offset, std::span<char> buffer,
 IoResult SimDisk::Write(IoId file, std::uint64_t offset, std::string_view bytes,
                         const IoCall& call) {
   Visit visit;
-  const OpenFile* const open = SpendOn(file, Use::kWrite, call, visit);
+  const OpenFile* const open = WaitForFile(file, Use::kWrite, call, visit);
   if (open == nullptr || !open->writes) return -EBADF;
   const std::uint64_t size = open->inode->data.size();
   if (offset == kAtEnd) offset = size;
@@ -159,7 +170,7 @@ IoResult SimDisk::Write(IoId file, std::uint64_t offset, std::string_view bytes,
     bytes = bytes.substr(0, fault.detail % bytes.size());
     if (bytes.empty()) return -ENOSPC;
   }
-  if (in_task()) world_.tracer.Absorb(visit.key + offset, HashPayload(bytes));
+  if (in_task()) scheduler_.tracer().AddToHash(visit.key + offset, HashPayload(bytes));
   const IoResult count = files_.Write(open->inode, offset, bytes, AuthorOf(visit, call));
   access.length = count;
   return Changed(count, open->inode, access, call);
@@ -167,7 +178,7 @@ IoResult SimDisk::Write(IoId file, std::uint64_t offset, std::string_view bytes,
 
 IoResult SimDisk::Truncate(IoId file, std::uint64_t size, const IoCall& call) {
   Visit visit;
-  const OpenFile* const open = SpendOn(file, Use::kWrite, call, visit);
+  const OpenFile* const open = WaitForFile(file, Use::kWrite, call, visit);
   if (open == nullptr || !open->writes) return -EBADF;
   if (size > kLargestOffset) return -EINVAL;
   const Access access{"resizing of", open->inode->path};
@@ -179,7 +190,7 @@ IoResult SimDisk::Truncate(IoId file, std::uint64_t size, const IoCall& call) {
 IoResult SimDisk::Sync(IoId file, const IoCall& call) {
   const std::uint64_t last = files_.changes();
   Visit visit;
-  const OpenFile* const open = SpendOn(file, Use::kSync, call, visit);
+  const OpenFile* const open = WaitForFile(file, Use::kSync, call, visit);
   if (open == nullptr) return -EBADF;
   const Access access{"sync of", open->inode->path};
   if (Decide(visit, SetOf(Kind::kFailedSync), access, call).kind != Kind::kPlain) {
@@ -192,7 +203,7 @@ IoResult SimDisk::Sync(IoId file, const IoCall& call) {
 
 IoResult SimDisk::Stat(IoId file, FileInfo& info, const IoCall& call) {
   Visit visit;
-  const OpenFile* const open = SpendOn(file, Use::kRead, call, visit);
+  const OpenFile* const open = WaitForFile(file, Use::kRead, call, visit);
   if (open == nullptr) return -EBADF;
   info = open->inode->Info();
   return 0;
@@ -206,7 +217,7 @@ void SimDisk::Unlock(OpenFile& open) {
 
 IoResult SimDisk::Lock(IoId file, int operation, const IoCall& call) {
   Visit visit;
-  OpenFile* const open = SpendOn(file, Use::kWrite, call, visit);
+  OpenFile* const open = WaitForFile(file, Use::kWrite, call, visit);
   if (open == nullptr) return -EBADF;
   // As in Linux, the old lock is gone even if the new one is refused.
   Unlock(*open);
@@ -222,7 +233,7 @@ IoResult SimDisk::Lock(IoId file, int operation, const IoCall& call) {
 IoResult SimDisk::StatPath(std::string_view path, FileInfo& info, const IoCall& call) {
   Visit visit;
   Place place;
-  const IoResult result = SpendAndResolve(path, Use::kRead, call, visit, place);
+  const IoResult result = WaitForPath(path, Use::kRead, call, visit, place);
   if (result < 0) return result;
   if (place.inode == nullptr) return -ENOENT;
   info = place.inode->Info();
@@ -233,7 +244,7 @@ IoResult SimDisk::List(std::string_view path, std::vector<std::string>& sorted_n
                        const IoCall& call) {
   Visit visit;
   Place place;
-  const IoResult result = SpendAndResolve(path, Use::kRead, call, visit, place);
+  const IoResult result = WaitForPath(path, Use::kRead, call, visit, place);
   if (result < 0) return result;
   if (place.inode == nullptr) return -ENOENT;
   if (!place.inode->directory) return -ENOTDIR;
@@ -244,7 +255,7 @@ IoResult SimDisk::List(std::string_view path, std::vector<std::string>& sorted_n
 IoResult SimDisk::CreateDirectory(std::string_view path, const IoCall& call) {
   Visit visit;
   Place place;
-  const IoResult result = SpendAndResolve(path, Use::kWrite, call, visit, place);
+  const IoResult result = WaitForPath(path, Use::kWrite, call, visit, place);
   if (result < 0) return result;
   return place.inode != nullptr ? -EEXIST : Create(place, /*directory=*/true, visit, call);
 }
@@ -252,7 +263,7 @@ IoResult SimDisk::CreateDirectory(std::string_view path, const IoCall& call) {
 IoResult SimDisk::Remove(std::string_view path, bool directory, const IoCall& call) {
   Visit visit;
   Place place;
-  const IoResult result = SpendAndResolve(path, Use::kWrite, call, visit, place);
+  const IoResult result = WaitForPath(path, Use::kWrite, call, visit, place);
   if (result < 0) return result;
   return Changed(files_.Remove(place, directory, AuthorOf(visit, call)), place.directory,
                  {"removal of", place.path}, call);
@@ -262,7 +273,7 @@ IoResult SimDisk::Rename(std::string_view from, std::string_view to, const IoCal
   Visit visit;
   Place source;
   Place target;
-  IoResult result = SpendAndResolve(from, Use::kWrite, call, visit, source);
+  IoResult result = WaitForPath(from, Use::kWrite, call, visit, source);
   if (result == 0) result = files_.Resolve(to, target);
   if (result < 0) return result;
   return Changed(files_.Rename(source, target, AuthorOf(visit, call)), target.directory,
@@ -286,28 +297,19 @@ const Inode* SimDisk::InodeOf(IoId file) const {
   return found != open_.end() ? found->second.inode.get() : nullptr;
 }
 
-NodeDisk& NodeDisk::Of(NodeState& node) {
-  if (node.disk == nullptr) node.disk = std::make_unique<NodeDisk>(node.env.world(), node);
-  return *node.disk;
-}
-
-// The decision is known by the call that made the change, and so not by when the power goes.
-Outcome NodeDisk::DecideFate(const Change& change) {
+void SimDisk::LosePower(Unsynced unsynced) {
   constexpr Label kFate = "power loss";
-  Visit visit = VisitUnder(change.author.key, change.author.role, Verb::kDisk, kFate, 1);
-  visit.where = change.author.where;
-  const bool can_tear = change.sectors() > 1 || change.extends;
-  return world_.injector.DecideIo(
-      visit, node_, SetOf(Kind::kLostChange) | (can_tear ? SetOf(Kind::kTornWrite) : 0),
-      {Kind::kTornWrite, static_cast<std::int64_t>(change.sectors()) - 1},
-      [&](const Outcome& outcome) { return WordLoss(node_.name, change, outcome); });
-}
-
-void NodeDisk::OnPowerLoss(Unsynced unsynced) {
-  test.CloseAll();
-  files.LosePower([&](const Change& change) {
-    if (unsynced == Unsynced::kUpToTheSearch) return DecideFate(change);
-    return Outcome{unsynced == Unsynced::kLost ? Kind::kLostChange : Kind::kPlain};
+  files_.LosePower([&](const Change& change) {
+    if (unsynced != Unsynced::kUpToTheSearch) {
+      return Outcome{unsynced == Unsynced::kLost ? Kind::kLostChange : Kind::kPlain};
+    }
+    // The decision is known by the call that made the change, and so not by when the power goes.
+    Visit visit = VisitUnder(change.author.key, change.author.role, Verb::kDisk, kFate, 1);
+    visit.where = change.author.where;
+    return injector_.Decide(
+        visit, node_, LossesOf(change),
+        {Kind::kTornWrite, static_cast<std::int64_t>(change.sectors()) - 1},
+        [&](const Outcome& outcome) { return DescribeLoss(node_.name, change, outcome); });
   });
 }
 

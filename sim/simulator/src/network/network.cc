@@ -1,14 +1,20 @@
-#include "network/network.h"
+#include "detsim/internal/network/network.h"
 
 #include <stdexcept>
 
-#include "record/wording.h"
-#include "run/world.h"
-
 namespace detsim::internal {
 
-Network::Network(World& world, const Noise& noise)
-    : world_(world), noisy_(noise.latency), noise_(Scramble(noise.seed ^ HashName("latency"))) {}
+Network::Network(Scheduler& scheduler, Injector& injector, const NodeTable& nodes)
+    : scheduler_(scheduler), injector_(injector), nodes_(nodes) {
+  scheduler.hooks().deliver = [this](Scheduled& due) { Deliver(static_cast<Message&>(due)); };
+}
+
+Streams& Network::StreamsOf(NodeState& node) {
+  if (node.index >= streams_.size()) streams_.resize(node.index + 1);
+  std::unique_ptr<Streams>& streams = streams_[node.index];
+  if (streams == nullptr) streams = std::make_unique<Streams>(scheduler_, injector_, *this, node);
+  return *streams;
+}
 
 void Network::SetLatency(Duration least, Duration most) {
   if (least < Duration::zero() || most < least || most > kLongestFault) {
@@ -16,14 +22,6 @@ void Network::SetLatency(Duration least, Duration most) {
   }
   least_latency_ = least.count();
   latency_spread_ = static_cast<std::uint64_t>((most - least).count());
-}
-
-Time Network::Jitter(std::uint64_t key, std::uint64_t most) const {
-  return static_cast<Time>(noisy_ ? ScaleBelow(Mix(noise_, key), most + 1) : most / 2);
-}
-
-Time Network::LatencyOf(std::uint64_t key) const {
-  return least_latency_ + Jitter(key, latency_spread_);
 }
 
 Message& Network::Compose(const Outgoing& outgoing) {
@@ -43,82 +41,78 @@ Message& Network::Compose(const Outgoing& outgoing) {
                          .label = outgoing.label,
                          .object = outgoing.visit.object,
                          .writes = outgoing.visit.writes};
-  world_.tracer.Absorb(outgoing.visit.key + (outgoing.to != nullptr ? outgoing.to->name_hash : 0),
-                       HashPayload(outgoing.payload));
-  if (world_.tracer.recording()) [[unlikely]] {
+  tracer_.AddToHash(outgoing.visit.key + (outgoing.to != nullptr ? outgoing.to->name_hash : 0),
+                    HashPayload(outgoing.payload));
+  if (tracer_.recording()) [[unlikely]] {
     const Visit& visit = outgoing.visit;
-    world_.tracer.NamePath(visit.task, visit.verb, visit.label, outgoing.label.hash(),
-                           visit.occurrence);
-    if (world_.tracer.wants_events()) {
-      message.text = WordPayload(outgoing);
-      world_.tracer.NoteMessage(Event::SEND, message, visit.label, visit.where);
+    tracer_.NamePath(visit.task, visit.verb, visit.label, outgoing.label.hash(), visit.occurrence);
+    if (tracer_.wants_events()) {
+      message.text = DescribePayload(outgoing);
+      Note(Event::SEND, message, visit.label, visit.where);
     }
   }
   return message;
 }
 
 void Network::Send(const Outgoing& outgoing) {
-  const Outcome outcome = world_.injector.AtSend(outgoing);
+  const Outcome outcome = injector_.injecting() ? DecideFault(outgoing) : Outcome{};
   Message& message = Compose(outgoing);
-  if (!world_.observers.sends.empty() || world_.traps.watches_messages()) {
+  if (!hooks_.observers.empty() || hooks_.intercept) {
     const SentMessage sent{.from = outgoing.from.name,
                            .to = outgoing.to != nullptr ? outgoing.to->name : std::string_view(),
                            .label = outgoing.label.text(),
                            .is_reply = outgoing.visit.verb == Verb::kReply,
                            .payload = message.datagram.payload,
                            .meaning = outgoing.meaning};
-    for (const auto& observer : world_.observers.sends) observer(sent);
-    if (world_.traps.watches_messages() && message.to != nullptr &&
-        world_.traps.Catch(sent, message)) {
-      return;
-    }
+    for (const auto& observer : hooks_.observers) observer(sent);
+    if (hooks_.intercept && message.to != nullptr && hooks_.intercept(sent, message)) return;
   }
   if (message.to == nullptr) return Drop(message, "no such host");
-  const Time arrival = Later(world_.scheduler.now(), LatencyOf(outgoing.visit.key));
-  if (outcome.kind != Kind::kPlain || world_.partitions.any()) [[unlikely]] {
-    return Mistreat(message, outcome, arrival);
+  const Time latency = least_latency_ + injector_.Jitter(outgoing.visit.key, latency_spread_);
+  const Time arrival = Later(scheduler_.now(), latency);
+  if (outcome.kind != Kind::kPlain || partitions_.any()) [[unlikely]] {
+    return ApplyFault(message, outcome, arrival);
   }
-  world_.scheduler.events().Add(message, arrival);
+  scheduler_.events().Add(message, arrival);
 }
 
-void Network::Mistreat(Message& message, const Outcome& outcome, Time arrival) {
-  if (outcome.kind == Kind::kDrop) return Drop(message, "lost");
-  if (outcome.kind == Kind::kPartition || outcome.kind == Kind::kOneWayPartition) {
-    world_.partitions.Begin(world_.partitions.SidesOf(*message.from, *message.to, outcome),
-                            Later(world_.scheduler.now(), outcome.amount));
-  }
-  if (world_.partitions.Separates(*message.from, *message.to)) return Drop(message, "partition");
-  if (outcome.kind == Kind::kDelay) {
-    arrival = world_.injector.Outlast(Later(arrival, outcome.amount));
-  }
-  world_.scheduler.events().Add(message, arrival);
-  if (outcome.kind == Kind::kDuplicate) {
-    Duplicate(message, world_.injector.Outlast(Later(arrival, outcome.amount)));
-  }
-}
-
-void Network::Duplicate(const Message& message, Time arrival) {
-  constexpr Label kCopy = "duplicate";
-  Message& copy = messages_.Take();
-  const std::uint64_t id = copy.id;
-  copy = message;
-  copy.id = id;
-  Cause::Of(copy.datagram).key = world_.tracer.NamePath(
-      Cause::Of(message.datagram).key, Verb::kSpawn, kCopy.text(), kCopy.hash(), 1);
-  world_.scheduler.events().Add(copy, arrival);
+void Network::Release(Message& message) {
+  message.cut_off = partitions_.Separates(*message.from, *message.to);
+  scheduler_.events().Add(message, scheduler_.now());
 }
 
 void Network::Deliver(Message& message) {
   if (message.cut_off) return Drop(message, "partition");
-  if (message.segment.type != Segment::Type::kNone)
-    return Streams::Of(*message.to).Receive(message);
-  world_.sockets.Accept(message);
+  if (message.segment.type == Segment::Type::kNone) return sockets_.Accept(message);
+  StreamsOf(*message.to).Receive(message);
 }
 
 void Network::Drop(Message& message, std::string_view reason) {
-  if (world_.tracer.wants_events()) world_.tracer.NoteMessage(Event::DROP, message, reason, {});
-  if (message.segment.type != Segment::Type::kNone) Streams::Of(*message.from).OnLost(message);
+  if (tracer_.wants_events()) Note(Event::DROP, message, reason, {});
+  if (message.segment.type != Segment::Type::kNone) StreamsOf(*message.from).OnLost(message);
   Recycle(message);
+}
+
+void Network::Clear() {
+  sockets_.CloseAll(nullptr);
+  for (const auto& streams : streams_) {
+    if (streams != nullptr) streams->Clear();
+  }
+}
+
+void Network::Note(Event::Kind kind, const Message& message, std::string_view label, Location where,
+                   const TaskState* receiver) {
+  const bool arriving = kind == Event::DELIVER;
+  Event event = scheduler_.NewEvent(kind, arriving ? message.to : message.from,
+                                    scheduler_.current(), label, message.text, where);
+  if (const NodeState* const peer = arriving ? message.from : message.to) {
+    event.set_peer(AsUtf8(peer->name));
+  }
+  event.set_message_id(message.number);
+  event.set_object(Cause::Of(message.datagram).object);
+  event.set_writes(Cause::Of(message.datagram).writes);
+  if (receiver != nullptr) event.set_next_task_id(ObjectPool<TaskState>::NumberOf(*receiver));
+  tracer_.Record(event);
 }
 
 }  // namespace detsim::internal

@@ -1,8 +1,9 @@
-#include "network/partitions.h"
+#include "detsim/internal/network/partitions.h"
 
 #include <algorithm>
+#include <stdexcept>
 
-#include "run/world.h"
+#include "detsim/internal/network/message.h"
 
 namespace detsim::internal {
 
@@ -22,54 +23,75 @@ Sides PartitionSet::SidesOf(const NodeState& from, const NodeState& to,
   const auto side_of = [&](const NodeState& node) {
     if (&node == &from) return Sides::kFrom;
     if (&node == &to) return Sides::kTo;
-    if (outcome.detail == 0) return Sides::kNeither;
-    if (outcome.detail == 1) return Sides::kTo;
-    if (outcome.detail == 2) return Sides::kFrom;
+    switch (static_cast<PartitionShape>(outcome.detail)) {
+      case PartitionShape::kPairAlone:
+        return Sides::kNeither;
+      case PartitionShape::kSenderAgainstAll:
+        return Sides::kTo;
+      case PartitionShape::kAllAgainstReceiver:
+        return Sides::kFrom;
+    }
     return Scramble(Mix(node.name_hash, outcome.detail)) % 2 == 0 ? Sides::kFrom : Sides::kTo;
   };
-  Sides sides{.one_way = outcome.kind == Kind::kOneWayPartition};
-  for (const auto& node : world_.cluster.nodes()) sides.of_node.push_back(side_of(*node));
+  const auto allows = [&](const NodeState& node) {
+    return (injector_.ProfileOf(node).kinds & SetOf(outcome.kind)) != 0;
+  };
   // Two nodes on which the fault is not allowed are never separated, so they stay on one side.
-  const Injector& injector = world_.injector;
-  const Sides::Side crowded = injector.Allows(from, outcome.kind) ? Sides::kTo : Sides::kFrom;
-  for (const auto& node : world_.cluster.nodes()) {
-    Sides::Side& side = sides.of_node[node->index];
-    if (side != crowded && !injector.Allows(*node, outcome.kind)) side = Sides::kNeither;
+  const Sides::Side crowded = allows(from) ? Sides::kTo : Sides::kFrom;
+  Sides sides{.one_way = outcome.kind == Kind::kOneWayPartition};
+  for (const NodeState* node : nodes_.all()) {
+    const Sides::Side side = side_of(*node);
+    sides.of_node.push_back(side == crowded || allows(*node) ? side : Sides::kNeither);
   }
   return sides;
 }
 
-std::string PartitionSet::Word(const Sides& sides) const {
+Sides PartitionSet::SidesOf(std::string_view from, std::string_view to, bool one_way) const {
+  Sides sides{.one_way = one_way};
+  for (const NodeState* node : nodes_.all()) {
+    sides.of_node.push_back(MatchesPattern(from, node->name) ? Sides::kFrom
+                            : MatchesPattern(to, node->name) ? Sides::kTo
+                                                             : Sides::kNeither);
+  }
+  for (const Sides::Side side : {Sides::kFrom, Sides::kTo}) {
+    if (std::ranges::count(sides.of_node, side) > 0) continue;
+    throw std::logic_error(
+        Concat("no node is on the partition's side '", side == Sides::kFrom ? from : to, "'"));
+  }
+  return sides;
+}
+
+std::string PartitionSet::Describe(const Sides& sides) const {
   const auto names_on = [&](Sides::Side side) {
     std::string names;
     for (std::size_t i = 0; i < sides.of_node.size(); ++i) {
       if (sides.of_node[i] != side) continue;
-      names += Concat(names.empty() ? "" : ", ", world_.cluster.nodes()[i]->name);
+      names += Concat(names.empty() ? "" : ", ", nodes_.all()[i]->name);
     }
     return names;
   };
   return Concat(names_on(Sides::kFrom), sides.one_way ? " -/-> " : " | ", names_on(Sides::kTo));
 }
 
+void PartitionSet::Note(Event::Kind kind, const Sides& sides) {
+  if (scheduler_.tracer().wants_events()) scheduler_.Note(kind, nullptr, "", {}, Describe(sides));
+}
+
 void PartitionSet::Begin(Sides sides, Time until) {
-  world_.tracer.Absorb(world_.scheduler.now(), Event::PARTITION);
-  if (world_.tracer.wants_events()) {
-    world_.tracer.Note(Event::PARTITION, nullptr, "", Word(sides), {});
-  }
-  for (const EventHeap::Entry& entry : world_.scheduler.events().messages()) {
+  scheduler_.tracer().AddToHash(scheduler_.now(), Event::PARTITION);
+  Note(Event::PARTITION, sides);
+  for (const EventHeap::Entry& entry : scheduler_.events().messages()) {
     auto& message = static_cast<Message&>(*entry.event);
     if (sides.Separate(*message.from, *message.to)) message.cut_off = true;
   }
   active_.push_back({++begun_, std::move(sides)});
-  world_.scheduler.At(until, [this, number = begun_] { End(number); });
+  scheduler_.At(until, [this, number = begun_] { End(number); });
 }
 
 void PartitionSet::End(std::uint64_t number) {
   const auto found = std::ranges::find(active_, number, &Active::number);
   if (found == active_.end()) return;
-  if (world_.tracer.wants_events()) {
-    world_.tracer.Note(Event::RECONNECT, nullptr, "", Word(found->sides), {});
-  }
+  Note(Event::RECONNECT, found->sides);
   active_.erase(found);
 }
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "network/streams.h"
-#include "run/world.h"
+#include "detsim/internal/network/network.h"
 
 namespace detsim::internal {
 namespace {
@@ -13,9 +12,9 @@ constexpr Time kFirstConnectWait = 1'000'000'000;
 constexpr Time kConnectLimit = 127'000'000'000;
 constexpr Time kFirstRetryWait = 200'000'000;
 constexpr Time kLongestRetryWait = 120'000'000'000;
-constexpr std::uint32_t kMostRetries = 15;
+constexpr std::uint32_t kMaxRetries = 15;
 
-// The same for a segment and all its retransmissions.
+// A cause that a segment shares with all its retransmissions.
 Cause CauseOf(const Message& message) {
   Cause cause = Cause::Of(message.datagram);
   cause.key = message.segment.first_key;
@@ -26,8 +25,8 @@ Cause CauseOf(const Message& message) {
 
 void Streams::Notify(End& end) {
   ++end.changes;
-  world_.scheduler.WakeAll(end.waiters);
-  world_.scheduler.WakeAll(node_.pollers);
+  scheduler_.WakeAll(end.waiters);
+  scheduler_.WakeAll(node_.pollers);
 }
 
 void Streams::Erase(End& end) {
@@ -60,7 +59,8 @@ void Streams::Break(End& end, int error) {
 void Streams::ProbeFromPeer(const End& end) {
   End* const peer = PeerOf(end);
   if (end.error != 0 || peer == nullptr || peer->room > 0 || peer->error != 0) return;
-  Of(*end.peer_node).SendControl(*peer, Segment::Type::kProbe, "probe", peer->origin);
+  network_.StreamsOf(*end.peer_node)
+      .SendControl(*peer, Segment::Type::kProbe, "probe", peer->origin);
 }
 
 void Streams::SendControl(End& end, Segment::Type type, const Label& label, const Cause& parent) {
@@ -78,8 +78,8 @@ void Streams::SendControl(End& end, Segment::Type type, const Label& label, cons
 
 // Sends between tasks, since observers may not run in the middle of a delivery or a crash.
 void Streams::SendLater(Time delay, Followup followup) {
-  const Time time = Later(world_.scheduler.now(), delay);
-  world_.scheduler.At(time, [this, it = std::move(followup)]() mutable {
+  const Time time = Later(scheduler_.now(), delay);
+  scheduler_.At(time, [this, it = std::move(followup)]() mutable {
     Segment& segment = it.segment;
     if (segment.boot != boot_) return;
     if (segment.retries > 0 && segment.type != Segment::Type::kReset) {
@@ -89,7 +89,7 @@ void Streams::SendLater(Time delay, Followup followup) {
     const Visit visit = VisitAfter(it.parent, it.verb, it.label, std::max(1U, segment.retries));
     if (segment.retries == 0) segment.first_key = visit.key;
     segment.from_machine = true;
-    world_.network.Send(
+    network_.Send(
         {visit, it.label, node_, it.to, it.from_port, it.to_port, it.payload, {}, &segment});
   });
 }
@@ -98,9 +98,9 @@ Time Streams::Retransmit(const Message& message) {
   Segment segment = message.segment;
   const Time first = segment.type == Segment::Type::kConnect ? kFirstConnectWait : kFirstRetryWait;
   const Time wait = std::min(first << segment.retries, kLongestRetryWait);
-  if (segment.retries++ == kMostRetries) {
+  if (segment.retries++ == kMaxRetries) {
     if (segment.type == Segment::Type::kReset) return 0;
-    world_.scheduler.At(Later(world_.scheduler.now(), wait), [this, id = segment.from_end] {
+    scheduler_.At(Later(scheduler_.now(), wait), [this, id = segment.from_end] {
       End* const end = Find(id);
       if (end == nullptr || end->error != 0) return;
       ProbeFromPeer(*end);
@@ -116,20 +116,20 @@ Time Streams::Retransmit(const Message& message) {
                    .verb = Verb::kSend,
                    .label = Cause::Of(message.datagram).label,
                    .payload = message.datagram.payload});
-  return Later(world_.scheduler.now(), wait);
+  return Later(scheduler_.now(), wait);
 }
 
-void Streams::OnLost(const Message& message) { world_.injector.Outlast(Retransmit(message)); }
+void Streams::OnLost(const Message& message) { scheduler_.ExtendQuietTime(Retransmit(message)); }
 
 void Streams::LimitConnect(IoId id) {
-  world_.scheduler.At(Later(world_.scheduler.now(), kConnectLimit), [this, id] {
+  scheduler_.At(Later(scheduler_.now(), kConnectLimit), [this, id] {
     if (End* const end = Find(id); end != nullptr && end->peer_id == 0) Break(*end, ETIMEDOUT);
   });
 }
 
 // The sender tries again unless the reset reaches it first.
 void Streams::Refuse(const Message& message) {
-  Of(*message.from).Retransmit(message);
+  network_.StreamsOf(*message.from).Retransmit(message);
   SendLater(0, {.segment = {.type = Segment::Type::kReset,
                             .boot = boot_,
                             .to_end = message.segment.from_end},
@@ -147,8 +147,8 @@ void Streams::Admit(const Message& message, End& listener) {
   end.peer_id = message.segment.from_end;
   end.origin = end.last_read = CauseOf(message);
   SendControl(end, Segment::Type::kAccept, end.origin.label, end.origin);
-  end.origin.key = world_.tracer.NamePath(end.origin.key, Verb::kReply, end.origin.label.text(),
-                                          end.origin.label.hash(), 1);
+  end.origin.key = scheduler_.tracer().NamePath(
+      end.origin.key, Verb::kReply, end.origin.label.text(), end.origin.label.hash(), 1);
   listener.backlog.push_back(end.id);
   Notify(listener);
 }
@@ -173,8 +173,8 @@ void Streams::TakePiece(End& end, Message& message) {
 }
 
 void Streams::Acknowledge(const Message& message) {
-  Streams& sender = Of(*message.from);
-  if (world_.partitions.Separates(node_, *message.from)) return sender.OnLost(message);
+  Streams& sender = network_.StreamsOf(*message.from);
+  if (network_.partitions().Separates(node_, *message.from)) return sender.OnLost(message);
   End* const end = sender.Find(message.segment.from_end);
   if (end != nullptr && --end->unacknowledged == 0 && end->closed) sender.Erase(*end);
 }
@@ -182,19 +182,16 @@ void Streams::Acknowledge(const Message& message) {
 void Streams::Receive(Message& message) {
   using Type = Segment::Type;
   const Segment& segment = message.segment;
-  if (!node_.powered) return world_.network.Drop(message, "power is off");
+  if (!node_.powered) return network_.Drop(message, "power is off");
   End* end = Find(segment.to_end);
   if (segment.type == Type::kConnect) {
     const auto listener = listeners_.find(message.to_port);
     end = listener != listeners_.end() ? Find(listener->second) : nullptr;
     if (end != nullptr && end->backlog.size() == kLongestBacklog) {
-      return world_.network.Drop(message, "backlog is full");
+      return network_.Drop(message, "backlog is full");
     }
   }
-  if (world_.tracer.wants_events()) {
-    world_.tracer.NoteMessage(Event::DELIVER, message, Cause::Of(message.datagram).label.text(),
-                              {});
-  }
+  network_.NoteDelivery(message);
   if (segment.type == Type::kReset) {
     const bool refused = end != nullptr && end->peer_id == 0;
     if (end != nullptr) Break(*end, refused ? ECONNREFUSED : ECONNRESET);
@@ -213,20 +210,20 @@ void Streams::Receive(Message& message) {
       Acknowledge(message);
     }
   }
-  world_.network.Recycle(message);
+  network_.Recycle(message);
 }
 
 // Linux closes a killed process's idle connections in the ordinary way, which its peers cannot
 // tell from a deliberate end.
 bool Streams::EndsCleanly(const End& end) {
   if (end.peer_id == 0 || end.error != 0 || end.unread() > 0) return false;
-  const auto word = [&](const Outcome&) {
+  const auto describe = [&](const Outcome&) {
     return Concat("closed  the killed ", node_.name, "'s connection with ", end.peer_node->name,
                   " without a reset");
   };
   const Visit visit = VisitAfter(end.origin, Verb::kChoose, "clean close", 1);
-  return world_.injector.DecideIo(visit, node_, SetOf(Kind::kChoice), {Kind::kChoice, 1}, word)
-             .kind != Kind::kPlain;
+  return injector_.Decide(visit, node_, SetOf(Kind::kChoice), {Kind::kChoice, 1}, describe).kind !=
+         Kind::kPlain;
 }
 
 void Streams::OnKill() {

@@ -1,6 +1,6 @@
-#include "network/sockets.h"
+#include "detsim/internal/network/sockets.h"
 
-#include "run/world.h"
+#include "detsim/internal/network/network.h"
 
 namespace detsim::internal {
 namespace {
@@ -54,8 +54,8 @@ void Sockets::Close(SocketId id) {
   State** link = &BucketOf(*socket->node, socket->port);
   while (*link != socket) link = &(*link)->next_in_bucket;
   *link = socket->next_in_bucket;
-  while (socket->first != nullptr) world_.network.Recycle(Dequeue(*socket));
-  world_.scheduler.WakeAll(socket->receivers);
+  while (socket->first != nullptr) network_.Recycle(Dequeue(*socket));
+  scheduler_.WakeAll(socket->receivers);
   sockets_.Give(*socket);
 }
 
@@ -69,14 +69,14 @@ absl::Status Sockets::Send(SocketId id, Address to, std::string_view payload,
                            const SendOptions& options, Location where) {
   State* const socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
-  NodeState* const peer = world_.cluster.At(to.ip);
-  Visit visit = world_.scheduler.actor().PassBy(Verb::kSend, options.label, where);
+  NodeState* const peer = network_.NodeAt(to.ip);
+  Visit visit = scheduler_.actor().PassBy(Verb::kSend, options.label, where);
   visit.object =
       options.object != 0 || peer == nullptr ? options.object : peer->name_hash + to.port;
   visit.writes = options.writes;
   socket->object = visit.object;
   socket->writes = visit.writes;
-  world_.network.Send(
+  network_.Send(
       {visit, options.label, *socket->node, peer, socket->port, to.port, payload, options.meaning});
   return absl::OkStatus();
 }
@@ -88,8 +88,8 @@ absl::Status Sockets::Reply(SocketId id, Datagram& request, std::string_view pay
   Cause& cause = Cause::Of(request);
   Visit visit = VisitAfter(cause, Verb::kReply, cause.label, ++cause.replies);
   visit.where = where;
-  world_.network.Send({visit, cause.label, *socket->node, world_.cluster.At(request.from.ip),
-                       socket->port, request.from.port, payload, meaning});
+  network_.Send({visit, cause.label, *socket->node, network_.NodeAt(request.from.ip), socket->port,
+                 request.from.port, payload, meaning});
   return absl::OkStatus();
 }
 
@@ -100,7 +100,6 @@ Message& Sockets::Dequeue(State& socket) {
 
 absl::Status Sockets::Receive(SocketId id, Datagram& out, Time deadline, const Label& label,
                               Location where) {
-  Scheduler& scheduler = world_.scheduler;
   // Another task may take the datagram, or close the socket, before this one runs again.
   for (bool stepped = false;; stepped = true) {
     State* const socket = sockets_.Find(id);
@@ -110,50 +109,49 @@ absl::Status Sockets::Receive(SocketId id, Datagram& out, Time deadline, const L
       out.from = message.datagram.from;
       Cause::Of(out) = Cause::Of(message.datagram);
       out.payload.swap(message.datagram.payload);
-      world_.network.Recycle(message);
+      network_.Recycle(message);
       return absl::OkStatus();
     }
     if (socket->first != nullptr &&
-        scheduler.InterruptionOf(scheduler.actor()) == Wakeup::kSignalled) {
-      scheduler.Pass(Verb::kWait, label, socket->object, where);
+        scheduler_.InterruptionOf(scheduler_.actor()) == Wakeup::kSignalled) {
+      scheduler_.Pass(Verb::kWait, label, socket->object, where);
       continue;
     }
-    const Wakeup wakeup = scheduler.Block({.kind = "a message, at",
-                                           .label = label,
-                                           .where = where,
-                                           .list = &socket->receivers,
-                                           .deadline = deadline,
-                                           .object = socket->object,
-                                           .writes = socket->writes});
+    const Wakeup wakeup = scheduler_.Block({.kind = "a message, at",
+                                            .label = label,
+                                            .where = where,
+                                            .list = &socket->receivers,
+                                            .deadline = deadline,
+                                            .object = socket->object,
+                                            .writes = socket->writes});
     if (wakeup != Wakeup::kSignalled) return StatusOf(wakeup);
   }
 }
 
 absl::Status Sockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler,
                             Location where) {
-  Scheduler& scheduler = world_.scheduler;
   State* socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
   if (socket->service != nullptr) {
     return absl::FailedPreconditionError("another task is serving the socket");
   }
-  Service service{.handler = handler, .where = where};
+  Service service{.owner = *this, .handler = handler, .where = where};
   socket->service = &service;
   while (socket->first != nullptr) StartHandler(service, Dequeue(*socket));
-  const Wakeup wakeup = scheduler.Block(
+  const Wakeup wakeup = scheduler_.Block(
       {.kind = "requests, at", .label = "serve", .where = where, .list = &socket->receivers});
 
   socket = sockets_.Find(id);
   if (socket != nullptr) socket->service = nullptr;
-  scheduler.tasks().ForEach([&](TaskState& task) {
-    if (task.group == &service) scheduler.Cancel(task);
+  scheduler_.tasks().ForEach([&](TaskState& task) {
+    if (task.group == &service) scheduler_.Cancel(task);
   });
   if (service.running > 0) {
-    scheduler.Block({.kind = "its handlers, at",
-                     .label = "serve",
-                     .where = where,
-                     .list = &service.draining,
-                     .interruptible = false});
+    scheduler_.Block({.kind = "its handlers, at",
+                      .label = "serve",
+                      .where = where,
+                      .list = &service.draining,
+                      .interruptible = false});
   }
   return wakeup == Wakeup::kSignalled ? NoSuchSocket() : StatusOf(wakeup);
 }
@@ -163,11 +161,10 @@ TaskState* Sockets::StartHandler(Service& service, Message& request) {
   // Two captures fit in a TaskBody without an allocation.
   const auto handle = [&service, &request] {
     service.handler(request.datagram);
-    World& world = request.to->env.world();
-    world.network.Recycle(request);
-    if (--service.running == 0) world.scheduler.WakeAll(service.draining);
+    service.owner.network_.Recycle(request);
+    if (--service.running == 0) service.owner.scheduler_.WakeAll(service.draining);
   };
-  TaskState* const task = world_.scheduler.Start(
+  TaskState* const task = scheduler_.Start(
       *request.to, {cause.key, cause.label.hash(), cause.label.text()}, handle, service.where);
   if (task == nullptr) return nullptr;
   task->group = &service;
@@ -194,23 +191,20 @@ const Datagram* Sockets::Peek(SocketId id) const {
 void Sockets::Accept(Message& message) {
   State* const socket = Find(*message.to, message.to_port);
   if (socket == nullptr) {
-    return world_.network.Drop(message, message.to->up ? "nobody listens" : "node is down");
+    return network_.Drop(message, message.to->up ? "nobody listens" : "node is down");
   }
-  if (socket->queued == kLongestQueue) return world_.network.Drop(message, "queue is full");
+  if (socket->queued == kLongestQueue) return network_.Drop(message, "queue is full");
   TaskState* const receiver = socket->service != nullptr ? StartHandler(*socket->service, message)
                                                          : socket->receivers.first();
-  if (world_.tracer.wants_events()) {
-    world_.tracer.NoteMessage(Event::DELIVER, message, Cause::Of(message.datagram).label.text(), {},
-                              receiver);
-  }
+  network_.NoteDelivery(message, receiver);
   if (socket->service != nullptr) return;
   message.next = nullptr;
   (socket->first != nullptr ? socket->last->next : socket->first) = &message;
   socket->last = &message;
   ++socket->queued;
   ++socket->arrivals;
-  world_.scheduler.WakeAll(message.to->pollers);
-  if (receiver != nullptr) world_.scheduler.Wake(*receiver);
+  scheduler_.WakeAll(message.to->pollers);
+  if (receiver != nullptr) scheduler_.Wake(*receiver);
 }
 
 }  // namespace detsim::internal

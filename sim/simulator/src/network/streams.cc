@@ -1,17 +1,12 @@
 // The part of a node's TCP that its process calls.
 
-#include "network/streams.h"
+#include "detsim/internal/network/streams.h"
 
 #include <algorithm>
 
-#include "run/world.h"
+#include "detsim/internal/network/network.h"
 
 namespace detsim::internal {
-
-Streams& Streams::Of(NodeState& node) {
-  if (node.streams == nullptr) node.streams = std::make_unique<Streams>(node.env.world(), node);
-  return *node.streams;
-}
 
 Streams::End& Streams::NewEnd(std::uint16_t port) {
   End& end = ends_[++last_id_];
@@ -31,7 +26,7 @@ Streams::End* Streams::FindOpen(IoId id) {
 }
 
 Streams::End* Streams::PeerOf(const End& end) {
-  return end.peer_id != 0 ? Of(*end.peer_node).Find(end.peer_id) : nullptr;
+  return end.peer_id != 0 ? network_.StreamsOf(*end.peer_node).Find(end.peer_id) : nullptr;
 }
 
 std::uint16_t Streams::FreePort() {
@@ -46,33 +41,32 @@ std::uint16_t Streams::FreePort() {
 // Takes at least one step, after which another task may have used or closed the end.
 template <class Ready>
 IoResult Streams::Await(IoId id, const char* kind, const IoCall& call, End*& end, Ready ready) {
-  Scheduler& scheduler = world_.scheduler;
   for (bool stepped = false;; stepped = true) {
     end = FindOpen(id);
     if (end == nullptr) return -EBADF;
     if (ready(*end)) {
       if (stepped) return 0;
-      if (scheduler.InterruptionOf(scheduler.actor()) == Wakeup::kSignalled) {
-        scheduler.Pass(Verb::kWait, call.label, end->origin.object, call.where);
+      if (scheduler_.InterruptionOf(scheduler_.actor()) == Wakeup::kSignalled) {
+        scheduler_.Pass(Verb::kWait, call.label, end->origin.object, call.where);
         continue;
       }
     }
-    const Wakeup wakeup = scheduler.Block({.kind = kind,
-                                           .label = call.label,
-                                           .where = call.where,
-                                           .list = &end->waiters,
-                                           .deadline = node_.clock.TrueTimeOf(call.deadline),
-                                           .object = end->origin.object});
+    const Wakeup wakeup = scheduler_.Block({.kind = kind,
+                                            .label = call.label,
+                                            .where = call.where,
+                                            .list = &end->waiters,
+                                            .deadline = node_.clock.TrueTimeOf(call.deadline),
+                                            .object = end->origin.object});
     if (wakeup != Wakeup::kSignalled) return wakeup == Wakeup::kCancelled ? -ECANCELED : -EAGAIN;
   }
 }
 
 // How many of `count` bytes a read or a write moves.
 std::size_t Streams::Split(const char* action, std::size_t count, const IoCall& call) {
-  if (count < 2 || !world_.injector.deciding()) return count;
-  TaskState& task = world_.scheduler.actor();
+  if (count < 2 || !injector_.deciding()) return count;
+  TaskState& task = scheduler_.actor();
   const Visit visit = task.PassBy(Verb::kChoose, call.label, call.where);
-  const Outcome outcome = world_.injector.DecideIo(
+  const Outcome outcome = injector_.Decide(
       visit, node_, SetOf(Kind::kSplit), {Kind::kSplit, static_cast<std::int64_t>(count) - 1},
       [&](const Outcome& split) {
         return Concat("split  ", FullNameOf(task), "'s ", action, " of ", count, " bytes after ",
@@ -90,8 +84,8 @@ void Streams::SendFromTask(const End& end, Segment::Type type, const Visit& visi
                         .to_end = end.peer_id,
                         .number = end.sent,
                         .first_key = visit.key};
-  world_.network.Send({visit, options.label, node_, end.peer_node, end.port, end.peer.port, payload,
-                       options.meaning, &segment});
+  network_.Send({visit, options.label, node_, end.peer_node, end.port, end.peer.port, payload,
+                 options.meaning, &segment});
 }
 
 IoResult Streams::Listen(std::uint16_t port, Address& bound) {
@@ -110,9 +104,9 @@ IoResult Streams::StartConnect(Address to, Address& bound, const IoCall& call) {
   if (!node_.up) return -ENETDOWN;
   End& end = NewEnd(FreePort());
   end.peer = to;
-  end.peer_node = world_.cluster.At(to.ip);
+  end.peer_node = network_.NodeAt(to.ip);
   bound = {node_.ip, end.port};
-  Visit visit = world_.scheduler.actor().PassBy(Verb::kSend, call.label, call.where);
+  Visit visit = scheduler_.actor().PassBy(Verb::kSend, call.label, call.where);
   visit.object = end.peer_node != nullptr ? end.peer_node->name_hash + to.port : 0;
   end.origin = end.last_read = {.key = visit.key, .label = call.label, .object = visit.object};
   const IoId id = end.id;
@@ -160,7 +154,7 @@ IoResult Streams::Read(IoId stream, std::span<char> buffer, ReadMode mode, const
   if (End* const writer = PeerOf(*end)) {
     const bool was_full = writer->room == 0;
     writer->room += count;
-    if (was_full) Of(*end->peer_node).Notify(*writer);
+    if (was_full) network_.StreamsOf(*end->peer_node).Notify(*writer);
   }
   return static_cast<IoResult>(count);
 }
@@ -176,8 +170,8 @@ IoResult Streams::Write(IoId stream, std::string_view bytes, const SendOptions& 
   if (end->finished || end->listens) return -EPIPE;
   if (bytes.empty()) return 0;
   const std::size_t count = Split("write", std::min(bytes.size(), end->room), call);
-  Visit visit = world_.scheduler.actor().PassBy(options.is_reply ? Verb::kReply : Verb::kSend,
-                                                options.label, call.where);
+  Visit visit = scheduler_.actor().PassBy(options.is_reply ? Verb::kReply : Verb::kSend,
+                                          options.label, call.where);
   visit.object = options.object != 0 ? options.object : end->origin.object;
   visit.writes = options.writes;
   SendFromTask(*end, Segment::Type::kData, visit, options, bytes.substr(0, count));
@@ -216,9 +210,9 @@ Cause Streams::Adopt(IoId stream) {
   constexpr Label kHandler = "handler";
   const End* const end = FindOpen(stream);
   if (end == nullptr) return {};
-  TaskState& task = world_.scheduler.blocker();
-  task.task =
-      world_.tracer.NamePath(end->last_read.key, Verb::kSpawn, kHandler.text(), kHandler.hash(), 1);
+  TaskState& task = scheduler_.blocker();
+  task.task = scheduler_.tracer().NamePath(end->last_read.key, Verb::kSpawn, kHandler.text(),
+                                           kHandler.hash(), 1);
   task.sites.Clear();
   return end->last_read;
 }

@@ -1,22 +1,21 @@
-#include "run/active_run.h"
-
 #include <atomic>
 #include <cstdlib>
 #include <exception>
 #include <stdexcept>
 
+#include "absl/cleanup/cleanup.h"
 #include "run/world.h"
 
 namespace detsim::internal {
 namespace {
 
-thread_local World* active_world = nullptr;
+thread_local Scheduler* active_scheduler = nullptr;
 std::atomic<std::terminate_handler> other_terminate_handler = nullptr;
 
 [[noreturn]] void OnTerminate() {
-  if (active_world != nullptr && active_world->scheduler.current() != nullptr) {
-    active_world->checks.FailOnException();
-    active_world->scheduler.LeaveForGood();
+  if (active_scheduler != nullptr && active_scheduler->current() != nullptr) {
+    active_scheduler->FailOnException();
+    active_scheduler->LeaveForGood();
   }
   if (const std::terminate_handler handler = other_terminate_handler) handler();
   std::abort();
@@ -24,25 +23,27 @@ std::atomic<std::terminate_handler> other_terminate_handler = nullptr;
 
 }  // namespace
 
-ActiveRun::ActiveRun(World& world) : outer_(active_world) {
-  if (outer_ == &world) throw std::logic_error("a Sim cannot be run from its own task or callback");
+void RunAsActive(Scheduler& scheduler, absl::FunctionRef<void()> work) {
+  if (active_scheduler == &scheduler) {
+    throw std::logic_error("a Sim cannot be run from its own task or callback");
+  }
   if (std::get_terminate() != &OnTerminate) {
     const std::terminate_handler replaced = std::set_terminate(&OnTerminate);
     if (replaced != &OnTerminate) other_terminate_handler = replaced;
   }
+  const absl::Cleanup restore = [outer = active_scheduler] { active_scheduler = outer; };
   std::atomic_signal_fence(std::memory_order_release);
-  active_world = &world;
+  active_scheduler = &scheduler;
+  work();
 }
 
-ActiveRun::~ActiveRun() { active_world = outer_; }
-
 std::optional<Position> CurrentPosition(const void* fault_address) {
-  if (active_world == nullptr) return std::nullopt;
-  const Scheduler& scheduler = active_world->scheduler;
+  if (active_scheduler == nullptr) return std::nullopt;
+  const Scheduler& scheduler = *active_scheduler;
   Position position{.steps = scheduler.steps(),
                     .time_ns = scheduler.now(),
-                    .trace_hash = active_world->tracer.hash(),
-                    .deviations = &active_world->injector.counts(),
+                    .trace_hash = scheduler.tracer().hash(),
+                    .deviations = &scheduler.tracer().deviations(),
                     .stack_bytes = scheduler.stack_bytes()};
   const TaskState* task = scheduler.OwnerOfGuard(fault_address);
   position.stack_overflow = task != nullptr;
@@ -54,8 +55,6 @@ std::optional<Position> CurrentPosition(const void* fault_address) {
   return position;
 }
 
-std::uint64_t CurrentStep() {
-  return active_world != nullptr ? active_world->scheduler.steps() : 0;
-}
+std::uint64_t CurrentStep() { return active_scheduler != nullptr ? active_scheduler->steps() : 0; }
 
 }  // namespace detsim::internal

@@ -5,32 +5,8 @@
 #include "run/world.h"
 
 namespace detsim {
-namespace {
 
 using internal::NodeKind;
-using internal::Sides;
-
-void PartitionByPattern(internal::World& world, std::string_view from, std::string_view to,
-                        bool one_way) {
-  Sides sides{.one_way = one_way};
-  for (const auto& node : world.cluster.nodes()) {
-    sides.of_node.push_back(internal::MatchesPattern(from, node->name) ? Sides::kFrom
-                            : internal::MatchesPattern(to, node->name) ? Sides::kTo
-                                                                       : Sides::kNeither);
-  }
-  for (const Sides::Side side : {Sides::kFrom, Sides::kTo}) {
-    if (std::ranges::count(sides.of_node, side) > 0) continue;
-    throw std::logic_error(
-        Concat("no node is on the partition's side '", side == Sides::kFrom ? from : to, "'"));
-  }
-  world.partitions.Begin(std::move(sides), internal::kEndOfTime);
-}
-
-internal::Time TimeAfter(const internal::World& world, Duration duration) {
-  return internal::Later(world.scheduler.now(), std::max(duration, Duration::zero()).count());
-}
-
-}  // namespace
 
 Sim::Sim() : Sim(internal::Controls{}) {}
 
@@ -43,30 +19,30 @@ Sim::Sim(const internal::Controls& controls)
 Sim::~Sim() { world_->TearDown(); }
 
 Node Sim::AddNode(std::string_view name, NodeMain main, Location where) {
-  return {*world_, world_->cluster.Add(name, NodeKind::kServer, std::move(main), where)};
+  return Node(world_->cluster.Add(name, NodeKind::kServer, std::move(main), where));
 }
 
 Node Sim::AddClient(std::string_view name, NodeMain main, Location where) {
-  return {*world_, world_->cluster.Add(name, NodeKind::kClient, std::move(main), where)};
+  return Node(world_->cluster.Add(name, NodeKind::kClient, std::move(main), where));
 }
 
 Node Sim::AddFinalClient(std::string_view name, NodeMain main, Location where) {
-  return {*world_, world_->cluster.Add(name, NodeKind::kFinalClient, std::move(main), where)};
+  return Node(world_->cluster.Add(name, NodeKind::kFinalClient, std::move(main), where));
 }
 
 Node Sim::node(std::string_view name) {
-  internal::NodeState* const found = world_->cluster.Find(name);
+  internal::NodeState* const found = world_->nodes.Find(name);
   if (found == nullptr) throw std::logic_error(Concat("no node is named '", name, "'"));
-  return {*world_, *found};
+  return Node(internal::Machine::Of(*found));
 }
 
 void Sim::Own(std::shared_ptr<void> object) { world_->owned.push_back(std::move(object)); }
 
 void Sim::Allow(const Faults& faults) { world_->injector.Allow(faults.rules_); }
 
-void Sim::HealAfter(Duration time) { world_->phases.HealAt(time.count()); }
+void Sim::HealAfter(Duration time) { world_->HealAt(time.count()); }
 
-void Sim::Heal() { world_->injector.Heal(); }
+void Sim::Heal() { world_->cluster.Heal(); }
 
 bool Sim::healed() const { return world_->injector.healed(); }
 
@@ -77,7 +53,7 @@ void Sim::SetStepLimit(std::uint64_t steps) { world_->scheduler.SetStepLimit(ste
 void Sim::SetStackSize(std::size_t bytes) { world_->scheduler.SetStackSize(bytes); }
 
 void Sim::Fail(std::string_view invariant, std::string_view message, Location where) {
-  world_->checks.Fail(invariant, message, internal::PlaceOf(where));
+  world_->scheduler.Fail(invariant, message, internal::PlaceOf(where));
   if (world_->scheduler.current() != nullptr) world_->scheduler.LeaveForGood();
 }
 
@@ -99,19 +75,19 @@ void Sim::Sometimes(const Label& name, bool reached) { world_->checks.Sometimes(
 void Sim::NoteState(std::uint64_t hash) { world_->checks.NoteState(hash); }
 
 void Sim::OnSend(std::function<void(const SentMessage&)> observer) {
-  world_->observers.sends.push_back(std::move(observer));
+  world_->network.hooks().observers.push_back(std::move(observer));
 }
 
 void Sim::OnLog(Severity least, std::function<void(const LogLine&)> observer) {
-  world_->observers.logs.emplace_back(least, std::move(observer));
+  world_->checks.log_observers.emplace_back(least, std::move(observer));
 }
 
 void Sim::OnGauge(std::function<void(const GaugeReading&)> observer) {
-  world_->observers.gauges.push_back(std::move(observer));
+  world_->checks.gauge_observers.push_back(std::move(observer));
 }
 
 void Sim::OnCrash(std::function<void(std::string_view)> observer) {
-  world_->observers.crashes.push_back(std::move(observer));
+  world_->crash_observers.push_back(std::move(observer));
 }
 
 Duration Sim::Now() const { return Duration(world_->scheduler.now()); }
@@ -119,39 +95,41 @@ Duration Sim::Now() const { return Duration(world_->scheduler.now()); }
 WallTime Sim::WallNow() const { return internal::kStartOfRun + Now(); }
 
 const Verdict& Sim::Run() {
-  world_->phases.RunToEnd();
+  world_->RunToEnd();
   return verdict();
 }
 
 void Sim::RunFor(Duration duration) {
-  world_->phases.RunUntil(TimeAfter(*world_, duration), /*watch=*/false, [] { return false; });
+  world_->RunFor(duration, /*watch=*/false, [] { return false; });
 }
 
 bool Sim::RunUntil(absl::FunctionRef<bool()> done, Duration limit) {
-  world_->phases.RunUntil(TimeAfter(*world_, limit), /*watch=*/true, done);
+  world_->RunFor(limit, /*watch=*/true, done);
   return done();
 }
 
-const Verdict& Sim::verdict() { return world_->phases.CurrentVerdict(); }
+const Verdict& Sim::verdict() { return world_->CurrentVerdict(); }
 
 MessageTrap Sim::Hold(MessageMatch match) {
-  return {*world_, world_->traps.Add(std::move(match), /*holds=*/true)};
+  return MessageTrap(world_->traps.Add(std::move(match), /*holds=*/true));
 }
 
 MessageTrap Sim::Drop(MessageMatch match) {
-  return {*world_, world_->traps.Add(std::move(match), /*holds=*/false)};
+  return MessageTrap(world_->traps.Add(std::move(match), /*holds=*/false));
 }
 
-TaskTrap Sim::PauseAt(PointMatch match) { return {*world_, world_->traps.Add(std::move(match))}; }
+TaskTrap Sim::PauseAt(PointMatch match) { return TaskTrap(world_->traps.Add(std::move(match))); }
 
 void Sim::Partition(std::string_view a, std::string_view b) {
-  PartitionByPattern(*world_, a, b, /*one_way=*/false);
+  internal::PartitionSet& partitions = world_->network.partitions();
+  partitions.Begin(partitions.SidesOf(a, b, /*one_way=*/false), internal::kEndOfTime);
 }
 
 void Sim::PartitionOneWay(std::string_view from, std::string_view to) {
-  PartitionByPattern(*world_, from, to, /*one_way=*/true);
+  internal::PartitionSet& partitions = world_->network.partitions();
+  partitions.Begin(partitions.SidesOf(from, to, /*one_way=*/true), internal::kEndOfTime);
 }
 
-void Sim::Reconnect() { world_->partitions.EndAll(); }
+void Sim::Reconnect() { world_->network.partitions().EndAll(); }
 
 }  // namespace detsim

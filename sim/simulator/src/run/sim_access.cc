@@ -6,14 +6,14 @@ namespace detsim::internal {
 
 void SimAccess::NoteFailure(Sim& sim, std::string_view invariant, std::string_view message,
                             std::string_view place) {
-  sim.world_->checks.Fail(invariant, message, place);
+  sim.world_->scheduler.Fail(invariant, message, place);
 }
 
-void SimAccess::NoteException(Sim& sim) { sim.world_->checks.FailOnException(); }
+void SimAccess::NoteException(Sim& sim) { sim.world_->scheduler.FailOnException(); }
 
 const Verdict& SimAccess::Finish(Sim& sim) {
   const World& world = *sim.world_;
-  return world.checks.failed() || world.phases.ended() ? sim.verdict() : sim.Run();
+  return world.scheduler.failed() || world.ended() ? sim.verdict() : sim.Run();
 }
 
 void SimAccess::TearDown(Sim& sim) { sim.world_->TearDown(); }

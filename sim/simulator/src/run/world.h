@@ -1,72 +1,50 @@
 #ifndef DETSIM_RUN_WORLD_H_
 #define DETSIM_RUN_WORLD_H_
 
-#include <algorithm>
-#include <functional>
-#include <list>
-#include <memory>
-#include <utility>
-#include <vector>
-
+#include "absl/functional/function_ref.h"
 #include "cluster/cluster.h"
-#include "cluster/injector.h"
-#include "detsim/internal/controls.h"
-#include "detsim/observe.h"
-#include "network/network.h"
-#include "network/partitions.h"
-#include "network/sockets.h"
-#include "record/names.h"
-#include "record/tracer.h"
-#include "run/checks.h"
-#include "run/phases.h"
-#include "run/traps.h"
-#include "tasks/deadlock.h"
-#include "tasks/scheduler.h"
+#include "detsim/verdict.h"
 
 namespace detsim::internal {
 
-// Lists, so that an observer may add another.
-struct Observers {
-  bool WantsLog(Severity severity) const {
-    return std::ranges::any_of(logs, [severity](const auto& log) { return severity >= log.first; });
-  }
+// Calls `work` while `scheduler` has the run that this thread's CurrentPosition describes, and to
+// which an exception that leaves a task is reported. Throws if that run is active already.
+void RunAsActive(Scheduler& scheduler, absl::FunctionRef<void()> work);
 
-  std::list<std::function<void(const SentMessage&)>> sends;
-  std::list<std::pair<Severity, std::function<void(const LogLine&)>>> logs;
-  std::list<std::function<void(const GaugeReading&)>> gauges;
-  std::list<std::function<void(std::string_view)>> crashes;
-};
-
-// The parts of one run. Each reaches the others through this.
-class World {
+// One run. It takes its parts through the phases that Sim describes, and none of them knows it.
+class World : public Engine {
  public:
-  explicit World(const Controls& controls);
-  World(const World&) = delete;
-  World& operator=(const World&) = delete;
+  explicit World(const Controls& controls)
+      : Engine(controls), checks(scheduler, controls.decider) {}
+
+  void HealAt(Time time);
+
+  void RunToEnd();
+  // Stays in the first phase, and tests `done` after every step if `watch`.
+  void RunFor(Duration limit, bool watch, absl::FunctionRef<bool()> done);
+
+  bool ended() const { return ended_; }
+  const Verdict& CurrentVerdict();
 
   // Abandons the tasks, then destroys the user's objects, whose destructors may still call an Env.
   void TearDown();
 
-  // For the calls that a thread of the POSIX layer may make without leaving the layer first.
-  void AsHarness(absl::FunctionRef<void()> work) const {
-    leave_posix_layer != nullptr ? leave_posix_layer(work) : work();
-  }
-
-  void (*leave_posix_layer)(absl::FunctionRef<void()> work) = nullptr;
-  bool spent_process = false;  // See SimAccess::SpentProcess.
-  Tracer tracer;
-  Scheduler scheduler;
-  Injector injector;
-  Cluster cluster;
-  Network network;
-  PartitionSet partitions;
-  Sockets sockets;
   Checks checks;
-  Traps traps;
-  Phases phases;
-  Observers observers;
-  const std::uint64_t random_noise;
-  std::vector<std::shared_ptr<void>> owned;
+  Traps traps{scheduler, network};
+  Cluster cluster{*this, checks, traps};
+
+ private:
+  // Runs `work` as the thread's active run. An exception from a user's callback fails the run.
+  void Guarded(absl::FunctionRef<void()> work);
+
+  void RunUnderFaults();
+  void AwaitClients();
+  void Settle();
+
+  bool begun_ = false;
+  bool ended_ = false;
+  bool has_heal_time_ = false;
+  Verdict verdict_;
 };
 
 }  // namespace detsim::internal

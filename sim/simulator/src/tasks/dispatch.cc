@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cassert>
 #include <csignal>
 
-#include "run/world.h"
-#include "tasks/scheduler.h"
+#include "detsim/internal/tasks/scheduler.h"
 
 namespace detsim::internal {
 
@@ -38,7 +38,7 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
     if (event.type == Scheduled::Type::kCallback) return false;
     events_.Remove(event);
     if (event.type == Scheduled::Type::kMessage) {
-      world_.network.Deliver(static_cast<Message&>(event));
+      hooks_.deliver(event);
       continue;
     }
     auto& task = static_cast<TaskState&>(event);
@@ -46,7 +46,7 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
       Enqueue(task);
       continue;
     }
-    if (watch_steps_ && task.wait->kind != nullptr) world_.tracer.NoteOf(task, Event::TIMEOUT, "");
+    if (watch_steps_ && task.wait->kind != nullptr) NoteOf(task, Event::TIMEOUT);
     Wake(task, Wakeup::kTimedOut);
   }
 }
@@ -58,7 +58,10 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
   const TaskState& picked = ready_[index];
   picked.fiber.Prefetch();
   picked.sites.Prefetch(picked.site);
-  world_.injector.NotePick(ready_[0], picked);
+  if (index != 0) {
+    tracer_.CountDeviation(Kind::kReorder);
+    if (tracer_.recording()) NoteReorder(ready_[0], picked);
+  }
   return ready_.Take(index);
 }
 
@@ -66,15 +69,15 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
 [[gnu::noinline]] bool Scheduler::PassMilestone() {
   constexpr std::uint64_t kLongestStride = 65536;
   if (steps_ >= step_limit_) {
-    FailOnStepLimit(world_, ready_[0]);
+    FailOnStepLimit(ready_[0]);
     return false;
   }
-  if (!world_.tracer.recording()) {
+  if (!tracer_.recording()) {
     milestone_ = step_limit_;
     return true;
   }
   if (std::has_single_bit(steps_) || (steps_ > 0 && steps_ % kLongestStride == 0)) {
-    world_.tracer.Checkpoint(steps_);
+    tracer_.Checkpoint(steps_);
   }
   const std::uint64_t next = steps_ < kLongestStride
                                  ? std::bit_ceil(steps_ + 1)
@@ -89,8 +92,9 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
   if (steps_ >= milestone_ && !PassMilestone()) [[unlikely]]
     return nullptr;
   TaskState& task = PickTask();
+  assert(task.phase == TaskState::Phase::kReady && task.node->up && !task.node->paused);
   ++steps_;
-  world_.tracer.Absorb(now_, task.key);
+  tracer_.AddToHash(now_, task.key);
   task.phase = TaskState::Phase::kRunning;
   return &task;
 }
@@ -121,7 +125,7 @@ void Scheduler::OnResume(TaskState& task) {
   on_stack_ = &task;
   if (!watch_steps_) [[likely]]
     return;
-  world_.tracer.NoteOf(task, Event::RUN, "");
+  NoteOf(task, Event::RUN);
   if (steps_ == break_at_) std::raise(SIGTRAP);
 }
 
@@ -138,10 +142,10 @@ bool Scheduler::RunDueCallback() {
 void Scheduler::RunUntil(Time limit, bool watch, absl::FunctionRef<bool()> done) {
   limit_ = std::min(limit, kEndOfTime - 1);
   thread_ = ThreadState::OfThisThread();
-  while (!world_.checks.failed() && !done() && now_ <= limit_) {
+  while (!failed() && !done() && now_ <= limit_) {
     leave_tasks_ = false;
     if (TaskState* const next = NextTask()) {
-      leave_tasks_ = watch || world_.checks.watches_steps();
+      leave_tasks_ = watch || hooks_.after_step != nullptr;
       MakeCurrent(next);
       thread_fiber_.SwitchTo(next->fiber, thread_);
       on_stack_ = nullptr;
@@ -149,7 +153,7 @@ void Scheduler::RunUntil(Time limit, bool watch, absl::FunctionRef<bool()> done)
       if (limit < kEndOfTime) now_ = limit;
       return;
     }
-    world_.checks.AfterStep();
+    if (hooks_.after_step != nullptr) hooks_.after_step();
   }
 }
 

@@ -1,4 +1,4 @@
-#include "tasks/fiber.h"
+#include "detsim/internal/tasks/fiber.h"
 
 #include <cxxabi.h>
 #include <sys/mman.h>
@@ -41,31 +41,6 @@ bool HasLightGuards() {
 
 }  // namespace
 
-#if defined(__x86_64__)
-// jump_fcontext is called, but leaves by a jump. That puts the processor's stack of return
-// addresses out of step, and every later return is mispredicted. Entering by a jump evens it out.
-asm(R"(
-  .pushsection .text
-  .globl detsim_jump_to_context
-  .hidden detsim_jump_to_context
-  .type detsim_jump_to_context, @function
-  .p2align 4
-detsim_jump_to_context:
-  lea 1f(%rip), %rax
-  push %rax
-  jmp jump_fcontext@PLT
-1:
-  ret
-  .size detsim_jump_to_context, . - detsim_jump_to_context
-  .popsection
-)");
-#else
-boost::context::detail::transfer_t JumpToContext(boost::context::detail::fcontext_t to,
-                                                 void* data) {
-  return boost::context::detail::jump_fcontext(to, data);
-}
-#endif
-
 ThreadState ThreadState::OfThisThread() { return {abi::__cxa_get_globals(), &errno}; }
 
 std::size_t Fiber::Limit() { return HasLightGuards() ? 250'000 : 30'000; }
@@ -99,21 +74,13 @@ bool Fiber::Prepare(std::size_t stack_bytes, Entry entry, void* argument) {
   error_number_ = 0;
   // Staggers the tops of the stacks, which would otherwise compete for the same cache sets.
   const std::size_t stagger = reinterpret_cast<std::uintptr_t>(mapping_) / 4096 % 16 * 192;
-  context_ = boost::context::detail::make_fcontext(mapping_ + GuardBytes() + size_ - stagger,
-                                                   size_ - stagger, &Start);
+  context_ = MakeContext(mapping_ + GuardBytes() + size_ - stagger, size_ - stagger);
   return true;
 }
 
-void Fiber::Start(boost::context::detail::transfer_t transfer) {
-  // Marks the outermost frame for debuggers and for the exception unwinder.
-#if defined(__x86_64__)
-  asm volatile(".cfi_undefined rip");
-#elif defined(__aarch64__)
-  asm volatile(".cfi_undefined x30");
-#endif
-  Fiber& self = *static_cast<Fiber*>(transfer.data);
-  self.Arrive(transfer.fctx);
-  self.entry_(self.argument_);
+void Fiber::Start(void* left_at) {
+  Arrive(left_at);
+  entry_(argument_);
   __builtin_trap();
 }
 

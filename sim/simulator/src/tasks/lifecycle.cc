@@ -4,8 +4,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "run/world.h"
-#include "tasks/scheduler.h"
+#include "detsim/internal/tasks/scheduler.h"
 
 namespace detsim::internal {
 namespace {
@@ -20,16 +19,17 @@ std::atomic<bool> abandoned_any = false;
 
 bool HasAbandonedTasks() { return abandoned_any; }
 
-Scheduler::Scheduler(World& world, const Controls& controls)
-    : world_(world),
+Scheduler::Scheduler(Tracer& tracer, const Controls& controls)
+    : tracer_(tracer),
       decider_(controls.decider),
+      explain_exception_(controls.explain_exception),
       break_at_(controls.break_at),
-      watch_steps_(controls.break_at != 0 || world.tracer.wants_events()),
+      watch_steps_(controls.break_at != 0 || tracer.wants_events()),
       stack_bytes_((UnderAddressSanitizer() ? 1024 : 256) * kKibibyte) {
   script_.name = kScriptName.text();
   script_.id = ~TaskId{0};
   script_.role = kScriptName.hash();
-  script_.task = world.tracer.NamePath(0, Verb::kSpawn, kScriptName.text(), kScriptName.hash(), 1);
+  script_.task = tracer.NamePath(0, Verb::kSpawn, kScriptName.text(), kScriptName.hash(), 1);
 }
 
 void Scheduler::SetStackSize(std::size_t bytes) {
@@ -44,12 +44,15 @@ TaskState* Scheduler::Spawn(NodeState& node, std::string_view name, TaskBody bod
   TaskState& parent = actor();
   const std::uint64_t hash = HashName(name);
   const std::uint32_t occurrence = parent.sites.Visit(SiteOf(Verb::kSpawn, hash));
-  const std::uint64_t path =
-      world_.tracer.NamePath(parent.task, Verb::kSpawn, name, hash, occurrence);
+  const std::uint64_t path = tracer_.NamePath(parent.task, Verb::kSpawn, name, hash, occurrence);
   TaskState* const task = Start(node, {path, RoleOf(name), name}, std::move(body), where);
   if (task == nullptr) return nullptr;
   task->name = task->name_storage.assign(name);
-  if (world_.tracer.wants_events()) world_.tracer.NoteSpawn(*task, where);
+  if (tracer_.wants_events()) {
+    Event event = NewEvent(Event::SPAWN, &node, current_, name, "", where);
+    event.set_next_task_id(ObjectPool<TaskState>::NumberOf(*task));
+    tracer_.Record(event);
+  }
   return task;
 }
 
@@ -58,11 +61,11 @@ TaskState* Scheduler::Start(NodeState& node, const TaskIdentity& identity, TaskB
   TaskState& task = tasks_.Take();
   if (tasks_.live() > Fiber::Limit() || !task.fiber.Prepare(stack_bytes_, &TaskMain, this)) {
     tasks_.Give(task);
-    world_.checks.Fail("task-limit",
-                       Concat("no stack for task '", identity.name, "' on ", node.name, ": ",
-                              tasks_.live(), " tasks are alive, and this kernel allows at most ",
-                              Fiber::Limit(), ", memory permitting"),
-                       PlaceOf(where));
+    Fail("task-limit",
+         Concat("no stack for task '", identity.name, "' on ", node.name, ": ", tasks_.live(),
+                " tasks are alive, and this kernel allows at most ", Fiber::Limit(),
+                ", memory permitting"),
+         PlaceOf(where));
     return nullptr;
   }
   task.task = identity.path;
@@ -95,7 +98,7 @@ void Scheduler::TaskMain(void* scheduler) {
 }
 
 void Scheduler::Finish(TaskState& task) {
-  if (world_.tracer.wants_events()) world_.tracer.Note(Event::EXIT, task.node, "", "", {});
+  Note(Event::EXIT, task.node, "", {});
   WakeAll(task.joiners);
   Retire(task);
 }
@@ -134,7 +137,7 @@ void Scheduler::Abandon(const NodeState* node) {
 
 void Scheduler::LeaveForGood() {
   Interrupt();
-  world_.AsHarness([this] { SwitchAway(*current_); });
+  hooks_.as_harness([this] { SwitchAway(*current_); });
   __builtin_trap();
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 
-#include "run/world.h"
-#include "tasks/scheduler.h"
+#include "detsim/internal/tasks/scheduler.h"
 
 namespace detsim::internal {
 
@@ -31,12 +31,12 @@ Wakeup Scheduler::Block(const Wait& wait) {
   task.ArriveAt(Verb::kWait, wait.label, wait.where);
   task.object = wait.object;
   task.writes = wait.writes;
-  world_.injector.AtStep(task);
+  if (task.node->step_faults != 0) hooks_.fault_point(task);
   task.phase = TaskState::Phase::kWaiting;
   task.wait = &wait;
   if (wait.list != nullptr) wait.list->Add(task);
   if (deadline < kEndOfTime) events_.Add(task, std::max(deadline, now_));
-  if (wait.holder != nullptr) FailOnWaitCycle(world_, task);
+  if (wait.holder != nullptr) FailOnWaitCycle(task);
   SwitchAway(task);
   return task.wakeup == Wakeup::kTimedOut && deadline < wait.deadline ? Wakeup::kScopeExpired
                                                                       : task.wakeup;
@@ -63,21 +63,23 @@ void Scheduler::Yield(const Label& label, Location where) {
 // Time otherwise moves only when no task is ready, and a task that spins until a sleeping one acts
 // would wait for ever. The charge doubles while the spinning lasts.
 void Scheduler::ChargeForSpinning() {
+  constexpr Time kMinCharge = 1000;
+  constexpr Time kMaxCharge = 1'000'000'000;
   yields_ = 0;
-  spin_charge_ = std::clamp<Time>(2 * spin_charge_, 1000, 1'000'000'000);
+  spin_charge_ = std::clamp(2 * spin_charge_, kMinCharge, kMaxCharge);
   now_ = std::min(now_ + spin_charge_, events_.next_time());
   if (now_ > limit_) Interrupt();
 }
 
 [[gnu::always_inline]] inline void Scheduler::StepAside(TaskState& task, bool keep_place) {
-  world_.injector.AtStep(task);
-  if (task.stall == 0 || !BeginStall(task)) {
-    if (keep_place && !task.node->paused) {
-      task.phase = TaskState::Phase::kReady;
-      ready_.PushFront(task);
-    } else {
-      Enqueue(task);
-    }
+  if (task.node->step_faults != 0) hooks_.fault_point(task);
+  if (task.stall != 0) {
+    BeginStall(task);
+  } else if (keep_place && !task.node->paused) {
+    task.phase = TaskState::Phase::kReady;
+    ready_.PushFront(task);
+  } else {
+    Enqueue(task);
   }
   SwitchAway(task);
 }
@@ -91,22 +93,19 @@ void Scheduler::Enqueue(TaskState& task) {
   }
 }
 
-[[gnu::noinline]] bool Scheduler::BeginStall(TaskState& task) {
+[[gnu::noinline]] void Scheduler::BeginStall(TaskState& task) {
   const std::int64_t length = std::exchange(task.stall, 0);
-  if (world_.injector.healed()) return false;
   task.phase = TaskState::Phase::kStalled;
-  events_.Add(task, world_.injector.Outlast(Later(now_, length)));
-  if (world_.tracer.wants_events()) {
-    world_.tracer.NoteOf(task, Event::STALL, Concat("for ", Duration(length)));
-  }
-  return true;
+  events_.Add(task, ExtendQuietTime(Later(now_, length)));
+  if (watch_steps_) NoteOf(task, Event::STALL, Concat("for ", Duration(length)));
 }
 
 void Scheduler::Wake(TaskState& task, Wakeup why) {
+  assert(task.phase == TaskState::Phase::kWaiting);
   if (task.list != nullptr) task.list->Remove(task);
   events_.Remove(task);
   task.wakeup = why;
-  if (task.stall == 0 || !BeginStall(task)) Enqueue(task);
+  task.stall != 0 ? BeginStall(task) : Enqueue(task);
 }
 
 void Scheduler::Cancel(TaskState& task) {

@@ -56,7 +56,7 @@ struct Controls {
 
 // Where the calling thread's run stands.
 struct Position {
-  std::string_view node;  // Both empty between tasks.
+  std::string_view node;  // Empty, as is `task`, between tasks.
   std::string_view task;
   std::uint64_t steps = 0;
   std::int64_t time_ns = 0;

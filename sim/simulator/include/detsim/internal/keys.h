@@ -39,7 +39,7 @@ constexpr std::uint64_t KeyOf(std::uint64_t task, std::uint64_t site, std::uint3
 // One step of a path, without its occurrence: "send:renew lease".
 std::string SiteText(Verb verb, std::string_view label);
 
-// Both fail with INVALID_ARGUMENT, naming the part that is malformed.
+// Malformed text gives INVALID_ARGUMENT, naming the part that is wrong.
 absl::StatusOr<std::uint64_t> ParseTaskPath(std::string_view path);
 absl::StatusOr<std::uint64_t> ParseKey(const proto::Deviation& deviation);
 

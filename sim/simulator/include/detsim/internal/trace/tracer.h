@@ -1,0 +1,114 @@
+#ifndef DETSIM_INTERNAL_TRACE_TRACER_H_
+#define DETSIM_INTERNAL_TRACE_TRACER_H_
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "detsim/internal/controls.h"
+#include "detsim/internal/keys.h"
+#include "detsim/internal/trace.pb.h"
+#include "detsim/internal/trace/names.h"
+#include "detsim/text.h"
+
+namespace detsim::internal {
+
+using proto::Event;
+
+// A task's arrival at a site: the Action that a Decider sees, and the words for it.
+struct Visit : Action {
+  Verb verb = Verb::kWait;
+  std::uint32_t occurrence = 0;
+  std::string_view label;
+  Location where;
+};
+
+// A visit that no task makes, known by the earlier visit whose key is `parent`.
+inline Visit VisitUnder(std::uint64_t parent, std::uint64_t role, Verb verb, const Label& label,
+                        std::uint32_t occurrence) {
+  const std::uint64_t site = SiteOf(verb, label.hash());
+  return {{.key = KeyOf(parent, site, occurrence), .task = parent, .role = role, .site = site},
+          verb,
+          occurrence,
+          label.text()};
+}
+
+// "'renew lease' (visit 3)".
+std::string DescribeSite(const Visit& visit);
+
+// For the trace hash.
+inline std::uint64_t HashPayload(std::string_view bytes) {
+  std::uint64_t hash = bytes.size();
+  const auto add = [&hash](Uint128 block) {
+    hash = Mix(static_cast<std::uint64_t>(block) ^ hash, static_cast<std::uint64_t>(block >> 64));
+  };
+  Uint128 block = 0;
+  const std::size_t rest = bytes.size() % sizeof block;
+  for (std::size_t at = 0; at < bytes.size() - rest; at += sizeof block) {
+    std::memcpy(&block, &bytes[at], sizeof block);
+    add(block);
+  }
+  if (rest == 0) return hash;
+  // The last block is padded with zeros. A load of fixed size is far cheaper than another.
+  if (bytes.size() > sizeof block) {
+    std::memcpy(&block, &bytes[bytes.size() - sizeof block], sizeof block);
+    block >>= 8 * (sizeof block - rest);
+  } else {
+    std::memcpy(&block, bytes.data(), rest);
+  }
+  add(block);
+  return hash;
+}
+
+// Keeps the trace hash, counts deviations, and passes the run on to the Recorder if there is one.
+class Tracer {
+ public:
+  explicit Tracer(Recorder* recorder)
+      : recorder_(recorder), wants_events_(recorder != nullptr && recorder->WantsEvents()) {}
+
+  bool recording() const { return recorder_ != nullptr; }
+  bool wants_events() const { return wants_events_; }
+
+  std::uint64_t hash() const { return hash_; }
+  void AddToHash(std::uint64_t a, std::uint64_t b) { hash_ = Mix(hash_ + a, b); }
+  void Checkpoint(std::uint64_t step) { recorder_->OnCheckpoint(step, hash_); }
+
+  // The key of a visit that other keys will descend from. `parent` is 0 for a node.
+  std::uint64_t NamePath(std::uint64_t parent, Verb verb, std::string_view label,
+                         std::uint64_t label_hash, std::uint32_t occurrence) {
+    const std::uint64_t key = KeyOf(parent, SiteOf(verb, label_hash), occurrence);
+    if (recording()) Remember(key, parent, verb, label, occurrence);
+    return key;
+  }
+
+  const PerKind<std::uint64_t>& deviations() const { return deviations_; }
+  void CountDeviation(Kind kind) { ++deviations_[kind]; }
+
+  // Only while recording. `other_task` is the path of the task that a reordering ran, or 0.
+  void Record(const Visit& visit, const Outcome& outcome, std::int64_t time,
+              std::string_view description, std::uint64_t other_task);
+  // Only if events are wanted.
+  void Record(const Event& event) { recorder_->OnEvent(event); }
+
+ private:
+  struct PathStep {
+    std::uint64_t parent;
+    std::string text;
+  };
+
+  void Remember(std::uint64_t key, std::uint64_t parent, Verb verb, std::string_view label,
+                std::uint32_t occurrence);
+  std::string PathText(std::uint64_t key) const;
+
+  Recorder* const recorder_;
+  const bool wants_events_;
+  std::uint64_t hash_ = 0;
+  PerKind<std::uint64_t> deviations_;
+  absl::flat_hash_map<std::uint64_t, PathStep> paths_;
+};
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_INTERNAL_TRACE_TRACER_H_

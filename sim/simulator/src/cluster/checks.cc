@@ -1,0 +1,56 @@
+#include "cluster/checks.h"
+
+namespace detsim::internal {
+
+void Checks::AddAlways(Check check) {
+  if (always_.empty()) scheduler_.hooks().after_step = [this] { AfterStep(); };
+  always_.push_back(std::move(check));
+  scheduler_.Interrupt();
+}
+
+void Checks::AfterStep() {
+  for (const Check& check : always_) {
+    if (scheduler_.failed()) return;
+    const absl::Status status = check.holds();
+    if (status.ok()) continue;
+    scheduler_.Fail(check.invariant, Concat(status.message()), PlaceOf(check.where));
+  }
+}
+
+std::optional<Duration> Checks::PollEventually(Duration elapsed) {
+  std::optional<Duration> nearest;
+  for (const Check& check : eventually_) {
+    // One open deadline is reason enough to go on, so only earlier ones are worth their cost.
+    if (nearest && *nearest <= check.within) continue;
+    const absl::Status status = check.holds();
+    if (status.ok()) continue;
+    if (elapsed >= check.within) {
+      scheduler_.Fail(check.invariant,
+                      Concat(status.message(), " (", elapsed, " after the faults ended)"),
+                      PlaceOf(check.where));
+      return std::nullopt;
+    }
+    nearest = check.within;
+  }
+  return nearest;
+}
+
+void Checks::Sometimes(const Label& name, bool reached) {
+  const auto [index, is_new] = sometimes_index_.try_emplace(name.hash(), sometimes_.size());
+  if (is_new) sometimes_.push_back({name});
+  if (!reached || std::exchange(sometimes_[index->second].reached, true)) return;
+  NoteState(name.hash());
+}
+
+void Checks::NoteState(std::uint64_t hash) {
+  if (decider_ != nullptr) decider_->Reach(hash);
+}
+
+void Checks::Clear() {
+  log_observers.clear();
+  gauge_observers.clear();
+  always_.clear();
+  eventually_.clear();
+}
+
+}  // namespace detsim::internal

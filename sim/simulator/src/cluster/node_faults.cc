@@ -1,0 +1,104 @@
+// The part of a machine that decides, describes and carries out its own faults.
+
+#include <cstdlib>
+
+#include "detsim/internal/cluster/engine.h"
+#include "detsim/internal/memory_objects.h"
+
+namespace detsim::internal {
+namespace {
+
+static_assert((kStepFaults | kFatalFaults | KindsWith(KindTraits::kAtStart)) ==
+                  SetOf(Kind::kStall, Kind::kCrash, Kind::kPowerLoss, Kind::kPause,
+                        Kind::kClockJump, Kind::kClockOffset, Kind::kClockDrift),
+              "this file must handle each fault of a node");
+
+std::string DescribeClockFault(std::string_view node, const Outcome& outcome) {
+  const std::int64_t size = std::abs(outcome.amount);
+  if (outcome.kind == Kind::kClockDrift) {
+    return Concat("skewed  ", node, "'s clocks to run ", size, " ppm ",
+                  outcome.amount < 0 ? "slow" : "fast");
+  }
+  return Concat(outcome.kind == Kind::kClockJump ? "jumped  " : "skewed  ", node,
+                "'s wall clock to ", Duration(size), outcome.amount < 0 ? " behind" : " ahead");
+}
+
+std::string DescribeStall(const TaskState& task) {
+  return Concat("stalled  ", FullNameOf(task), " for ", Duration(task.stall),
+                task.verb == Verb::kWait ? " after waiting at " : " at ", DescribeSite(task));
+}
+
+}  // namespace
+
+void Machine::SkewClock() {
+  if (!engine.injector.injecting()) return;
+  const auto decide = [this](Kind fault, const Label& label) -> std::int64_t {
+    if ((engine.injector.FaultsOn(*this) & SetOf(fault)) == 0) return 0;
+    const std::uint64_t path = engine.tracer.NamePath(0, Verb::kSpawn, name, name_hash, 1);
+    Visit visit = VisitUnder(path, RoleOf(name), Verb::kChoose, label, 1);
+    visit.where = added_at;
+    const auto describe = [this](const Outcome& it) { return DescribeClockFault(name, it); };
+    return engine.injector.Decide(visit, *this, SetOf(fault), {}, describe).amount;
+  };
+  clock.drift = decide(Kind::kClockDrift, "clock drift");
+  if (const std::int64_t offset = decide(Kind::kClockOffset, "clock offset"))
+    SetClockOffset(offset);
+}
+
+void Machine::AtStep(TaskState& task) {
+  Scheduler& scheduler = engine.scheduler;
+  // With nothing due later, a stall does no more than a reordering can. Memory accesses are so many
+  // that stalls at them would take the order of threads out of the strategy's hands.
+  if (IsMemory(task.object) && scheduler.events().next_time() == kEndOfTime) return;
+  const Outcome outcome =
+      engine.injector.Ask(task, step_faults, engine.injector.ProfileOf(*this).limit);
+  if (outcome.kind == Kind::kPlain) [[likely]]
+    return;
+  const bool recording = engine.tracer.recording();
+  if (outcome.kind == Kind::kStall) {
+    task.stall = outcome.amount;
+    if (recording) scheduler.NoteDeviation(task, *this, outcome, DescribeStall(task));
+  } else if (outcome.kind == Kind::kClockJump) {
+    if (recording) scheduler.NoteDeviation(task, *this, outcome, DescribeClockFault(name, outcome));
+    SetClockOffset(outcome.amount);
+  } else {
+    CrashOrPause(task, outcome, [&] {
+      return Concat(outcome.detail == 0 ? "as" : Concat(Duration(outcome.detail), " after"), " ",
+                    task.name, " reached ", DescribeSite(task));
+    });
+  }
+}
+
+void Machine::CrashOrPause(const Visit& visit, const Outcome& outcome,
+                           absl::FunctionRef<std::string()> when) {
+  Scheduler& scheduler = engine.scheduler;
+  if (engine.tracer.recording()) {
+    const char* verb = outcome.kind == Kind::kCrash ? "crashed  " : "paused  ";
+    if (outcome.kind == Kind::kPowerLoss) verb = "powered off  ";
+    scheduler.NoteDeviation(visit, *this, outcome,
+                            Concat(verb, name, " for ", Duration(outcome.amount), ", ", when()));
+  }
+  const Time delay = outcome.detail;
+  if (delay <= 0) return BeginOutage(outcome.kind, outcome.amount);
+  scheduler.At(Later(scheduler.now(), delay), [this, outcome, in_life = life] {
+    if (!engine.injector.healed() && up && life == in_life)
+      BeginOutage(outcome.kind, outcome.amount);
+  });
+}
+
+void Machine::BeginOutage(Kind fault, Time length) {
+  if (fault == Kind::kPause && paused) return;
+  engine.scheduler.At(Later(engine.scheduler.now(), length), [this, begun = changes + 1] {
+    if (changes == begun) Recover();
+  });
+  restart_owed = fault != Kind::kPause;
+  if (fault == Kind::kPause) return Pause();
+  fault == Kind::kPowerLoss ? PowerOff(Unsynced::kUpToTheSearch) : Crash();
+}
+
+void Machine::Recover() {
+  Resume();
+  if (restart_owed) Start();
+}
+
+}  // namespace detsim::internal
