@@ -18,8 +18,10 @@ absl::StatusOr<std::vector<Index>> ListIndexes(const Context& context, const Lab
                                                cassandra::Consistency consistency) {
   const cassandra::Query query{
       .table = kIndexCatalog, .partition = table, .consistency = consistency};
-  DETSIM_ASSIGN_OR_RETURN(std::vector<Index> indexes,
-                          context.db.ReadAs<Index::FromRow>(label, query));
+  DETSIM_ASSIGN_OR_RETURN(const std::vector<cassandra::Row> rows, context.db.Read(label, query));
+  std::vector<Index> indexes;
+  indexes.reserve(rows.size());
+  for (const cassandra::Row& row : rows) indexes.push_back(Index::FromRow(row));
   std::erase_if(indexes, [](const Index& index) { return index.id.empty(); });
   return indexes;
 }

@@ -22,8 +22,8 @@ constexpr std::string_view kDefinitions = "AttributeDefinitions";
 constexpr std::string_view kUpdates = "GlobalSecondaryIndexUpdates";
 
 // DynamoDB's limits.
-constexpr int kMostGlobalIndexes = 20;
-constexpr int kMostLocalIndexes = 5;
+constexpr int kMaxGlobalIndexes = 20;
+constexpr int kMaxLocalIndexes = 5;
 
 bool IsIndexName(std::string_view name) {
   return name.size() >= 3 && name.size() <= 255 && std::ranges::all_of(name, [](char c) {
@@ -69,7 +69,7 @@ absl::Status CheckSpec(const Schema& schema, const IndexSpec& spec, bool local) 
 absl::Status AddIndex(Schema& schema, const IndexSpec& spec, const Definitions& definitions,
                       bool local, std::string_view parameter) {
   DETSIM_RETURN_IF_ERROR(CheckSpec(schema, spec, local));
-  const int most = local ? kMostLocalIndexes : kMostGlobalIndexes;
+  const int most = local ? kMaxLocalIndexes : kMaxGlobalIndexes;
   const auto alike = [&](const Index& index) { return index.has_partition_key() != local; };
   if (std::count_if(schema.indexes().begin(), schema.indexes().end(), alike) >= most) {
     return LimitExceededException(parameter, Concat("a table has at most ", most, " of these"));

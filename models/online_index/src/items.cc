@@ -8,8 +8,8 @@ namespace detsim::online_index {
 
 absl::InlinedVector<KeyPart, 2> KeyPartsOf(const Index& index) {
   absl::InlinedVector<KeyPart, 2> parts;
-  if (index.has_partition_key()) parts.push_back({index.partition_key(), kLongestPartitionKey});
-  if (index.has_sort_key()) parts.push_back({index.sort_key(), kLongestSortKey});
+  if (index.has_partition_key()) parts.push_back({index.partition_key(), kMaxPartitionKeyBytes});
+  if (index.has_sort_key()) parts.push_back({index.sort_key(), kMaxSortKeyBytes});
   return parts;
 }
 

@@ -83,12 +83,12 @@ absl::Status HandleReadIndex(const Context& context, const ReadIndex& request, I
 }
 
 absl::Status CheckItemKey(const ItemKey& key) {
-  if (!key.partition().empty() && key.partition().size() <= kLongestPartitionKey &&
-      key.sort().size() <= kLongestSortKey) {
+  if (!key.partition().empty() && key.partition().size() <= kMaxPartitionKeyBytes &&
+      key.sort().size() <= kMaxSortKeyBytes) {
     return absl::OkStatus();
   }
-  return ValidationException("Key", "needs a partition key of 1 to ", kLongestPartitionKey,
-                             " bytes, and a sort key of at most ", kLongestSortKey);
+  return ValidationException("Key", "needs a partition key of 1 to ", kMaxPartitionKeyBytes,
+                             " bytes, and a sort key of at most ", kMaxSortKeyBytes);
 }
 
 absl::StatusOr<BaseRow> ReadBaseRow(const Context& context, const Label& label,

@@ -14,8 +14,8 @@ namespace detsim::online_index {
 // Repeats `attempt` until it succeeds, backing off from 1 s to 60 s. Fails only if interrupted.
 inline absl::Status Persist(Env& env, absl::FunctionRef<absl::Status()> attempt,
                             Location where = Location::current()) {
-  constexpr Duration kLongestPause = std::chrono::seconds(60);
-  for (Duration pause = std::chrono::seconds(1);; pause = std::min(2 * pause, kLongestPause)) {
+  constexpr Duration kMaxPause = std::chrono::seconds(60);
+  for (Duration pause = std::chrono::seconds(1);; pause = std::min(2 * pause, kMaxPause)) {
     absl::Status status = attempt();
     if (status.ok()) return status;
     env.Log({Severity::kWarning, where}, "retrying in ", pause, " after ", status);

@@ -32,14 +32,14 @@ class Ring {
   }
 
   std::uint64_t ShardOf(cassandra::Token token) const {
-    return std::min((static_cast<std::uint64_t>(token) - kLeast - 1) / width_, shards_ - 1);
+    return std::min((static_cast<std::uint64_t>(token) - kMinToken - 1) / width_, shards_ - 1);
   }
 
  private:
-  static constexpr std::uint64_t kLeast = std::uint64_t{1} << 63;
+  static constexpr std::uint64_t kMinToken = std::uint64_t{1} << 63;
 
   cassandra::Token StartOf(std::uint64_t shard) const {
-    return static_cast<cassandra::Token>(kLeast + shard * width_);
+    return static_cast<cassandra::Token>(kMinToken + shard * width_);
   }
 
   std::uint64_t shards_;

@@ -18,7 +18,7 @@ namespace {
 
 constexpr Duration kAnnounceTimeout = std::chrono::seconds(2);
 constexpr Duration kAgreementTimeout = std::chrono::seconds(10);
-constexpr int kMostPublishAttempts = 10;
+constexpr int kMaxPublishAttempts = 10;
 
 absl::StatusOr<Schema> ReadSchema(const Context& context, const Label& label) {
   DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
@@ -101,7 +101,7 @@ absl::Status HandleCreateTable(const Context& context, const CreateTable& reques
 
 absl::Status HandleUpdateTable(const Context& context, const UpdateTable& request,
                                TableChanged& reply) {
-  for (int attempt = 0; attempt < kMostPublishAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kMaxPublishAttempts; ++attempt) {
     // 1. Validate.
     DETSIM_ASSIGN_OR_RETURN(const Schema old, ReadSchema(context, "read schema"));
     DETSIM_ASSIGN_OR_RETURN(const Schema next, NextSchema(old, request, context.behaviour));

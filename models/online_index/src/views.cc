@@ -12,7 +12,7 @@ namespace detsim::online_index {
 namespace {
 
 // Cassandra's own limit.
-constexpr std::size_t kLongestStorableKey = 65535;
+constexpr std::size_t kMaxStorableKeyBytes = 65535;
 
 absl::Status CheckType(const Attribute& attribute, const AttributeDefinition& definition,
                        std::string_view user) {
@@ -34,7 +34,7 @@ bool Qualifies(const Behaviour& behaviour, const Attribute& attribute, const Key
   if (behaviour.skip_wrong_types && attribute.type() != part.definition.type()) return false;
   if (behaviour.skip_empty_keys && attribute.value().empty()) return false;
   if (behaviour.skip_oversize_keys && attribute.value().size() > part.longest) return false;
-  return !behaviour.skip_unstorable_keys || attribute.value().size() <= kLongestStorableKey;
+  return !behaviour.skip_unstorable_keys || attribute.value().size() <= kMaxStorableKeyBytes;
 }
 
 }  // namespace

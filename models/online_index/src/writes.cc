@@ -17,7 +17,7 @@ namespace detsim::online_index {
 namespace {
 
 constexpr Duration kForwardTimeout = std::chrono::seconds(15);
-constexpr std::size_t kLargestItem = std::size_t{400} * 1024;
+constexpr std::size_t kMaxItemBytes = std::size_t{400} * 1024;
 
 absl::Status CheckWrite(const WriteItem& request) {
   DETSIM_RETURN_IF_ERROR(CheckItemKey(request.key()));
@@ -93,8 +93,8 @@ absl::Status Writer::ApplyUnderLock(const WriteItem& request) {
   // 2. Read the old row, and log it.
   DETSIM_ASSIGN_OR_RETURN(BaseRow old, ReadBaseRow(context_, "read old row", request.key()));
   BaseRow next = RowAfter(request, old, schema, env_.WallNow());
-  if (next.item.ByteSizeLong() > kLargestItem) {
-    return ValidationException("Item", "would be larger than ", kLargestItem, " bytes");
+  if (next.item.ByteSizeLong() > kMaxItemBytes) {
+    return ValidationException("Item", "would be larger than ", kMaxItemBytes, " bytes");
   }
   const bool logged = context_.behaviour.log_writes;
   if (logged) {

@@ -26,7 +26,7 @@ absl::StatusOr<bool> BelongsToRunningSegment(const Process& process, std::string
 
 absl::Status CheckIdle(Process& process, jmx::Connection& replica) {
   DETSIM_ASSIGN_OR_RETURN(const jmx::Activity activity, replica.Inspect());
-  if (activity.pending_compactions() > kMostPendingCompactions) {
+  if (activity.pending_compactions() > kMaxPendingCompactions) {
     process.env.Sometimes("a replica is busy compacting");
     return absl::UnavailableError(
         Concat(replica.host(), " has ", activity.pending_compactions(), " pending compactions"));

@@ -25,19 +25,24 @@ auto WithRetries(Statement statement) {
   }
 }
 
-template <auto kDecode>
-auto Select(const cassandra::Client& client, const Label& label, const cassandra::Query& query) {
-  return WithRetries([&] { return client.ReadAs<kDecode>(label, query); });
+template <class Record>
+absl::StatusOr<std::vector<Record>> Select(
+    const cassandra::Decoder<Record>& decoder, const cassandra::Client& client, const Label& label,
+    const cassandra::Query& query, std::optional<std::string_view> clustering = std::nullopt) {
+  const auto answer = WithRetries([&] { return client.Fetch(label, query, clustering); });
+  if (!answer.ok()) return answer.status();
+  return decoder.Decode(*answer);
 }
 
-template <auto kDecode>
-absl::StatusOr<cassandra::Decoded<kDecode>> GetExisting(const cassandra::Client& client,
-                                                        const Label& label,
-                                                        const cassandra::Key& key) {
-  DETSIM_ASSIGN_OR_RETURN(auto value,
-                          WithRetries([&] { return client.GetAs<kDecode>(label, key); }));
-  if (!value) return absl::NotFoundError(Concat(label.text(), " found no row"));
-  return *std::move(value);
+template <class Record>
+absl::StatusOr<Record> GetExisting(const cassandra::Decoder<Record>& decoder,
+                                   const cassandra::Client& client, const Label& label,
+                                   const cassandra::Key& key) {
+  DETSIM_ASSIGN_OR_RETURN(
+      std::vector<Record> found,
+      Select(decoder, client, label, {key.table, key.partition}, key.clustering));
+  if (found.empty()) return absl::NotFoundError(Concat(label.text(), " found no row"));
+  return std::move(found.front());
 }
 
 std::uint32_t NumberOf(const Row& row) { return NumberIn(row.partition); }
@@ -57,15 +62,19 @@ cassandra::Write WriteOfLease(const Lease& lease) {
 }  // namespace
 
 Store::Store(Env& env, const Config& config, const Behaviour& behaviour)
-    : env_(env), behaviour_(behaviour), client_(env, config.cassandra) {}
+    : env_(env),
+      behaviour_(behaviour),
+      client_(env, config.cassandra),
+      runs_(DecodeRun),
+      segments_(DecodeSegment),
+      numbers_(NumberOf) {}
 
 absl::StatusOr<Run> Store::ReadRun(RunId id) const {
-  return GetExisting<DecodeRun>(client_, "read run", {kRuns, Concat(id)});
+  return GetExisting(runs_, client_, "read run", {kRuns, Concat(id)});
 }
 
 absl::StatusOr<std::vector<Run>> Store::ListRuns() const {
-  return Select<DecodeRun>(client_, "list runs",
-                           {.table = kRuns, .consistency = Consistency::kOne});
+  return Select(runs_, client_, "list runs", {.table = kRuns, .consistency = Consistency::kOne});
 }
 
 absl::StatusOr<bool> Store::FinishRun(RunId id) const {
@@ -76,9 +85,8 @@ absl::StatusOr<bool> Store::FinishRun(RunId id) const {
 }
 
 absl::StatusOr<Segment> Store::ReadSegment(const Label& label, RunId run, SegmentId id) const {
-  DETSIM_ASSIGN_OR_RETURN(
-      Segment segment,
-      GetExisting<DecodeSegment>(client_, label, {kSegments, Concat(run), Concat(id)}));
+  DETSIM_ASSIGN_OR_RETURN(Segment segment, GetExisting(segments_, client_, label,
+                                                       {kSegments, Concat(run), Concat(id)}));
   DETSIM_RETURN_IF_ERROR(Check(segment));
   return segment;
 }
@@ -86,9 +94,8 @@ absl::StatusOr<Segment> Store::ReadSegment(const Label& label, RunId run, Segmen
 absl::StatusOr<std::vector<Segment>> Store::ListSegments(RunId run) const {
   DETSIM_ASSIGN_OR_RETURN(
       std::vector<Segment> segments,
-      Select<DecodeSegment>(
-          client_, "list segments",
-          {.table = kSegments, .partition = Concat(run), .consistency = Consistency::kOne}));
+      Select(segments_, client_, "list segments",
+             {.table = kSegments, .partition = Concat(run), .consistency = Consistency::kOne}));
   for (const Segment& segment : segments) DETSIM_RETURN_IF_ERROR(Check(segment));
   return segments;
 }
@@ -123,8 +130,8 @@ absl::Status Store::Release(const Lease& lease) const {
 
 absl::StatusOr<std::set<SegmentId>> Store::ListLeases() const {
   DETSIM_ASSIGN_OR_RETURN(const std::vector<SegmentId> leased,
-                          Select<NumberOf>(client_, "list leases",
-                                           {.table = kLeases, .consistency = Consistency::kOne}));
+                          Select(numbers_, client_, "list leases",
+                                 {.table = kLeases, .consistency = Consistency::kOne}));
   return std::set<SegmentId>(leased.begin(), leased.end());
 }
 
@@ -133,15 +140,15 @@ absl::Status Store::SaveHeartbeat(std::string_view process, Duration lasts) cons
 }
 
 absl::StatusOr<std::size_t> Store::CountProcesses() const {
-  DETSIM_ASSIGN_OR_RETURN(
-      const auto rows, Select<NumberOf>(client_, "count processes",
-                                        {.table = kProcesses, .consistency = Consistency::kOne}));
+  DETSIM_ASSIGN_OR_RETURN(const auto rows,
+                          Select(numbers_, client_, "count processes",
+                                 {.table = kProcesses, .consistency = Consistency::kOne}));
   return rows.size();
 }
 
 absl::StatusOr<int> Store::SchemaVersion() const {
   DETSIM_ASSIGN_OR_RETURN(const auto scripts,
-                          Select<NumberOf>(client_, "read schema version", {.table = kMigrations}));
+                          Select(numbers_, client_, "read schema version", {.table = kMigrations}));
   return scripts.empty() ? 0 : static_cast<int>(std::ranges::max(scripts));
 }
 

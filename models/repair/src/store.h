@@ -2,6 +2,7 @@
 #define DETSIM_REPAIR_STORE_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "detsim/cassandra/client.h"
+#include "detsim/cassandra/decoder.h"
 #include "detsim/env.h"
 #include "detsim/repair/behaviour.h"
 #include "detsim/repair/reaper.h"
@@ -88,6 +90,9 @@ class Store {
   Env& env_;
   const Behaviour& behaviour_;
   cassandra::Client client_;
+  cassandra::Decoder<Run> runs_;
+  cassandra::Decoder<Segment> segments_;
+  cassandra::Decoder<std::uint32_t> numbers_;
 };
 
 }  // namespace detsim::repair

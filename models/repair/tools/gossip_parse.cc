@@ -25,7 +25,7 @@ namespace detsim::repair {
 namespace {
 
 constexpr int kBadInput = 2;
-constexpr std::size_t kMostMebibytes = 256;
+constexpr std::size_t kMaxMebibytes = 256;
 constexpr std::string_view kUsage =
     "Usage: gossip-parse FILE\n"
     "Prints the endpoints in the output of `nodetool gossipinfo` as a JSON array.\n"
@@ -36,8 +36,8 @@ absl::StatusOr<std::string> ReadAll(std::FILE* file) {
   std::array<char, 1 << 16> chunk{};
   while (const std::size_t size = std::fread(chunk.data(), 1, chunk.size(), file)) {
     bytes.append(chunk.data(), size);
-    if (bytes.size() > kMostMebibytes << 20) {
-      return absl::OutOfRangeError(Concat("larger than the limit of ", kMostMebibytes, " MiB"));
+    if (bytes.size() > kMaxMebibytes << 20) {
+      return absl::OutOfRangeError(Concat("larger than the limit of ", kMaxMebibytes, " MiB"));
     }
   }
   if (std::ferror(file) != 0) return absl::UnavailableError(std::strerror(errno));

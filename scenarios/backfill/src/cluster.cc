@@ -23,7 +23,7 @@ cassandra::Storage& AddCassandra(Sim& sim) {
   storage.CreateTable(kTableCatalog);
   storage.CreateTable(kIndexCatalog);
   sim.AddNode("cassandra", [&storage](Env& env) {
-    cassandra::Serve(env, storage, {.longest_write_delay = kLongestFault}).IgnoreError();
+    cassandra::Serve(env, storage, {.max_write_delay = kMaxFaultLength}).IgnoreError();
   });
   return storage;
 }
@@ -81,7 +81,7 @@ void AllowAllFaults(Sim& sim) {
   sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("server-*") |
              Crashes("cassandra") | Pauses("server-*") | Stalls("server-*") | ClockOffsets() |
              ClockJumps() | ClockDrift())
-                .UpTo(kLongestFault));
+                .UpTo(kMaxFaultLength));
 }
 
 }  // namespace detsim::backfill

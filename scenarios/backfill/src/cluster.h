@@ -20,7 +20,7 @@ using workload::Op;
 using workload::Setup;
 
 // Past the 120 s after which a build counts as abandoned.
-inline constexpr Duration kLongestFault = std::chrono::seconds(200);
+inline constexpr Duration kMaxFaultLength = std::chrono::seconds(200);
 
 // Numbers count from 0, and names from 1: "server-1", "1", "table1".
 std::string ServerName(std::uint32_t server);

@@ -14,7 +14,7 @@ namespace {
 
 // A claim may land one fault late, by a clock that is ahead, and be judged by one that is behind.
 // It goes stale in 120 s and is noticed within 60 more. Then a sweep and a poll may follow.
-constexpr Duration kTimeToSettle = 3 * kLongestFault + std::chrono::seconds(180 + 60 + 120);
+constexpr Duration kTimeToSettle = 3 * kMaxFaultLength + std::chrono::seconds(180 + 60 + 120);
 
 absl::Status AllActive(const cassandra::Storage& storage) {
   if (!storage.settled()) return absl::InternalError("a late write has yet to land");

@@ -14,13 +14,13 @@
 namespace detsim::backfill {
 namespace {
 
-constexpr std::uint32_t kMostServers = 8;
-constexpr std::uint32_t kMostAccounts = 16;
-constexpr std::uint32_t kMostItems = 100'000;
-constexpr std::uint32_t kLargestPage = 5'000;
-constexpr std::uint32_t kMostQueuePartitions = 16;
+constexpr std::uint32_t kMaxServers = 8;
+constexpr std::uint32_t kMaxAccounts = 16;
+constexpr std::uint32_t kMaxItems = 100'000;
+constexpr std::uint32_t kMaxPageSize = 5'000;
+constexpr std::uint32_t kMaxQueuePartitions = 16;
 constexpr std::uint32_t kPassIntervalMs = 60'000;
-constexpr std::uint32_t kLongestDelayMs = 3'600'000;
+constexpr std::uint32_t kMaxDelayMs = 3'600'000;
 
 // Which indexes exist if every operation so far succeeds.
 struct Expected {
@@ -101,16 +101,16 @@ bool CanRunSetup(const Setup& setup) {
   const auto can_run = [&](const Setup::Server& server) {
     return server.scope() <= setup.extra_accounts() && server.uptime_ms() < kPassIntervalMs;
   };
-  return !setup.servers().empty() && std::cmp_less_equal(setup.servers_size(), kMostServers) &&
+  return !setup.servers().empty() && std::cmp_less_equal(setup.servers_size(), kMaxServers) &&
          std::all_of(setup.servers().begin(), setup.servers().end(), can_run) &&
-         setup.extra_accounts() < kMostAccounts && setup.items() <= kMostItems &&
-         setup.extra_page_size() < kLargestPage &&
-         setup.extra_queue_partitions() < kMostQueuePartitions;
+         setup.extra_accounts() < kMaxAccounts && setup.items() <= kMaxItems &&
+         setup.extra_page_size() < kMaxPageSize &&
+         setup.extra_queue_partitions() < kMaxQueuePartitions;
 }
 
 bool CanRunOp(const Expected& expected, const Op& op) {
   return Op::Kind_IsValid(op.kind()) && Op::Colour_IsValid(op.colour()) &&
-         op.delay_ms() <= kLongestDelayMs &&
+         op.delay_ms() <= kMaxDelayMs &&
          std::cmp_less(op.server(), expected.setup.servers_size()) &&
          op.account() <= expected.setup.extra_accounts();
 }
@@ -162,12 +162,12 @@ std::string DescribeSetup(const Setup& setup) {
 std::vector<Parameter> WorkloadParameters() {
   return {
       {"operations", "The most operations in a run", 24, 1, 10'000},
-      {"servers", "The most servers", 3, 1, kMostServers},
-      {"accounts", "The most accounts", 2, 1, kMostAccounts},
-      {"items", "The most items that a table starts with", 9, 0, kMostItems},
-      {"page_size", "The most rows in a backfill's page (upstream: 500)", 4, 1, kLargestPage},
+      {"servers", "The most servers", 3, 1, kMaxServers},
+      {"accounts", "The most accounts", 2, 1, kMaxAccounts},
+      {"items", "The most items that a table starts with", 9, 0, kMaxItems},
+      {"page_size", "The most rows in a backfill's page (upstream: 500)", 4, 1, kMaxPageSize},
       {"queue_partitions", "The most partitions of a queue (upstream: 4)", 2, 1,
-       kMostQueuePartitions},
+       kMaxQueuePartitions},
   };
 }
 

@@ -109,10 +109,10 @@ void AllowAllFaults(Sim& sim) {
   for (const std::string_view nodes : {"node-*", "database"}) {
     sim.Allow((MessageLoss(nodes) | Duplicates(nodes) | Delays(nodes) | Partitions(nodes) |
                OneWayPartitions(nodes))
-                  .UpTo(kLongestHoldUp));
+                  .UpTo(kMaxFaultLength));
   }
   for (const std::string_view nodes : {"manager", "node-*"}) {
-    sim.Allow((Crashes(nodes) | Pauses(nodes) | Stalls(nodes)).UpTo(kLongestHoldUp));
+    sim.Allow((Crashes(nodes) | Pauses(nodes) | Stalls(nodes)).UpTo(kMaxFaultLength));
   }
 }
 

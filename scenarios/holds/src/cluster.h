@@ -20,7 +20,7 @@
 
 namespace detsim::holds {
 
-inline constexpr Duration kLongestHoldUp = std::chrono::minutes(10);
+inline constexpr Duration kMaxFaultLength = std::chrono::minutes(10);
 
 std::string NodeNameOf(std::uint32_t index);
 std::string BucketNameOf(std::uint32_t index);

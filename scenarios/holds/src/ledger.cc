@@ -58,7 +58,7 @@ void Ledger::NoteIntrusion(const std::string& object) { intrusions_[object] = si
 
 bool Ledger::Intruded(const std::string& object) const {
   const auto found = intrusions_.find(object);
-  return found != intrusions_.end() && sim_.Now() - found->second <= kLongestHoldUp;
+  return found != intrusions_.end() && sim_.Now() - found->second <= kMaxFaultLength;
 }
 
 std::string Ledger::WhyVanished(const Part& part, std::string_view dir,

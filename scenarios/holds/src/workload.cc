@@ -16,9 +16,9 @@ using workload::Op;
 using workload::Setup;
 
 constexpr std::uint32_t kDay = 24 * 3600;
-constexpr std::uint32_t kMostNodes = 200;
-constexpr std::uint32_t kMostOfAnything = 64;
-constexpr std::uint32_t kLongestSeconds = 60 * kDay;
+constexpr std::uint32_t kMaxNodes = 200;
+constexpr std::uint32_t kMaxCount = 64;
+constexpr std::uint32_t kMaxDelaySeconds = 60 * kDay;
 
 std::uint32_t NodesIn(const Setup& setup) { return 1 + setup.extra_nodes() + setup.dc2_nodes(); }
 
@@ -135,18 +135,17 @@ Op DrawOp(Dice& dice, const Setup& setup) {
 }
 
 bool CanRunSetup(const Setup& setup) {
-  return setup.extra_nodes() < kMostNodes && setup.dc2_nodes() < kMostNodes - setup.extra_nodes() &&
-         setup.extra_tables() < kMostOfAnything && setup.extra_tasks() < kMostOfAnything &&
-         setup.extra_retention_days() < kMostOfAnything && setup.keep_days() < kMostOfAnything &&
-         setup.extra_keep_count() < kMostOfAnything &&
-         (!setup.second_bucket() || setup.dc2_nodes() > 0);
+  return setup.extra_nodes() < kMaxNodes && setup.dc2_nodes() < kMaxNodes - setup.extra_nodes() &&
+         setup.extra_tables() < kMaxCount && setup.extra_tasks() < kMaxCount &&
+         setup.extra_retention_days() < kMaxCount && setup.keep_days() < kMaxCount &&
+         setup.extra_keep_count() < kMaxCount && (!setup.second_bucket() || setup.dc2_nodes() > 0);
 }
 
 bool CanRunOp(const Setup& setup, const Op& op) {
-  if (op.delay_seconds() > kLongestSeconds) return false;
+  if (op.delay_seconds() > kMaxDelaySeconds) return false;
   switch (op.kind_case()) {
     case Op::kBackup:
-      return op.backup().task() <= setup.extra_tasks() && op.backup().retries() < kMostOfAnything;
+      return op.backup().task() <= setup.extra_tasks() && op.backup().retries() < kMaxCount;
     case Op::kWrite:
       return op.write().table() <= setup.extra_tables();
     case Op::kDropTable:
@@ -156,7 +155,7 @@ bool CanRunOp(const Setup& setup, const Op& op) {
     case Op::kDeleteTask:
       return op.delete_task().task() > 0 && op.delete_task().task() <= setup.extra_tasks();
     case Op::kOutage:
-      return op.outage().node() < NodesIn(setup) && op.outage().seconds() <= kLongestSeconds;
+      return op.outage().node() < NodesIn(setup) && op.outage().seconds() <= kMaxDelaySeconds;
     case Op::kIntrude:
       return Op::Intrude::Area_IsValid(op.intrude().area());
     default:
@@ -239,7 +238,7 @@ std::string DescribeOp(const Op& op) {
 
 std::vector<Parameter> WorkloadParameters() {
   return {{"operations", "The most operations in a run", 12, 1, 200},
-          {"nodes", "The most Scylla nodes", 3, 1, kMostNodes}};
+          {"nodes", "The most Scylla nodes", 3, 1, kMaxNodes}};
 }
 
 WorkloadSource Workloads() {

@@ -94,7 +94,7 @@ cassandra::Storage& AddCassandra(Sim& sim) {
   auto& storage = sim.Make<cassandra::Storage>();
   for (const std::string_view table : kSystemTables) storage.CreateTable(table);
   sim.AddNode("cassandra", [&storage](Env& env) {
-    cassandra::Serve(env, storage, {.longest_write_delay = kLongestFault}).IgnoreError();
+    cassandra::Serve(env, storage, {.max_write_delay = kMaxFaultLength}).IgnoreError();
   });
   return storage;
 }
@@ -174,7 +174,7 @@ void AllowAllFaults(Sim& sim) {
   sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("node-*") |
              Crashes("cassandra") | Pauses("node-*") | Stalls("node-*") | ClockOffsets() |
              ClockJumps() | ClockDrift())
-                .UpTo(kLongestFault));
+                .UpTo(kMaxFaultLength));
 }
 
 }  // namespace detsim::online_index

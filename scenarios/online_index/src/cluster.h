@@ -16,7 +16,7 @@
 namespace detsim::online_index {
 
 // Past the longest back-off, of 60 s.
-inline constexpr Duration kLongestFault = std::chrono::seconds(100);
+inline constexpr Duration kMaxFaultLength = std::chrono::seconds(100);
 
 // Numbers count from 0, and names from 1: "node-1", "gsi-1", "p1/1".
 std::string NodeName(std::uint32_t node);

@@ -31,10 +31,10 @@ bool SameItem(const std::optional<Item>& a, const std::optional<Item>& b) {
 }
 
 std::string AttributeText(const Attribute& attribute) {
-  constexpr std::size_t kLongestShown = 16;
+  constexpr std::size_t kMaxShownBytes = 16;
   const std::string& value = attribute.value();
-  const std::string shown = value.size() > kLongestShown ? Concat(value.size(), " bytes")
-                            : attribute.type() == NUMBER ? value
+  const std::string shown = value.size() > kMaxShownBytes ? Concat(value.size(), " bytes")
+                            : attribute.type() == NUMBER  ? value
                                                          : Concat("\"", absl::CEscape(value), "\"");
   return Concat(attribute.name(), ": ", attribute.type() == BINARY ? "binary " : "", shown);
 }

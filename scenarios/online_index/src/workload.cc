@@ -21,14 +21,14 @@ using workload::Setup;
 using workload::Value;
 using workload::Values;
 
-constexpr std::uint32_t kMostNodes = 8;
-constexpr std::uint32_t kMostShards = 16;
-constexpr std::uint32_t kMostItems = 1'000;
-constexpr std::uint32_t kLargestPage = 1'024;
-constexpr std::uint32_t kMostPolls = 1'000;
+constexpr std::uint32_t kMaxNodes = 8;
+constexpr std::uint32_t kMaxShards = 16;
+constexpr std::uint32_t kMaxItems = 1'000;
+constexpr std::uint32_t kMaxPageSize = 1'024;
+constexpr std::uint32_t kMaxPolls = 1'000;
 constexpr std::uint32_t kIndexNames = 3;
 constexpr std::uint32_t kSchemaPollMs = kSchemaPoll / std::chrono::milliseconds(1);
-constexpr std::uint32_t kLongestDelayMs = 3'600'000;
+constexpr std::uint32_t kMaxDelayMs = 3'600'000;
 
 // Which global indexes exist if every operation so far succeeds.
 struct Expected {
@@ -120,16 +120,16 @@ bool AreKnown(const Values& values) {
 
 bool CanRunSetup(const Setup& setup) {
   const auto in_phase = [](const Setup::Node& node) { return node.uptime_ms() < kSchemaPollMs; };
-  return !setup.nodes().empty() && std::cmp_less_equal(setup.nodes_size(), kMostNodes) &&
+  return !setup.nodes().empty() && std::cmp_less_equal(setup.nodes_size(), kMaxNodes) &&
          std::all_of(setup.nodes().begin(), setup.nodes().end(), in_phase) &&
-         setup.extra_shards() < kMostShards && setup.extra_page_size() < kLargestPage &&
-         std::cmp_less_equal(setup.items_size(), kMostItems) &&
+         setup.extra_shards() < kMaxShards && setup.extra_page_size() < kMaxPageSize &&
+         std::cmp_less_equal(setup.items_size(), kMaxItems) &&
          std::all_of(setup.items().begin(), setup.items().end(), AreKnown);
 }
 
 bool CanRunOp(const Expected& expected, const Op& op) {
   return Op::Kind_IsValid(op.kind()) && workload::Keys_IsValid(op.keys()) &&
-         AreKnown(op.values()) && op.delay_ms() <= kLongestDelayMs && op.polls() <= kMostPolls &&
+         AreKnown(op.values()) && op.delay_ms() <= kMaxDelayMs && op.polls() <= kMaxPolls &&
          std::cmp_less(op.node(), expected.setup.nodes_size());
 }
 
@@ -178,11 +178,11 @@ std::string DescribeSetup(const Setup& setup) {
 std::vector<Parameter> WorkloadParameters() {
   return {
       {"operations", "The most operations in a run", 24, 1, 10'000},
-      {"nodes", "The most nodes", 3, 1, kMostNodes},
-      {"shards", "The most shards of a node", 2, 1, kMostShards},
-      {"items", "The most items that the table starts with", 10, 0, kMostItems},
+      {"nodes", "The most nodes", 3, 1, kMaxNodes},
+      {"shards", "The most shards of a node", 2, 1, kMaxShards},
+      {"items", "The most items that the table starts with", 10, 0, kMaxItems},
       {"page_size", "The most rows that a builder reads at once (upstream: 128)", 4, 1,
-       kLargestPage},
+       kMaxPageSize},
   };
 }
 

@@ -12,16 +12,16 @@ using std::chrono::milliseconds;
 using workload::Op;
 using workload::Setup;
 
-constexpr std::uint32_t kMostNodes = 16;
+constexpr std::uint32_t kMaxNodes = 16;
 // A repair that outlasts the worker's timeout of 30 minutes could never finish.
-constexpr std::uint32_t kLongestMs = 15 * 60'000;
+constexpr std::uint32_t kMaxDelayMs = 15 * 60'000;
 
 std::uint32_t NodesIn(const Setup& setup) { return 1 + setup.extra_nodes(); }
 std::uint32_t RunsIn(const Setup& setup) { return setup.second_run() ? 2 : 1; }
 
 // Most repairs span a tick or two. Some outlast a slice of the worker's wait, and a few its lease.
 std::uint32_t DrawRepairMs(Dice& dice) {
-  if (dice.OneIn(64)) return dice.Below(kLongestMs);
+  if (dice.OneIn(64)) return dice.Below(kMaxDelayMs);
   return dice.Below(dice.OneIn(12) ? 150'000 : 20'000);
 }
 
@@ -78,21 +78,21 @@ Op DrawManualRepair(Dice& dice, const Setup& setup) {
 }
 
 bool CanRunSetup(const Setup& setup) {
-  return setup.extra_nodes() < kMostNodes && setup.extra_replicas() <= setup.extra_nodes() &&
-         setup.second_reaper_phase_ms() <= kLongestMs &&
-         Setup::Release_IsValid(setup.upgrade_from()) && setup.upgrade_after_ms() <= kLongestMs;
+  return setup.extra_nodes() < kMaxNodes && setup.extra_replicas() <= setup.extra_nodes() &&
+         setup.second_reaper_phase_ms() <= kMaxDelayMs &&
+         Setup::Release_IsValid(setup.upgrade_from()) && setup.upgrade_after_ms() <= kMaxDelayMs;
 }
 
 bool CanRunOp(const Setup& setup, const Op& op) {
-  if (op.delay_ms() > kLongestMs) return false;
+  if (op.delay_ms() > kMaxDelayMs) return false;
   switch (op.kind_case()) {
     case Op::kSegment:
       return op.segment().run() < RunsIn(setup) && op.segment().range() < NodesIn(setup) &&
-             op.segment().repair_ms() <= kLongestMs;
+             op.segment().repair_ms() <= kMaxDelayMs;
     case Op::kPause:
-      return op.pause().run() < RunsIn(setup) && op.pause().for_ms() <= kLongestMs;
+      return op.pause().run() < RunsIn(setup) && op.pause().for_ms() <= kMaxDelayMs;
     case Op::kBacklog:
-      return op.backlog().node() < NodesIn(setup) && op.backlog().for_ms() <= kLongestMs;
+      return op.backlog().node() < NodesIn(setup) && op.backlog().for_ms() <= kMaxDelayMs;
     case Op::kManualRepair:
       return op.manual_repair().node() < NodesIn(setup);
     default:

@@ -24,9 +24,9 @@ constexpr std::array<std::string_view, 8> kKeyNames = {
     "DC", "RACK", "STATUS", "STATUS_WITH_PORT", "HOST_ID", "RELEASE_VERSION", "LOAD", "generation"};
 
 std::string Excerpt(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  return Concat("\"", absl::CHexEscape(std::string(text.substr(0, kLongest))),
-                text.size() > kLongest ? "...\"" : "\"");
+  constexpr std::size_t kMaxQuotedBytes = 60;
+  return Concat("\"", absl::CHexEscape(std::string(text.substr(0, kMaxQuotedBytes))),
+                text.size() > kMaxQuotedBytes ? "...\"" : "\"");
 }
 
 template <class Number>

@@ -52,7 +52,7 @@ absl::Status Storage::Get(const std::string& name, Content& content) const {
 
 void Storage::List(const ListRequest& request, Page& page) const {
   const int limit = static_cast<int>(
-      request.limit() == 0 ? kLargestPage : std::min(request.limit(), kLargestPage));
+      request.limit() == 0 ? kMaxPageSize : std::min(request.limit(), kMaxPageSize));
   auto next = request.after() < request.prefix() ? objects_.lower_bound(request.prefix())
                                                  : objects_.upper_bound(request.after());
   for (; next != objects_.end() && next->first.starts_with(request.prefix()); ++next) {

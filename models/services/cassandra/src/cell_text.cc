@@ -1,16 +1,10 @@
 #include "cell_text.h"
 
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cstdint>
 
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
-
 #include "absl/strings/str_cat.h"
-#include "detsim/cassandra/decoded_rows.h"
 
 namespace detsim::cassandra {
 namespace {
@@ -28,14 +22,12 @@ constexpr ByteSet kEscapedInValues = ControlBytesAnd("%<|");
 constexpr ByteSet kEscapedInNames = ControlBytesAnd("%<|=/@");
 
 bool HasAny(std::string_view text, const ByteSet& set) {
-  bool any = false;
-  for (const char byte : text) any |= set[static_cast<std::uint8_t>(byte)];
-  return any;
+  return std::ranges::any_of(text, [&](char byte) { return set[static_cast<std::uint8_t>(byte)]; });
 }
 
 void AppendEscaped(std::string& out, std::string_view text, const ByteSet& escaped) {
   constexpr std::string_view kHex = "0123456789ABCDEF";
-  if (text.size() > 2 && !HasAny(text, escaped)) {
+  if (!HasAny(text, escaped)) {
     out += text;
     return;
   }
@@ -49,43 +41,14 @@ void AppendEscaped(std::string& out, std::string_view text, const ByteSet& escap
   }
 }
 
-constexpr std::size_t kBlock = 16;
-
-// A bit for each of the next kBlock bytes that is `byte`.
-unsigned PlacesOf(char byte, const char* bytes) {
-#if defined(__SSE2__)
-  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
-  return _mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_set1_epi8(byte)));
-#else
-  unsigned places = 0;
-  for (std::size_t i = 0; i < kBlock; ++i) places |= unsigned{bytes[i] == byte} << i;
-  return places;
-#endif
-}
-
-bool StartsCell(std::string_view cells, std::size_t at, std::string_view name) {
-  return cells[at + name.size()] == '=' && (at == 0 || cells[at - 1] == ' ') &&
-         SameBytes({&cells[at], name.size()}, name);
-}
-
-// Where the cell starts. Tests a block of places at once for the name's first byte and the '='.
-std::size_t FindName(std::string_view cells, std::string_view name) {
-  const std::size_t places = cells.size() - std::min(cells.size(), name.size());
-  if (places < kBlock || name.empty()) {
-    for (std::size_t at = 0; at < places; ++at) {
-      if (StartsCell(cells, at, name)) return at;
-    }
-    return std::string_view::npos;
-  }
-  for (std::size_t next = 0; next < places; next += kBlock) {
-    const std::size_t first = std::min(next, places - kBlock);
-    unsigned hits = PlacesOf(name[0], &cells[first]) & PlacesOf('=', &cells[first + name.size()]);
-    for (; hits != 0; hits &= hits - 1) {
-      const std::size_t at = first + std::countr_zero(hits);
-      if (StartsCell(cells, at, name)) return at;
+std::string_view FindEscapedName(std::string_view cells, std::string_view name) {
+  for (std::size_t at = cells.find(name); at < cells.size(); at = cells.find(name, at + 1)) {
+    std::string_view rest = cells.substr(at + name.size());
+    if (rest.starts_with('=') && (at == 0 || cells[at - 1] == ' ')) {
+      return TakeUntil(rest, ' ').substr(1);
     }
   }
-  return std::string_view::npos;
+  return kNullText;
 }
 
 }  // namespace
@@ -98,8 +61,8 @@ void AppendValue(std::string& out, std::string_view value) {
   AppendEscaped(out, value, kEscapedInValues);
 }
 
-void AppendUnescaped(std::string& out, std::string_view text) {
-  out += TakeUntil(text, '%');
+std::string Unescape(std::string_view text) {
+  std::string out(TakeUntil(text, '%'));
   while (text.size() >= 2) {
     std::uint8_t byte = 0;
     const std::string_view digits = text.substr(0, 2);
@@ -107,11 +70,14 @@ void AppendUnescaped(std::string& out, std::string_view text) {
     text.remove_prefix(2);
     (out += static_cast<char>(byte)) += TakeUntil(text, '%');
   }
+  return out;
 }
 
-std::string_view FromValueOf(std::string_view cells, std::string_view name) {
-  const std::size_t at = FindName(cells, name);
-  return at == std::string_view::npos ? kNullText : cells.substr(at + name.size() + 1);
+std::string_view FindCell(std::string_view cells, std::string_view name) {
+  if (!HasAny(name, kEscapedInNames)) return FindEscapedName(cells, name);
+  std::string escaped;
+  AppendName(escaped, name);
+  return FindEscapedName(cells, escaped);
 }
 
 void AppendRow(std::string& rows, const Row& row, bool with_write_time) {
@@ -124,23 +90,18 @@ void AppendRow(std::string& rows, const Row& row, bool with_write_time) {
   rows += row.cells.text();
 }
 
-void TakeRow(std::string_view& rows, Row& row) {
+Row TakeRow(std::string_view& rows) {
   std::string_view head = TakeUntil(rows, ' ');
-  const std::size_t bar = rows.find('|');
-  const bool last = bar == std::string_view::npos;
-  AppendUnescaped(row.partition, TakeUntil(head, '/'));
-  AppendUnescaped(row.clustering, TakeUntil(head, '@'));
-  row.cells = Cells::FromText(last ? rows : rows.substr(0, bar - 1));
-  rows.remove_prefix(last ? rows.size() : std::min(bar + 2, rows.size()));
-  if (!head.empty()) std::from_chars(head.data(), head.data() + head.size(), row.write_time);
-}
-
-void ForEachRow(std::string_view text, absl::FunctionRef<void(const Row&)> visit) {
-  while (!text.empty()) {
-    Row row;
-    TakeRow(text, row);
-    visit(row);
+  std::string_view cells = TakeUntil(rows, '|');
+  if (!rows.empty()) {  // The bar between two rows has a space on either side.
+    cells.remove_suffix(1);
+    rows.remove_prefix(1);
   }
+  Row row{.partition = Unescape(TakeUntil(head, '/')),
+          .clustering = Unescape(TakeUntil(head, '@')),
+          .cells = Cells::FromText(std::string(cells))};
+  if (!head.empty()) std::from_chars(head.data(), head.data() + head.size(), row.write_time);
+  return row;
 }
 
 }  // namespace detsim::cassandra

@@ -5,7 +5,6 @@
 #include "cell_text.h"
 #include "detsim/status_macros.h"
 #include "methods.h"
-#include "recycled.h"
 
 namespace detsim::cassandra {
 namespace {
@@ -19,26 +18,18 @@ ObjectId RowObject(const Mutation& mutation) {
   return RowObject({mutation.table(), mutation.partition(), mutation.clustering()});
 }
 
-struct Reading {
-  void Clear() {
-    select.Clear();
-    reply.Clear();
-  }
-
+Select SelectOf(const Query& query) {
   Select select;
-  Rows reply;
-};
-
-void Describe(const Query& query, Select& select) {
-  select.mutable_table()->append(query.table);
-  if (query.partition) select.mutable_partition()->append(*query.partition);
-  if (query.after) select.mutable_after()->append(*query.after);
-  if (query.until) select.mutable_until()->append(*query.until);
+  select.mutable_table()->assign(query.table);
+  if (query.partition) select.mutable_partition()->assign(*query.partition);
+  if (query.after) select.mutable_after()->assign(*query.after);
+  if (query.until) select.mutable_until()->assign(*query.until);
   if (query.after_token) select.set_after_token(*query.after_token);
   if (query.until_token) select.set_until_token(*query.until_token);
   select.set_limit(query.limit);
   select.set_one_replica(query.consistency == Consistency::kOne);
   select.set_write_times(query.write_times);
+  return select;
 }
 
 absl::StatusOr<Outcome> OutcomeOf(absl::StatusOr<Written> written) {
@@ -57,30 +48,28 @@ absl::Status RequireApplied(const Label& label, const absl::StatusOr<Outcome>& o
 
 }  // namespace
 
+std::vector<Row> RowsIn(const Rows& answer) {
+  std::vector<Row> rows;
+  for (std::string_view text = answer.rows(); !text.empty();) rows.push_back(TakeRow(text));
+  return rows;
+}
+
 Client::Client(Env& env, std::string_view host, Duration timeout)
     : rpc_(env, host, kPort), timeout_(timeout) {}
 
 absl::StatusOr<std::optional<Row>> Client::Get(const Label& label, const Key& key,
                                                Consistency consistency, Location where) const {
-  absl::StatusOr<std::optional<Row>> found(absl::in_place);
-  const auto take = [&](std::string_view text) {
-    if (!text.empty()) TakeRow(text, found->emplace());
-  };
-  absl::Status status = Fetch(label, QueryOf(key, consistency), key.clustering, take, where);
-  if (!status.ok()) found = std::move(status);
-  return found;
+  const Query query{.table = key.table, .partition = key.partition, .consistency = consistency};
+  DETSIM_ASSIGN_OR_RETURN(const Rows reply, Fetch(label, query, key.clustering, where));
+  std::string_view text = reply.rows();
+  if (text.empty()) return std::nullopt;
+  return TakeRow(text);
 }
 
 absl::StatusOr<std::vector<Row>> Client::Read(const Label& label, const Query& query,
                                               Location where) const {
-  constexpr std::size_t kUsualRows = 4;
-  std::vector<Row> rows;
-  const auto take = [&](std::string_view text) {
-    if (!text.empty()) rows.reserve(kUsualRows);
-    while (!text.empty()) TakeRow(text, rows.emplace_back());
-  };
-  DETSIM_RETURN_IF_ERROR(Fetch(label, query, std::nullopt, take, where));
-  return rows;
+  DETSIM_ASSIGN_OR_RETURN(const Rows reply, Fetch(label, query, std::nullopt, where));
+  return RowsIn(reply);
 }
 
 absl::Status Client::Execute(const Label& label, const Write& write, Location where) const {
@@ -104,10 +93,10 @@ absl::StatusOr<Outcome> Client::CompareAndSetBatch(const Label& label,
                                                    Location where) const {
   if (writes.empty()) return Outcome{.applied = true};
   if (writes.size() == 1) return CompareAndSet(label, writes.front(), where);
-  const Recycled<Batch> batch;
-  for (const Write& write : writes) batch->add_mutations()->MergeFrom(write.mutation());
+  Batch batch;
+  for (const Write& write : writes) *batch.add_mutations() = write.mutation();
   return OutcomeOf(
-      rpc_.Call(kBatchMethod, *batch, {timeout_, label, RowObject(batch->mutations(0))}, where));
+      rpc_.Call(kBatchMethod, batch, {timeout_, label, RowObject(batch.mutations(0))}, where));
 }
 
 absl::Status Client::CreateKeyspace(const Label& label, std::string_view keyspace,
@@ -149,19 +138,15 @@ absl::StatusOr<Timestamp> Client::Now(const Label& label, Location where) const 
   return clock.micros();
 }
 
-absl::Status Client::Fetch(const Label& label, const Query& query,
-                           std::optional<std::string_view> clustering,
-                           absl::FunctionRef<void(std::string_view)> take, Location where) const {
+absl::StatusOr<Rows> Client::Fetch(const Label& label, const Query& query,
+                                   std::optional<std::string_view> clustering,
+                                   Location where) const {
   const ObjectId object = query.partition
                               ? RowObject({query.table, *query.partition, clustering.value_or("")})
                               : ObjectNamed(query.table);
-  const Recycled<Reading> reading;
-  Describe(query, reading->select);
-  if (clustering) reading->select.mutable_clustering()->append(*clustering);
-  DETSIM_RETURN_IF_ERROR(rpc_.CallInto(reading->reply, kSelectMethod, reading->select,
-                                       {timeout_, label, object, /*writes=*/false}, where));
-  take(reading->reply.rows());
-  return absl::OkStatus();
+  Select select = SelectOf(query);
+  if (clustering) select.mutable_clustering()->assign(*clustering);
+  return rpc_.Call(kSelectMethod, select, {timeout_, label, object, /*writes=*/false}, where);
 }
 
 absl::Status Client::ChangeSchema(const Label& label, SchemaChange::Kind kind,

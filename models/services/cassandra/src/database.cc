@@ -12,8 +12,8 @@ namespace detsim::cassandra {
 namespace {
 
 // Cassandra's own limits.
-constexpr std::size_t kLongestKey = 65535;
-constexpr std::int64_t kLongestTtl = std::chrono::microseconds(std::chrono::days(20 * 365)).count();
+constexpr std::size_t kMaxKeyBytes = 65535;
+constexpr std::int64_t kMaxTtl = std::chrono::microseconds(std::chrono::days(20 * 365)).count();
 
 bool HasCondition(const Mutation* mutation) {
   return mutation->if_row() != Mutation::ANY || !mutation->if_cells().empty();
@@ -73,10 +73,10 @@ absl::Status Database::Validate(Mutations mutations) const {
   for (const Mutation* mutation : mutations) {
     if (FindTable(mutation->table()) == nullptr) return NoSuchTable(mutation->table());
     if (mutation->partition().empty()) return Invalid(*mutation, "the partition key is empty");
-    if (std::max(mutation->partition().size(), mutation->clustering().size()) > kLongestKey) {
-      return Invalid(*mutation, Concat("a key is longer than ", kLongestKey, " bytes"));
+    if (std::max(mutation->partition().size(), mutation->clustering().size()) > kMaxKeyBytes) {
+      return Invalid(*mutation, Concat("a key is longer than ", kMaxKeyBytes, " bytes"));
     }
-    if (mutation->ttl_us() < 0 || mutation->ttl_us() > kLongestTtl) {
+    if (mutation->ttl_us() < 0 || mutation->ttl_us() > kMaxTtl) {
       return Invalid(*mutation, "the TTL is negative or over 20 years");
     }
     if (!conditional) continue;
@@ -110,7 +110,7 @@ absl::Status Database::Load(const Mutation& mutation, Timestamp now) {
   const Mutation* const one = &mutation;
   Written result;
   DETSIM_RETURN_IF_ERROR(Apply({&one, 1}, now, result));
-  FindTable(mutation.table())->ForgetChanges();
+  tables_.at(mutation.table()).ForgetChanges();
   return result.refused() ? Invalid(mutation, "the condition is false") : absl::OkStatus();
 }
 
@@ -218,13 +218,9 @@ void Database::OnSchemaChange(std::function<void(const SchemaChange&)> observer)
   schema_observers_.push_back(std::move(observer));
 }
 
-Table* Database::FindTable(std::string_view name) const {
-  if (last_found_ == nullptr || last_found_->first != name) {
-    const auto table = tables_.find(name);
-    if (table == tables_.end()) return nullptr;
-    last_found_ = &*table;
-  }
-  return &last_found_->second;
+const Table* Database::FindTable(std::string_view name) const {
+  const auto table = tables_.find(name);
+  return table == tables_.end() ? nullptr : &table->second;
 }
 
 Timestamp Database::NextTimestamp(Timestamp now) {
@@ -239,7 +235,7 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
     const std::string_view cells = row ? std::string_view(row->cells.text()) : "";
     for (std::string_view rest = mutation.if_cells(); !rest.empty();) {
       const CellText expected = TakeCell(rest);
-      if (FindCell(cells, expected.name) != expected.value) return false;
+      if (FindCell(cells, Unescape(expected.name)) != expected.value) return false;
     }
     return true;
   };
@@ -255,10 +251,10 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
 }
 
 void Database::ApplyOne(const Mutation& mutation, Timestamp default_timestamp) {
-  Table* const table = FindTable(mutation.table());
-  if (table == nullptr) return;
+  const auto table = tables_.find(mutation.table());
+  if (table == tables_.end()) return;
   const Timestamp written = mutation.has_timestamp() ? mutation.timestamp() : default_timestamp;
-  table->Apply(mutation, written, clock_, [&](const StoredRow& old, const StoredRow& now) {
+  table->second.Apply(mutation, written, clock_, [&](const StoredRow& old, const StoredRow& now) {
     if (row_observers_.empty()) return;
     Row before;
     Row after;
@@ -269,7 +265,6 @@ void Database::ApplyOne(const Mutation& mutation, Timestamp default_timestamp) {
 }
 
 void Database::DropTable(const std::string& table) {
-  last_found_ = nullptr;
   if (tables_.erase(table) == 0) return;
   SchemaChange change;
   change.set_kind(SchemaChange::DROP_TABLE);

@@ -9,7 +9,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
@@ -66,8 +65,8 @@ class Database {
  private:
   using Lock = std::lock_guard<std::recursive_mutex>;
 
-  // Null if there is none. A request asks several times for the same one.
-  Table* FindTable(std::string_view name) const;
+  // Null if there is none.
+  const Table* FindTable(std::string_view name) const;
   Timestamp NextTimestamp(Timestamp now);
   bool ConditionHolds(const Mutation& mutation, Written& result) const;
   void ApplyOne(const Mutation& mutation, Timestamp default_timestamp);
@@ -78,8 +77,7 @@ class Database {
   // because observers read.
   mutable std::recursive_mutex mutex_;
   std::set<std::string, std::less<>> keyspaces_;
-  mutable std::map<std::string, Table, std::less<>> tables_;
-  mutable std::pair<const std::string, Table>* last_found_ = nullptr;
+  std::map<std::string, Table, std::less<>> tables_;
   std::map<PendingId, std::variant<Batch, SchemaChange>> pending_;
   PendingId last_pending_ = 0;
   Timestamp clock_ = 0;  // Never goes back, so that nothing expired returns.

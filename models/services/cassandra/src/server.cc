@@ -91,7 +91,7 @@ class Coordinator {
   }
 
   Duration DelayOf(std::uint32_t fate) const {
-    return options_.longest_write_delay / kDelayDivisors.at(fate - kAppliedLater);
+    return options_.max_write_delay / kDelayDivisors.at(fate - kAppliedLater);
   }
 
   // What the client hears of a write that is valid.
@@ -106,7 +106,7 @@ class Coordinator {
     const WallTime now = env_.WallNow();
     ReplicaLag lag;
     if (select.one_replica()) {
-      lag.since = ToTimestamp(now - options_.longest_replica_lag);
+      lag.since = ToTimestamp(now - options_.max_replica_lag);
       const int changes = database_.CountRecentChanges(range, lag.since);
       if (changes > 0) lag.missed = env_.Choose("stale read", 1U << changes);
     }

@@ -59,7 +59,7 @@ StoredRow StoredRow::With(const Mutation& mutation, Timestamp written, Timestamp
       cell.text.value = clock;
     }
     const auto old = std::ranges::find_if(
-        cells, [&](const Cell& other) { return SameBytes(other.text.name, cell.text.name); });
+        cells, [&](const Cell& other) { return other.text.name == cell.text.name; });
     if (old == cells.end()) {
       cells.push_back(cell);
     } else if (cell.Beats(*old)) {
@@ -92,20 +92,12 @@ void StoredRow::SetCells(const CellList& cells, Timestamp now) {
     first_expiry_ = std::min(first_expiry_, stamp.dies);
     row_.write_time = std::max(row_.write_time, stamp.written);
   };
-  const auto survives = [this](const Cell& cell) { return cell.stamp.written > deletion_.written; };
   if (marker_.dies > now) note_live(marker_);
-  std::size_t bytes = 0;
+  std::string text;
   for (const Cell& cell : cells) {
-    if (survives(cell)) bytes += cell.text.name.size() + cell.text.value.size() + 2;
-  }
-  if (bytes == 0) return;
-  std::string text(bytes - 1, ' ');
-  std::size_t at = 0;
-  for (const Cell& cell : cells) {
-    if (!survives(cell)) continue;
-    at += cell.text.name.copy(&text[at], cell.text.name.size());
-    text[at++] = '=';
-    at += cell.text.value.copy(&text[at], cell.text.value.size()) + 1;
+    if (cell.stamp.written <= deletion_.written) continue;
+    if (!text.empty()) text += ' ';
+    ((text += cell.text.name) += '=') += cell.text.value;
     stamps_.push_back(cell.stamp);
     if (!cell.dead()) note_live(cell.stamp);
   }

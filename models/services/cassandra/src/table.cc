@@ -23,15 +23,14 @@ class Table::Bounds {
 
   bool EndsBefore(const Entry& entry) const {
     if (!query_.partition) return query_.until_token && entry.token > *query_.until_token;
-    if (entry.token != first_token_ || !SameBytes(entry.row.partition(), *query_.partition))
-      return true;
+    if (entry.token != first_token_ || entry.row.partition() != *query_.partition) return true;
     const std::optional<std::string_view>& last = only_ ? only_ : query_.until;
-    return last && std::is_gt(CompareBytes(entry.row.clustering(), *last));
+    return last && entry.row.clustering() > *last;
   }
 
   bool StartsAfter(const Entry& entry) const {
     if (entry.token != first_token_) return entry.token < first_token_;
-    if (only_) return std::is_lt(CompareBytes(entry.row.clustering(), *only_));
+    if (only_) return entry.row.clustering() < *only_;
     if (!query_.partition && !query_.after_token) return false;
     return query_.after ? entry.row.clustering() <= *query_.after : !query_.partition;
   }
@@ -52,19 +51,9 @@ void Table::Apply(const Mutation& mutation, Timestamp written, Timestamp now,
   }
   Change change{&*entry, std::exchange(entry->row, entry->row.With(mutation, written, now)), now};
   if (change.before.LooksLike(entry->row)) return changed(change.before, entry->row);
-  const std::size_t slot = change_count_++ % kChangesKept;
-  if (slot == changes_.size()) {
-    changes_.reserve(slot < 4 ? 4 : kChangesKept);
-    changes_.push_back(std::move(change));
-  } else {
-    changes_[slot] = std::move(change);
-  }
-  changed(changes_[slot].before, entry->row);
-}
-
-void Table::ForgetChanges() {
-  changes_.clear();
-  change_count_ = 0;
+  if (changes_.size() == kChangesKept) changes_.pop_back();
+  changes_.push_front(std::move(change));
+  changed(changes_.front().before, entry->row);
 }
 
 void Table::Scan(const Range& range, Timestamp now, ReplicaLag lag, Visitor visit) const {
@@ -90,10 +79,8 @@ void Table::Scan(const Range& range, Timestamp now, ReplicaLag lag, Visitor visi
 Table::Changes Table::RecentChanges(const Range& range, Timestamp since) const {
   const Bounds bounds(range);
   Changes recent;
-  for (std::size_t age = 1; age <= changes_.size() && recent.size() < ReplicaLag::kMostChanges;
-       ++age) {
-    const Change& change = changes_[(change_count_ - age) % kChangesKept];
-    if (change.applied < since) break;
+  for (const Change& change : changes_) {
+    if (change.applied < since || recent.size() == ReplicaLag::kMaxChanges) break;
     if (!bounds.StartsAfter(*change.entry) && !bounds.EndsBefore(*change.entry)) {
       recent.push_back(&change);
     }

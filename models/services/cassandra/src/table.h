@@ -4,14 +4,13 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <set>
 #include <string_view>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
-#include "cell_text.h"
 #include "detsim/cassandra/statement.h"
 #include "stored_row.h"
 
@@ -25,7 +24,7 @@ struct Range {
 
 // Which of the latest changes to a range a replica has missed.
 struct ReplicaLag {
-  static constexpr int kMostChanges = 4;
+  static constexpr int kMaxChanges = 4;
 
   Timestamp since = kAfterAll;  // It has all that were applied before this.
   std::uint32_t missed = 0;     // Bit 0 is the latest change, bit 1 the one before it.
@@ -41,7 +40,7 @@ class Table {
   void Apply(const Mutation& mutation, Timestamp written, Timestamp now, ChangeVisitor changed);
 
   // Stops replicas from lagging behind the writes so far.
-  void ForgetChanges();
+  void ForgetChanges() { changes_.clear(); }
 
   void Scan(const Range& range, Timestamp now, ReplicaLag lag, Visitor visit) const;
 
@@ -54,11 +53,7 @@ class Table {
   static constexpr std::size_t kChangesKept = 16;
 
   struct Position {
-    std::strong_ordering operator<=>(const Position& other) const {
-      if (token != other.token) return token <=> other.token;
-      const std::strong_ordering order = CompareBytes(partition, other.partition);
-      return std::is_eq(order) ? CompareBytes(clustering, other.clustering) : order;
-    }
+    auto operator<=>(const Position& other) const = default;
 
     Token token;
     std::string_view partition;
@@ -83,15 +78,14 @@ class Table {
     StoredRow before;
     Timestamp applied;
   };
-  using Changes = absl::InlinedVector<const Change*, ReplicaLag::kMostChanges>;
+  using Changes = absl::InlinedVector<const Change*, ReplicaLag::kMaxChanges>;
   class Bounds;
 
   // Latest first.
   Changes RecentChanges(const Range& range, Timestamp since) const;
 
   std::set<Entry, InScanOrder> rows_;
-  std::vector<Change> changes_;  // A ring.
-  std::size_t change_count_ = 0;
+  std::deque<Change> changes_;  // Latest first.
 };
 
 }  // namespace detsim::cassandra

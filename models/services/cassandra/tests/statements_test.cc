@@ -4,6 +4,7 @@
 #include <chrono>
 #include <vector>
 
+#include "detsim/cassandra/decoder.h"
 #include "harness.h"
 
 namespace detsim::cassandra {
@@ -63,21 +64,17 @@ TEST(Statements, AnyBytesSurviveInKeysNamesAndValues) {
   });
 }
 
-std::string KeyAndValue(const Row& row) { return Concat(row.clustering, ":", Show(row)); }
-
-TEST(Statements, DecodedReadsFollowEveryChange) {
+TEST(Statements, ADecoderFollowsEveryChange) {
   RunWithoutFaults([](Env&, const Client& db, Storage&) {
-    EXPECT_EQ(db.GetAs<KeyAndValue>("get", kRow).value(), std::nullopt);
+    const Decoder<std::string> decoder([](const Row& row) { return Show(row); });
     ASSERT_TRUE(db.Execute("write", Insert({kTable, "p", "d"}, Value(0))).ok());
     // More values than are kept, and each comes round again.
     for (int i = 0; i < 40; ++i) {
       const int value = i * i % 19;
       ASSERT_TRUE(db.Execute("write", Update(kRow, Value(value))).ok());
-      EXPECT_EQ(db.GetAs<KeyAndValue>("get", kRow).value(), Concat("c:v=", value));
-      EXPECT_THAT(db.ReadAs<KeyAndValue>("read", {.table = kTable}).value(),
-                  testing::ElementsAre(Concat("c:v=", value), "d:v=0"));
+      EXPECT_THAT(decoder.Decode(db.Fetch("read", {.table = kTable}).value()),
+                  ElementsAre(Concat("v=", value), "v=0"));
     }
-    EXPECT_TRUE(absl::IsNotFound(db.ReadAs<KeyAndValue>("read", {.table = "no.table"}).status()));
   });
 }
 

@@ -11,8 +11,8 @@
 namespace detsim::online_index {
 
 // DynamoDB's limits, in bytes.
-inline constexpr std::size_t kLongestPartitionKey = 2048;
-inline constexpr std::size_t kLongestSortKey = 1024;
+inline constexpr std::size_t kMaxPartitionKeyBytes = 2048;
+inline constexpr std::size_t kMaxSortKeyBytes = 1024;
 
 // An attribute that is part of an index's key.
 struct KeyPart {

@@ -46,7 +46,7 @@ inline constexpr Duration kConnectTimeout = std::chrono::seconds(5);
 inline constexpr Duration kBackOff = std::chrono::seconds(10);
 inline constexpr Duration kWaitSlice = std::chrono::seconds(60);
 inline constexpr Duration kRepairTimeout = std::chrono::minutes(30);
-inline constexpr std::uint32_t kMostPendingCompactions = 20;
+inline constexpr std::uint32_t kMaxPendingCompactions = 20;
 inline constexpr int kIntensityPercent = 90;  // The share of time spent repairing.
 
 // Logged, followed by the command number, once a listener is through with any repair's SUCCESS.

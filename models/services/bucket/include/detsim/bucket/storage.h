@@ -15,7 +15,7 @@
 
 namespace detsim::bucket {
 
-inline constexpr std::uint32_t kLargestPage = 1000;
+inline constexpr std::uint32_t kMaxPageSize = 1000;
 
 constexpr std::int64_t ToWire(WallTime time) { return time.time_since_epoch().count(); }
 

@@ -9,19 +9,18 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "detsim/cassandra/decoded_rows.h"
 #include "detsim/cassandra/row.h"
 #include "detsim/cassandra/statement.h"
 #include "detsim/env.h"
 #include "detsim/rpc.h"
-#include "detsim/status_macros.h"
 
 namespace detsim::cassandra {
 
 inline constexpr std::uint16_t kPort = 9042;
+
+std::vector<Row> RowsIn(const Rows& answer);
 
 // Each call is one request, is never retried, and blocks until it is answered. `label` says what
 // the statement is for ("renew lease"). Any number of tasks may share a client. Calls fail with:
@@ -42,27 +41,10 @@ class Client {
   absl::StatusOr<std::vector<Row>> Read(const Label& label, const Query& query,
                                         Location where = Location::current()) const;
 
-  // The same, with each row passed through `kDecode`, which must depend on nothing else and must
-  // not throw.
-  template <auto kDecode>
-  absl::StatusOr<std::optional<Decoded<kDecode>>> GetAs(
-      const Label& label, const Key& key, Consistency consistency = Consistency::kQuorum,
-      Location where = Location::current()) const {
-    std::optional<Decoded<kDecode>> value;
-    const auto take = [&](std::string_view text) {
-      if (!text.empty()) value = DecodeRows<kDecode>(text).front();
-    };
-    DETSIM_RETURN_IF_ERROR(Fetch(label, QueryOf(key, consistency), key.clustering, take, where));
-    return value;
-  }
-  template <auto kDecode>
-  absl::StatusOr<std::vector<Decoded<kDecode>>> ReadAs(const Label& label, const Query& query,
-                                                       Location where = Location::current()) const {
-    std::vector<Decoded<kDecode>> values;
-    const auto take = [&](std::string_view text) { values = DecodeRows<kDecode>(text); };
-    DETSIM_RETURN_IF_ERROR(Fetch(label, query, std::nullopt, take, where));
-    return values;
-  }
+  // The rows of `query`, or with `clustering` that one row, as they travel. See Decoder.
+  absl::StatusOr<Rows> Fetch(const Label& label, const Query& query,
+                             std::optional<std::string_view> clustering = std::nullopt,
+                             Location where = Location::current()) const;
 
   // Writes at quorum. Fails with FAILED_PRECONDITION if the write has a condition that is false.
   absl::Status Execute(const Label& label, const Write& write,
@@ -101,13 +83,6 @@ class Client {
   absl::StatusOr<Timestamp> Now(const Label& label, Location where = Location::current()) const;
 
  private:
-  static Query QueryOf(const Key& key, Consistency consistency) {
-    return {.table = key.table, .partition = key.partition, .consistency = consistency};
-  }
-  // Passes `take` the text of the rows, or with `clustering` of that one row.
-  absl::Status Fetch(const Label& label, const Query& query,
-                     std::optional<std::string_view> clustering,
-                     absl::FunctionRef<void(std::string_view)> take, Location where) const;
   absl::Status ChangeSchema(const Label& label, SchemaChange::Kind kind, std::string_view name,
                             Location where) const;
   absl::StatusOr<std::vector<std::string>> List(const Label& label, const ListNames& request,

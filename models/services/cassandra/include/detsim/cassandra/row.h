@@ -4,8 +4,6 @@
 #define DETSIM_CASSANDRA_ROW_H_
 
 #include <chrono>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,49 +29,33 @@ Token TokenOf(std::string_view partition);
 // Clustering keys sort as bytes. This pads `number` with zeros, so that they sort as numbers.
 std::string SortableKey(std::uint64_t number, int digits = 20);
 
-// A cell's name, for the length of a call. Any bytes will do.
-struct Column {
-  // NOLINTBEGIN(google-explicit-constructor): it stands in for a string.
-  template <std::size_t kSize>
-  consteval Column(const char (&literal)[kSize]) : Column(std::string_view(literal)) {}
-  constexpr Column(const std::convertible_to<std::string_view> auto& text) : name(text) {
-    for (const char c : name) plain = plain && ((c >= 'a' && c <= 'z') || c == '_');
-  }
-  // NOLINTEND(google-explicit-constructor)
-
-  std::string_view name;
-  bool plain = true;  // It surely needs no escaping.
-};
-
-// Named values, each any bytes, an integer or null. Set each name at most once.
+// Named values, each any bytes, an integer or null. Any bytes will do for a name. Set each name at
+// most once.
 //
 //   Cells().Set("state", 2).Set("coordinator", "node-1").SetNull("end")
 class Cells {
  public:
   Cells() = default;
   // `text` is what text() gave.
-  template <class Text>
-  static Cells FromText(Text&& text) {
-    return Cells(std::in_place, std::forward<Text>(text));
-  }
+  static Cells FromText(std::string text) { return Cells(std::move(text)); }
 
-  Cells& Set(const Column& column, std::string_view value);
-  Cells& Set(const Column& column, std::int64_t value);
+  Cells& Set(std::string_view column, std::string_view value);
+  Cells& Set(std::string_view column, std::int64_t value);
   // In a write, a tombstone. In a condition, "has no value".
-  Cells& SetNull(const Column& column);
+  Cells& SetNull(std::string_view column);
   // The value, or null.
   template <class T>
-  Cells& Set(const Column& column, const std::optional<T>& value) {
+  Cells& Set(std::string_view column, const std::optional<T>& value) {
     return value ? Set(column, *value) : SetNull(column);
   }
   // In a write, Cassandra's own clock as a Timestamp.
-  Cells& SetNow(const Column& column);
+  Cells& SetNow(std::string_view column);
 
   // A null cell counts as absent. Int is also empty for a value that is no integer.
-  bool Has(const Column& column) const;
-  std::optional<std::string> Text(const Column& column) const;
-  std::optional<std::int64_t> Int(const Column& column) const;
-  bool Is(const Column& column, std::string_view value) const;
+  bool Has(std::string_view column) const;
+  std::optional<std::string> Text(std::string_view column) const;
+  std::optional<std::int64_t> Int(std::string_view column) const;
+  bool Is(std::string_view column, std::string_view value) const;
 
   // Visits the cells that are not null.
   void ForEach(absl::FunctionRef<void(std::string_view name, std::string_view value)> visit) const;
@@ -82,8 +64,7 @@ class Cells {
   const std::string& text() const { return text_; }
 
  private:
-  template <class Text>
-  Cells(std::in_place_t, Text&& text) : text_(std::forward<Text>(text)) {}
+  explicit Cells(std::string text) : text_(std::move(text)) {}
 
   std::string text_;
 };

@@ -21,9 +21,9 @@ namespace detsim::cassandra {
 struct ServerOptions {
   // The longest that a write which timed out waits to be applied. A liveness check must allow for
   // it, or wait for Storage::settled.
-  Duration longest_write_delay = std::chrono::minutes(5);
+  Duration max_write_delay = std::chrono::minutes(5);
   // A single-replica read misses only changes younger than this, and at most the last four.
-  Duration longest_replica_lag = std::chrono::minutes(5);
+  Duration max_replica_lag = std::chrono::minutes(5);
 };
 
 // Answers on kPort until the calling task is interrupted, and returns why it stopped.
