@@ -21,7 +21,6 @@ detsim_library(sim INSTALL
     src/network/streams.cc
     src/run/active_run.cc
     src/run/sim.cc
-    src/run/sim_access.cc
     src/run/world.cc
     src/tasks/context.cc
     src/tasks/dispatch.cc
@@ -37,8 +36,9 @@ detsim_library(sim INSTALL
   PRIVATE Boost::context absl::cleanup)
 
 detsim_test(sim_test
-  SOURCES tests/allocation_test.cc tests/disk_test.cc tests/failures_test.cc tests/network_test.cc
-          tests/nodes_test.cc tests/message_text_test.cc tests/position_test.cc tests/streams_test.cc tests/tasks_test.cc
+  SOURCES tests/allocation_test.cc tests/containers_test.cc tests/disk_test.cc tests/failures_test.cc
+          tests/fiber_test.cc tests/layers_test.cc tests/message_text_test.cc tests/network_test.cc
+          tests/nodes_test.cc tests/position_test.cc tests/streams_test.cc tests/tasks_test.cc
   LINK detsim::sim)
 if(DETSIM_BUILD_TESTS)
   target_compile_definitions(sim_test PRIVATE $<$<BOOL:${DETSIM_SANITIZE}>:DETSIM_SANITIZE>)

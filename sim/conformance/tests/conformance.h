@@ -18,7 +18,7 @@ using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 using ::testing::ElementsAre;
 using Code = absl::StatusCode;
 
-// Both give `body` a fresh Env with an empty disk.
+// On either back end, `body` gets a fresh Env with an empty disk.
 void RunSimulated(const std::function<void(Env&)>& body);
 void RunReal(const std::function<void(Env&)>& body);
 

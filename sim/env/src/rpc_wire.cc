@@ -1,6 +1,7 @@
 #include "rpc_wire.h"
 
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <bit>
 #include <cstring>
@@ -15,16 +16,12 @@ using google::protobuf::Message;
 
 static_assert(std::endian::native == std::endian::little);
 
-// Where the body goes, after the header.
-char* StartPayload(RpcHeader header, std::size_t body_size) {
+// The header, and room for at least `body_size` bytes after it.
+inline char* StartPayload(RpcHeader header, std::size_t body_size) {
   thread_local std::string bytes;
   if (bytes.size() < sizeof header + body_size) bytes.resize(sizeof header + body_size);
   std::memcpy(bytes.data(), &header, sizeof header);
-  return bytes.data() + sizeof header;
-}
-
-std::string_view PayloadOf(const char* body, std::size_t size) {
-  return {body - sizeof(RpcHeader), sizeof(RpcHeader) + size};
+  return bytes.data();
 }
 
 absl::string_view BodyOf(const Datagram& datagram) {
@@ -40,20 +37,23 @@ absl::Status CheckFrameSize(std::size_t size) {
 }  // namespace
 
 std::string_view EncodeMessage(RpcHeader header, const Message& body) {
+  // Near the end of its array, a stream writes through a buffer of its own.
+  constexpr std::size_t kSpareBytes = 32;
   const std::size_t size = body.ByteSizeLong();
-  char* const start = StartPayload(header, size);
-  // What SerializeToArray does, but deterministic: the order of a map's entries otherwise differs
-  // from process to process. A CodedOutputStream can do that too, at twice the cost.
-  google::protobuf::io::EpsCopyOutputStream stream(start, static_cast<int>(size),
-                                                   /*deterministic=*/true);
-  body._InternalSerialize(reinterpret_cast<std::uint8_t*>(start), &stream);
-  return PayloadOf(start, size);
+  char* const bytes = StartPayload(header, size + kSpareBytes);
+  google::protobuf::io::ArrayOutputStream array(bytes + sizeof header,
+                                                static_cast<int>(size + kSpareBytes));
+  google::protobuf::io::CodedOutputStream stream(&array);
+  // The order of a map's entries otherwise differs from process to process.
+  stream.SetSerializationDeterministic(true);
+  body.SerializeWithCachedSizes(&stream);
+  return {bytes, sizeof header + size};
 }
 
 std::string_view EncodeError(std::uint64_t call, const absl::Status& error) {
   const absl::string_view text = error.message();
-  char* const start = StartPayload({call, static_cast<std::uint64_t>(error.code())}, text.size());
-  return PayloadOf(start, text.copy(start, text.size()));
+  char* const bytes = StartPayload({call, static_cast<std::uint64_t>(error.code())}, text.size());
+  return {bytes, sizeof(RpcHeader) + text.copy(bytes + sizeof(RpcHeader), text.size())};
 }
 
 std::optional<RpcHeader> HeaderOf(const Datagram& datagram) {

@@ -128,27 +128,10 @@ class RealEnv final : public Env {
     threads_.WakeWord(&word, all);
   }
 
-  absl::StatusOr<SocketId> OpenSocket(std::uint16_t port, Address& bound) override {
+  absl::StatusOr<IoId> OpenSocket(std::uint16_t port, Address& bound) override {
     return sockets_.Open(port, bound);
   }
-  void CloseSocket(SocketId socket) override { sockets_.Close(socket); }
-  absl::Status SendDatagram(SocketId socket, Address to, std::string_view payload,
-                            const SendOptions&, Location) override {
-    return sockets_.Send(socket, to, payload);
-  }
-  absl::Status ReplyToDatagram(SocketId socket, Datagram& request, std::string_view payload,
-                               Meaning, Location) override {
-    return sockets_.Send(socket, request.from, payload);
-  }
-  absl::Status ReceiveDatagram(SocketId socket, Datagram& out, Duration timeout, const Label&,
-                               Location) override {
-    return sockets_.Receive(socket, out, timeout);
-  }
-  absl::Status ServeDatagrams(SocketId socket, absl::FunctionRef<void(Datagram&)> handler,
-                              Location) override {
-    return sockets_.Serve(socket, handler);
-  }
-
+  SocketBackend& socket_backend() override { return sockets_; }
   StreamBackend& stream_backend() override { return streams_; }
 
   void WriteLog(Severity severity, std::string_view line, Location where) override {

@@ -83,15 +83,16 @@ absl::Status SocketStatus(IoResult result) {
 
 }  // namespace
 
-absl::StatusOr<SocketId> RealSockets::Open(std::uint16_t port, Address& bound) {
+absl::StatusOr<IoId> RealSockets::Open(std::uint16_t port, Address& bound) {
   bound = {ip_, port};
   const IoResult id = open_.Add(OpenBoundSocket(SOCK_DGRAM, bound));
   if (id < 0) return IoError(id, Concat("bind ", bound.ToString()));
-  return static_cast<SocketId>(id);
+  return id;
 }
 
-absl::Status RealSockets::Send(SocketId id, Address to, std::string_view payload) {
-  const auto port = open_.Find(static_cast<IoId>(id));
+absl::Status RealSockets::Send(IoId id, Address to, std::string_view payload, const SendOptions&,
+                               Location) {
+  const auto port = open_.Find(id);
   if (port == nullptr) return SocketStatus(-EBADF);
   const IoResult result = port->Use([&](int fd) -> IoResult {
     if (payload.size() <= kLargestPacket && !payload.starts_with(kPieceMark)) {
@@ -160,15 +161,16 @@ IoResult RealSockets::ReceivePacket(Port& port, int fd, Datagram& out) {
   return 0;
 }
 
-absl::Status RealSockets::Receive(SocketId id, Datagram& out, Duration timeout) {
-  const auto port = open_.Find(static_cast<IoId>(id));
+absl::Status RealSockets::Receive(IoId id, Datagram& out, Duration timeout, const Label&,
+                                  Location) {
+  const auto port = open_.Find(id);
   if (port == nullptr) return SocketStatus(-EBADF);
   return SocketStatus(port->Await(POLLIN, After(SteadyNow(), timeout),
                                   [&](int fd) { return ReceivePacket(*port, fd, out); }));
 }
 
-absl::Status RealSockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler) {
-  const auto port = open_.Find(static_cast<IoId>(id));
+absl::Status RealSockets::Serve(IoId id, absl::FunctionRef<void(Datagram&)> handler, Location) {
+  const auto port = open_.Find(id);
   if (port == nullptr) return SocketStatus(-EBADF);
   if (port->served.exchange(true)) {
     return absl::FailedPreconditionError("another task is serving the socket");
@@ -176,7 +178,7 @@ absl::Status RealSockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> 
   std::atomic<std::size_t> running = 0;
   TaskGroup handlers(env_);
   absl::Status status;
-  for (Datagram next; (status = Receive(id, next, kForever)).ok();) {
+  for (Datagram next; (status = Receive(id, next, kForever, "serve", {})).ok();) {
     const auto spawn = [&] {
       handlers.Spawn("handler", [&, request = std::exchange(next, {})]() mutable {
         handler(request);

@@ -12,20 +12,25 @@
 
 namespace detsim::internal {
 
-// Datagrams on UDP. The methods that take an id have the contracts of Socket's.
+// Datagrams on UDP.
 //
 // One that fits in a UDP packet is sent as it is. A larger one would overflow the receiver's
 // buffer if its pieces went at once, so a task sends them from a socket of its own, each when the
 // one before has been acknowledged.
-class RealSockets {
+class RealSockets final : public SocketBackend {
  public:
   RealSockets(Env& env, std::uint32_t ip) : env_(env), ip_(ip) {}
 
-  absl::StatusOr<SocketId> Open(std::uint16_t port, Address& bound);
-  void Close(SocketId id) { open_.Close(static_cast<IoId>(id)); }
-  absl::Status Send(SocketId id, Address to, std::string_view payload);
-  absl::Status Receive(SocketId id, Datagram& out, Duration timeout);
-  absl::Status Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler);
+  absl::StatusOr<IoId> Open(std::uint16_t port, Address& bound);
+  void Close(IoId id) override { open_.Close(id); }
+  absl::Status Send(IoId id, Address to, std::string_view payload, const SendOptions&,
+                    Location) override;
+  absl::Status Reply(IoId id, Datagram& request, std::string_view payload, Meaning,
+                     Location where) override {
+    return Send(id, request.from, payload, {}, where);
+  }
+  absl::Status Receive(IoId id, Datagram& out, Duration timeout, const Label&, Location) override;
+  absl::Status Serve(IoId id, absl::FunctionRef<void(Datagram&)> handler, Location) override;
 
  private:
   // Past these, datagrams are lost.
@@ -47,8 +52,9 @@ class RealSockets {
   };
 
   void StartTransfer(std::uint16_t from_port, Address to, std::string_view payload);
-  // Both fill `out` and give 0 if a datagram is complete, and otherwise give -EAGAIN.
+  // Fills `out` and gives 0 if a datagram is complete, and otherwise gives -EAGAIN.
   static IoResult ReceivePacket(Port& port, int fd, Datagram& out);
+  // As ReceivePacket, for a packet that is a piece of a large datagram.
   static IoResult TakePiece(Port& port, int fd, Address sender, std::string_view packet,
                             Datagram& out);
 

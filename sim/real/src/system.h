@@ -48,7 +48,7 @@ class SocketAddress {
 
 // A new non-blocking IPv4 socket of `type`, or an error.
 IoResult OpenSystemSocket(int type);
-// The same, bound to `address`, whose port it fills in.
+// A new non-blocking IPv4 socket of `type`, bound to `address`, whose port it fills in.
 IoResult OpenBoundSocket(int type, Address& address);
 
 class SharedFd {
@@ -61,7 +61,7 @@ class SharedFd {
   // Keeps the descriptor open during `work`, and gives its result, or else -EBADF.
   IoResult Use(absl::FunctionRef<IoResult(int fd)> work);
 
-  // The same, but waits for poll's `events` and tries again for as long as `work` gives -EAGAIN.
+  // As Use, but waits for poll's `events` and tries again for as long as `work` gives -EAGAIN.
   // Interruptible.
   IoResult Await(short events, Instant deadline, absl::FunctionRef<IoResult(int fd)> work);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "decide/priority.h"
-#include "detsim/internal/memory_objects.h"
+#include "detsim/internal/decider.h"
 
 namespace detsim::internal {
 namespace {

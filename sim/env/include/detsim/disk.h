@@ -39,7 +39,7 @@ enum class LockMode { kShared, kExclusive };
 struct FileInfo {
   bool is_directory = false;
   std::uint64_t size = 0;   // 0 for a directory.
-  std::uint64_t inode = 0;  // The same for as long as the file exists, whatever its name.
+  std::uint64_t inode = 0;  // Fixed for as long as the file exists, whatever its name.
   WallTime modified;
 };
 
@@ -97,9 +97,10 @@ class Disk {
   absl::StatusOr<File> Open(std::string_view path, OpenMode mode, const Label& label = "open",
                             Location where = Location::current()) const;
 
-  // Both open the file and close it again. WriteFile replaces its contents, and does not sync.
+  // Opens the file, reads it and closes it.
   absl::StatusOr<std::string> ReadFile(std::string_view path, const Label& label = "read file",
                                        Location where = Location::current()) const;
+  // Opens the file, replaces its contents and closes it. Does not sync.
   absl::Status WriteFile(std::string_view path, std::string_view bytes,
                          const Label& label = "write file",
                          Location where = Location::current()) const;

@@ -190,7 +190,6 @@ class Env {
  private:
   friend class CondVar;
   friend class Mutex;
-  friend class Socket;
   friend class Stream;
   friend class Task;
   friend class TaskGroup;
@@ -220,19 +219,8 @@ class Env {
                                   const internal::WordWait& wait) = 0;
   virtual void WakeWord(const std::atomic<std::uint32_t>& word, bool all) = 0;
 
-  virtual absl::StatusOr<internal::SocketId> OpenSocket(std::uint16_t port, Address& bound) = 0;
-  virtual void CloseSocket(internal::SocketId socket) = 0;
-  virtual absl::Status SendDatagram(internal::SocketId socket, Address to, std::string_view payload,
-                                    const SendOptions& options, Location where) = 0;
-  virtual absl::Status ReplyToDatagram(internal::SocketId socket, Datagram& request,
-                                       std::string_view payload, Meaning meaning,
-                                       Location where) = 0;
-  virtual absl::Status ReceiveDatagram(internal::SocketId socket, Datagram& out, Duration timeout,
-                                       const Label& label, Location where) = 0;
-  virtual absl::Status ServeDatagrams(internal::SocketId socket,
-                                      absl::FunctionRef<void(Datagram&)> handler,
-                                      Location where) = 0;
-
+  virtual absl::StatusOr<internal::IoId> OpenSocket(std::uint16_t port, Address& bound) = 0;
+  virtual internal::SocketBackend& socket_backend() = 0;
   virtual internal::StreamBackend& stream_backend() = 0;
 
   virtual void WriteLog(Severity severity, std::string_view line, Location where) = 0;

@@ -77,7 +77,7 @@ class RpcClient {
     return reply;
   }
 
-  // The same, but a reply that is used again keeps its memory. After an error it means nothing.
+  // As Call, but a `reply` that is used again keeps its memory. After an error it means nothing.
   template <class Request, class Reply>
   absl::Status CallInto(Reply& reply, const Method<Request, Reply>& method, const Request& request,
                         const CallOptions& options = {},

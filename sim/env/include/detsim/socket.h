@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "detsim/internal/descriptor.h"
 #include "detsim/label.h"
 #include "detsim/time.h"
 
@@ -35,8 +36,6 @@ struct Address {
 };
 
 namespace internal {
-
-using SocketId = std::uint64_t;  // Never reused by an Env. 0 is no socket.
 
 // What the reply to a datagram inherits from it.
 struct Cause {
@@ -86,12 +85,6 @@ struct SendOptions {
 // delayed or reordered. Several tasks may use a socket at once. Destroying it closes it.
 class Socket {
  public:
-  Socket() = default;
-  Socket(Socket&& other) noexcept
-      : env_(other.env_), id_(std::exchange(other.id_, 0)), address_(other.address_) {}
-  Socket& operator=(Socket&& other) noexcept;
-  ~Socket() { Close(); }
-
   Address address() const { return address_; }
 
   // Does not block, and success says nothing about delivery. Fails with INVALID_ARGUMENT past
@@ -115,15 +108,12 @@ class Socket {
                      Location where = Location::current());
 
   // Frees the port, discards queued datagrams and fails blocked calls.
-  void Close();
+  void Close() { descriptor_.Close(); }
 
  private:
   friend class Env;
-  Socket(Env* env, internal::SocketId id, Address address)
-      : env_(env), id_(id), address_(address) {}
 
-  Env* env_ = nullptr;
-  internal::SocketId id_ = 0;
+  internal::Descriptor descriptor_;
   Address address_;
 };
 

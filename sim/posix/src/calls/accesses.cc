@@ -6,7 +6,6 @@
 
 #include "core/modules.h"
 #include "core/thread.h"
-#include "detsim/internal/memory_objects.h"
 #include "detsim/internal/preempt_hooks.h"
 
 namespace detsim::internal::posix {

@@ -151,7 +151,7 @@ class UdpSocket final : public InetSocket {
     if (id_ != 0) return -EINVAL;
     if (!IsOwn(address.ip)) return -EADDRNOTAVAIL;
     Address bound;
-    const absl::StatusOr<SocketId> id = sockets_.Open(node_, address.port, bound);
+    const absl::StatusOr<IoId> id = sockets_.Open(node_, address.port, bound);
     if (!id.ok()) return -EADDRINUSE;
     id_ = *id;
     local = {address.ip, bound.port};
@@ -175,7 +175,9 @@ class UdpSocket final : public InetSocket {
       };
       if ((how & MSG_PEEK) != 0 && is_wanted(*sockets_.Peek(id_))) {
         datagram = *sockets_.Peek(id_);
-      } else if (!sockets_.Receive(id_, datagram, 0, thread.site().label, thread.site().where)
+      } else if (!sockets_
+                      .Receive(id_, datagram, Duration::zero(), thread.site().label,
+                               thread.site().where)
                       .ok() ||
                  !is_wanted(datagram)) {
         continue;
@@ -206,7 +208,7 @@ class UdpSocket final : public InetSocket {
 
  private:
   Sockets& sockets_;
-  SocketId id_ = 0;
+  IoId id_ = 0;
 };
 
 }  // namespace

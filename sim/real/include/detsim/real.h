@@ -37,7 +37,7 @@ struct RealOptions {
   // The root of Env::disk. It must exist. It is no sandbox: ".." and links can lead out of it.
   std::string directory = ".";
 
-  // Both callbacks run on the calling task's thread. Without `on_log`, lines go to standard error.
+  // The callbacks run on the calling task's thread. Without `on_log`, lines go to standard error.
   Severity least_logged = Severity::kInfo;
   std::function<void(Severity, std::string_view line, Location)> on_log = {};
   std::function<void(std::string_view name, std::int64_t value)> on_gauge = {};

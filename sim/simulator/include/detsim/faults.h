@@ -9,6 +9,7 @@
 #ifndef DETSIM_FAULTS_H_
 #define DETSIM_FAULTS_H_
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,7 +30,8 @@ struct FaultRule {
   std::int64_t limit;  // The largest Outcome::amount.
 };
 
-Faults FaultsOf(FaultRule rule);
+Faults FaultOf(Kind kind, std::string_view nodes,
+               std::int64_t limit = Duration(std::chrono::minutes(1)).count());
 
 }  // namespace internal
 
@@ -45,7 +47,7 @@ class [[nodiscard]] Faults {
 
  private:
   friend class Sim;
-  friend Faults internal::FaultsOf(internal::FaultRule rule);
+  friend Faults internal::FaultOf(internal::Kind kind, std::string_view nodes, std::int64_t limit);
 
   std::vector<internal::FaultRule> rules_;
 };

@@ -3,18 +3,16 @@
 namespace detsim::internal {
 
 void Checks::AddAlways(Check check) {
-  if (always_.empty()) scheduler_.hooks().after_step = [this] { AfterStep(); };
   always_.push_back(std::move(check));
   scheduler_.Interrupt();
-}
-
-void Checks::AfterStep() {
-  for (const Check& check : always_) {
-    if (scheduler_.failed()) return;
-    const absl::Status status = check.holds();
-    if (status.ok()) continue;
-    scheduler_.Fail(check.invariant, Concat(status.message()), PlaceOf(check.where));
-  }
+  if (always_.size() > 1) return;
+  scheduler_.hooks().after_step = [this] {
+    for (auto it = always_.begin(); it != always_.end() && !scheduler_.failed(); ++it) {
+      const absl::Status status = it->holds();
+      if (!status.ok())
+        scheduler_.Fail(it->invariant, Concat(status.message()), PlaceOf(it->where));
+    }
+  };
 }
 
 std::optional<Duration> Checks::PollEventually(Duration elapsed) {

@@ -46,8 +46,6 @@ class Checks {
   std::list<std::function<void(const GaugeReading&)>> gauge_observers;
 
  private:
-  void AfterStep();
-
   Scheduler& scheduler_;
   Decider* const decider_;
   std::list<Check> always_;

@@ -33,7 +33,7 @@ Machine& Cluster::Add(std::string_view name, NodeKind kind, NodeMain main, Locat
   machine.main = std::move(main);
   machine.added_at = where;
   machine.clock.origin = Instant(std::chrono::seconds(1 + machine.name_hash % 1'000'000));
-  Admit(machine);
+  machine.BeginFaults();
   if (kind != NodeKind::kFinalClient) machine.Start();
   return machine;
 }
@@ -42,14 +42,9 @@ bool Cluster::Has(NodeKind kind) const {
   return std::ranges::count(engine_.nodes.all(), kind, &NodeState::kind) > 0;
 }
 
-void Cluster::Admit(Machine& machine) {
-  engine_.injector.Admit(machine);
-  machine.SkewClock();
-}
-
 void Cluster::BeginFaults() {
   engine_.injector.Begin();
-  for (NodeState* node : engine_.nodes.all()) Admit(Machine::Of(*node));
+  for (NodeState* node : engine_.nodes.all()) Machine::Of(*node).BeginFaults();
 }
 
 void Cluster::Heal() {

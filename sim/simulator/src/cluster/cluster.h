@@ -26,8 +26,6 @@ class Cluster {
   void Heal();
 
  private:
-  void Admit(Machine& machine);
-
   Engine& engine_;
   Checks& checks_;
   Traps& traps_;

@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "detsim/internal/cluster/engine.h"
-#include "detsim/internal/memory_objects.h"
 
 namespace detsim::internal {
 namespace {
@@ -30,7 +29,8 @@ std::string DescribeStall(const TaskState& task) {
 
 }  // namespace
 
-void Machine::SkewClock() {
+void Machine::BeginFaults() {
+  engine.injector.Admit(*this);
   if (!engine.injector.injecting()) return;
   const auto decide = [this](Kind fault, const Label& label) -> std::int64_t {
     if ((engine.injector.FaultsOn(*this) & SetOf(fault)) == 0) return 0;

@@ -105,33 +105,11 @@ class SimEnv final : public Env {
     return Address{node->ip, port};
   }
 
-  absl::StatusOr<SocketId> OpenSocket(std::uint16_t port, Address& bound) override {
-    return sockets_.Open(node_, port, bound);
+  absl::StatusOr<IoId> OpenSocket(std::uint16_t port, Address& bound) override {
+    return engine_.network.sockets().Open(node_, port, bound);
   }
 
-  void CloseSocket(SocketId socket) override { sockets_.Close(socket); }
-
-  absl::Status SendDatagram(SocketId socket, Address to, std::string_view payload,
-                            const SendOptions& options, Location where) override {
-    return sockets_.Send(socket, to, payload, options, where);
-  }
-
-  absl::Status ReplyToDatagram(SocketId socket, Datagram& request, std::string_view payload,
-                               Meaning meaning, Location where) override {
-    return sockets_.Reply(socket, request, payload, meaning, where);
-  }
-
-  absl::Status ReceiveDatagram(SocketId socket, Datagram& out, Duration timeout, const Label& label,
-                               Location where) override {
-    const Time deadline = node_.clock.Deadline(scheduler_.now(), timeout);
-    return sockets_.Receive(socket, out, deadline, label, where);
-  }
-
-  absl::Status ServeDatagrams(SocketId socket, absl::FunctionRef<void(Datagram&)> handler,
-                              Location where) override {
-    return sockets_.Serve(socket, handler, where);
-  }
-
+  SocketBackend& socket_backend() override { return engine_.network.sockets(); }
   StreamBackend& stream_backend() override { return node_.streams(); }
 
   Disk disk() override { return Disk(node_.disk().process); }
@@ -158,7 +136,6 @@ class SimEnv final : public Env {
  private:
   Engine& engine_;
   Scheduler& scheduler_ = engine_.scheduler;
-  Sockets& sockets_ = engine_.network.sockets();
   Checks& checks_;
   Traps& traps_;
   Machine node_{engine_, *this};

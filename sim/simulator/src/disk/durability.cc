@@ -72,18 +72,11 @@ void Persist(const Change& change, const Outcome& outcome = {}) {
 }
 
 std::string DescribeChange(const Change& change) {
-  switch (change.type) {
-    case Change::Type::kWrite:
-      return DescribeAccess({"write to", change.file->path, change.offset, change.length});
-    case Change::Type::kTruncate:
-      return Concat("resizing of ", change.file->path, " to ", change.offset, " bytes");
-    case Change::Type::kCreate:
-      return Concat("creation of ", change.paths);
-    case Change::Type::kRemove:
-      return Concat("removal of ", change.paths);
-    default:
-      return Concat("renaming of ", change.paths);
+  if (change.type == Change::Type::kNames) return change.description;
+  if (change.type == Change::Type::kTruncate) {
+    return Concat("resizing of ", change.file->path, " to ", change.offset, " bytes");
   }
+  return DescribeAccess({"write to", change.file->path, change.offset, change.length});
 }
 
 std::string DescribeTear(const Change& change, const Outcome& outcome) {

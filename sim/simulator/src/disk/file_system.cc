@@ -62,18 +62,22 @@ IoResult FileSystem::Resolve(std::string_view path, Place& place) const {
   return wants_directory && place.inode != nullptr && !place.inode->directory ? -ENOTDIR : 0;
 }
 
-void FileSystem::ChangeNames(Change change) {
-  for (const Change::Edit& edit : change.edits) {
+void FileSystem::ChangeNames(std::array<Change::Edit, 2> edits, std::string description,
+                             const Author& author) {
+  for (const Change::Edit& edit : edits) {
     if (edit.directory == nullptr) continue;
-    edit.directory->modified = change.author.time;
+    edit.directory->modified = author.time;
     if (edit.inode != nullptr) {
       edit.directory->entries[edit.name] = edit.inode;
     } else {
       edit.directory->entries.erase(edit.name);
     }
   }
-  change.number = ++changes_;
-  unsynced_names_.push_back(std::move(change));
+  unsynced_names_.push_back({.type = Change::Type::kNames,
+                             .author = author,
+                             .number = ++changes_,
+                             .edits = std::move(edits),
+                             .description = std::move(description)});
   if (unsynced_names_.size() > kMaxUnsynced) {
     SyncNames(nullptr, unsynced_names_[kMaxUnsynced / 2].number);
   }
@@ -97,10 +101,8 @@ void FileSystem::Create(Place& place, bool directory, const Author& author) {
   place.inode->path = place.path;
   place.inode->modified = author.time;
   if (directory) directories_.emplace_back(place.inode);
-  ChangeNames({.type = Change::Type::kCreate,
-               .author = author,
-               .edits = {{{place.directory, std::string(place.name), place.inode}}},
-               .paths = place.path});
+  ChangeNames({{{place.directory, std::string(place.name), place.inode}}},
+              "creation of " + place.path, author);
 }
 
 IoResult FileSystem::Remove(const Place& place, bool directory, const Author& author) {
@@ -108,10 +110,8 @@ IoResult FileSystem::Remove(const Place& place, bool directory, const Author& au
   if (place.inode->directory != directory) return directory ? -ENOTDIR : -EISDIR;
   if (place.directory == nullptr) return -EINVAL;
   if (!place.inode->entries.empty()) return -ENOTEMPTY;
-  ChangeNames({.type = Change::Type::kRemove,
-               .author = author,
-               .edits = {{{place.directory, std::string(place.name), nullptr}}},
-               .paths = place.path});
+  ChangeNames({{{place.directory, std::string(place.name), nullptr}}}, "removal of " + place.path,
+              author);
   place.inode->named = false;
   Release(*place.inode);
   return 0;
@@ -132,11 +132,9 @@ IoResult FileSystem::Rename(const Place& from, const Place& to, const Author& au
     Release(*to.inode);
   }
   from.inode->path = to.path;
-  ChangeNames({.type = Change::Type::kRename,
-               .author = author,
-               .edits = {{{from.directory, std::string(from.name), nullptr},
-                          {to.directory, std::string(to.name), from.inode}}},
-               .paths = Concat(from.path, " to ", to.path)});
+  ChangeNames({{{from.directory, std::string(from.name), nullptr},
+                {to.directory, std::string(to.name), from.inode}}},
+              Concat("renaming of ", from.path, " to ", to.path), author);
   return 0;
 }
 

@@ -48,36 +48,34 @@ Visit SimDisk::WaitLatency(Use use, ObjectId object, const IoCall& call) {
   return visit;
 }
 
-SimDisk::OpenFile* SimDisk::WaitForFile(IoId file, Use use, const IoCall& call, Visit& visit) {
+SimDisk::Call SimDisk::BeginCall(IoId file, Use use, const IoCall& io) {
   const Inode* const inode = InodeOf(file);
-  visit = WaitLatency(use, inode != nullptr ? ObjectNamed(inode->path, node_.name_hash) : 0, call);
+  const ObjectId object = inode != nullptr ? ObjectNamed(inode->path, node_.name_hash) : 0;
+  const Visit visit = WaitLatency(use, object, io);
   const auto found = open_.find(file);
-  return found != open_.end() ? &found->second : nullptr;
+  return {io, visit, found != open_.end() ? &found->second : nullptr};
 }
 
-IoResult SimDisk::WaitForPath(std::string_view path, Use use, const IoCall& call, Visit& visit,
-                              Place& place) {
-  if (user_ == User::kProcess && !node_.up) return -EBADF;
-  visit = WaitLatency(use, ObjectNamed("(names)", node_.name_hash), call);
-  return files_.Resolve(path, place);
+SimDisk::Call SimDisk::BeginCall(std::string_view path, Use use, const IoCall& io) {
+  if (user_ == User::kProcess && !node_.up) return {.io = io, .error = -EBADF};
+  Call call{io, WaitLatency(use, ObjectNamed("(names)", node_.name_hash), io)};
+  call.error = files_.Resolve(path, call.place);
+  return call;
 }
 
-Author SimDisk::AuthorOf(const Visit& visit, const IoCall& call) {
-  const std::uint64_t key = in_task()
-                                ? scheduler_.tracer().NamePath(visit.task, Verb::kDisk, visit.label,
-                                                               call.label.hash(), visit.occurrence)
-                                : 0;
-  return {key, visit.role, call.label, call.where, node_.clock.Wall(scheduler_.now())};
+Author SimDisk::AuthorOf(const Call& call) {
+  const Visit& visit = call.visit;
+  if (in_task()) scheduler_.tracer().Remember(visit);
+  return {visit.key, visit.role, call.io.label, call.io.where, node_.clock.Wall(scheduler_.now())};
 }
 
-Outcome SimDisk::Decide(const Visit& visit, KindSet kinds, const Access& access,
-                        const IoCall& call) {
+Outcome SimDisk::Decide(const Call& call, KindSet kinds, const Access& access) {
   kinds &= injector_.FaultsOn(node_);
   if (kinds == 0 || !in_task()) return {};
   const Outcome outcome = injector_.Decide(
-      visit, node_, kinds, {Kind::kCorruption, static_cast<std::int64_t>(access.length) - 1},
+      call.visit, node_, kinds, {Kind::kCorruption, static_cast<std::int64_t>(access.length) - 1},
       [&](const Outcome& fault) {
-        return DescribeDiskFault(node_.name, access, call.label, fault);
+        return DescribeDiskFault(node_.name, access, call.io.label, fault);
       });
   if (outcome.kind == Kind::kDiskFull) full_until_ = Later(scheduler_.now(), outcome.amount);
   return outcome;
@@ -86,36 +84,34 @@ Outcome SimDisk::Decide(const Visit& visit, KindSet kinds, const Access& access,
 bool SimDisk::IsFull() const { return scheduler_.now() < full_until_ && !injector_.healed(); }
 
 IoResult SimDisk::Changed(IoResult result, const InodePtr& inode, const Access& access,
-                          const IoCall& call) {
+                          const Call& call) {
   if (result < 0) return result;
   if (!in_task()) {
     files_.Sync(*inode, files_.changes());
   } else if (scheduler_.tracer().wants_events()) {
-    scheduler_.Note(Event::DISK, &node_, call.label.text(), call.where, DescribeAccess(access));
+    scheduler_.Note(Event::DISK, &node_, call.io.label.text(), call.io.where,
+                    DescribeAccess(access));
   }
   return result;
 }
 
-IoResult SimDisk::Create(Place& place, bool directory, const Visit& visit, const IoCall& call) {
-  const Access access{"creation of", place.path};
-  if (IsFull() || Decide(visit, SetOf(Kind::kDiskFull), access, call).kind != Kind::kPlain) {
-    return -ENOSPC;
-  }
-  files_.Create(place, directory, AuthorOf(visit, call));
-  return Changed(0, place.directory, access, call);
+IoResult SimDisk::Create(Call& call, bool directory) {
+  const Access access{"creation of", call.place.path};
+  if (IsFull() || Decide(call, SetOf(Kind::kDiskFull), access).kind != Kind::kPlain) return -ENOSPC;
+  files_.Create(call.place, directory, AuthorOf(call));
+  return Changed(0, call.place.directory, access, call);
 }
 
-IoResult SimDisk::Open(std::string_view path, int flags, const IoCall& call) {
+IoResult SimDisk::Open(std::string_view path, int flags, const IoCall& io) {
   const bool writes = (flags & O_ACCMODE) != O_RDONLY;
   const bool creates = (flags & O_CREAT) != 0;
-  Visit visit;
-  Place place;
-  IoResult result =
-      WaitForPath(path, writes || creates ? Use::kWrite : Use::kRead, call, visit, place);
-  if (result < 0) return result;
+  Call call = BeginCall(path, writes || creates ? Use::kWrite : Use::kRead, io);
+  if (call.error < 0) return call.error;
+  const Place& place = call.place;
+  IoResult result = 0;
   if (place.inode == nullptr) {
     if (!creates) return -ENOENT;
-    result = path.ends_with('/') ? -EISDIR : Create(place, /*directory=*/false, visit, call);
+    result = path.ends_with('/') ? -EISDIR : Create(call, /*directory=*/false);
   } else if (creates && (flags & O_EXCL) != 0) {
     result = -EEXIST;
   } else if (place.inode->directory) {
@@ -123,7 +119,7 @@ IoResult SimDisk::Open(std::string_view path, int flags, const IoCall& call) {
   } else if ((flags & O_DIRECTORY) != 0) {
     result = -ENOTDIR;
   } else if ((flags & O_TRUNC) != 0 && writes) {
-    result = Changed(files_.Truncate(place.inode, 0, AuthorOf(visit, call)), place.inode,
+    result = Changed(files_.Truncate(place.inode, 0, AuthorOf(call)), place.inode,
                      {"emptying of", place.path}, call);
   }
   if (result < 0) return result;
@@ -132,18 +128,16 @@ IoResult SimDisk::Open(std::string_view path, int flags, const IoCall& call) {
   return last_id_;
 }
 
-IoResult SimDisk::Read(IoId file, std::uint64_t offset, std::span<char> buffer,
-                       const IoCall& call) {
-  Visit visit;
-  const OpenFile* const open = WaitForFile(file, Use::kRead, call, visit);
+IoResult SimDisk::Read(IoId file, std::uint64_t offset, std::span<char> buffer, const IoCall& io) {
+  const Call call = BeginCall(file, Use::kRead, io);
   if (offset > kLargestOffset) return -EINVAL;
-  if (open == nullptr || !open->reads) return -EBADF;
-  Inode& inode = *open->inode;
+  if (call.open == nullptr || !call.open->reads) return -EBADF;
+  Inode& inode = *call.open->inode;
   if (inode.directory) return -EISDIR;
   if (offset >= inode.data.size() || buffer.empty()) return 0;
   const std::uint64_t count = std::min(buffer.size(), inode.data.size() - offset);
-  const Outcome fault = Decide(visit, SetOf(Kind::kIoError, Kind::kCorruption),
-                               {"read of", inode.path, offset, count}, call);
+  const Outcome fault = Decide(call, SetOf(Kind::kIoError, Kind::kCorruption),
+                               {"read of", inode.path, offset, count});
   if (fault.kind == Kind::kIoError) return -EIO;
   if (fault.kind == Kind::kCorruption) {
     FileSystem::FlipBit(inode, offset + fault.amount, static_cast<int>(fault.detail % 8));
@@ -151,61 +145,56 @@ IoResult SimDisk::Read(IoId file, std::uint64_t offset, std::span<char> buffer,
   return static_cast<IoResult>(inode.data.copy(buffer.data(), count, offset));
 }
 
-IoResult SimDisk::Write(IoId file, std::uint64_t offset, std::string_view bytes,
-                        const IoCall& call) {
-  Visit visit;
-  const OpenFile* const open = WaitForFile(file, Use::kWrite, call, visit);
-  if (open == nullptr || !open->writes) return -EBADF;
-  const std::uint64_t size = open->inode->data.size();
+IoResult SimDisk::Write(IoId file, std::uint64_t offset, std::string_view bytes, const IoCall& io) {
+  const Call call = BeginCall(file, Use::kWrite, io);
+  if (call.open == nullptr || !call.open->writes) return -EBADF;
+  const std::uint64_t size = call.open->inode->data.size();
   if (offset == kAtEnd) offset = size;
   if (offset > kLargestOffset) return -EINVAL;
   if (bytes.empty()) return 0;
   const bool grows = offset + bytes.size() > size;
   if (grows && IsFull()) return -ENOSPC;
-  Access access{"write to", open->inode->path, offset, bytes.size()};
+  Access access{"write to", call.open->inode->path, offset, bytes.size()};
   const Outcome fault =
-      Decide(visit, SetOf(Kind::kIoError) | (grows ? SetOf(Kind::kDiskFull) : 0), access, call);
+      Decide(call, SetOf(Kind::kIoError) | (grows ? SetOf(Kind::kDiskFull) : 0), access);
   if (fault.kind == Kind::kIoError) return -EIO;
   if (fault.kind == Kind::kDiskFull) {
     bytes = bytes.substr(0, fault.detail % bytes.size());
     if (bytes.empty()) return -ENOSPC;
   }
-  if (in_task()) scheduler_.tracer().AddToHash(visit.key + offset, HashPayload(bytes));
-  const IoResult count = files_.Write(open->inode, offset, bytes, AuthorOf(visit, call));
+  if (in_task()) scheduler_.tracer().AddToHash(call.visit.key + offset, HashPayload(bytes));
+  const IoResult count = files_.Write(call.open->inode, offset, bytes, AuthorOf(call));
   access.length = count;
-  return Changed(count, open->inode, access, call);
+  return Changed(count, call.open->inode, access, call);
 }
 
-IoResult SimDisk::Truncate(IoId file, std::uint64_t size, const IoCall& call) {
-  Visit visit;
-  const OpenFile* const open = WaitForFile(file, Use::kWrite, call, visit);
-  if (open == nullptr || !open->writes) return -EBADF;
+IoResult SimDisk::Truncate(IoId file, std::uint64_t size, const IoCall& io) {
+  const Call call = BeginCall(file, Use::kWrite, io);
+  if (call.open == nullptr || !call.open->writes) return -EBADF;
   if (size > kLargestOffset) return -EINVAL;
-  const Access access{"resizing of", open->inode->path};
-  if (Decide(visit, SetOf(Kind::kIoError), access, call).kind != Kind::kPlain) return -EIO;
-  return Changed(files_.Truncate(open->inode, size, AuthorOf(visit, call)), open->inode, access,
+  const Access access{"resizing of", call.open->inode->path};
+  if (Decide(call, SetOf(Kind::kIoError), access).kind != Kind::kPlain) return -EIO;
+  return Changed(files_.Truncate(call.open->inode, size, AuthorOf(call)), call.open->inode, access,
                  call);
 }
 
-IoResult SimDisk::Sync(IoId file, const IoCall& call) {
+IoResult SimDisk::Sync(IoId file, const IoCall& io) {
   const std::uint64_t last = files_.changes();
-  Visit visit;
-  const OpenFile* const open = WaitForFile(file, Use::kSync, call, visit);
-  if (open == nullptr) return -EBADF;
-  const Access access{"sync of", open->inode->path};
-  if (Decide(visit, SetOf(Kind::kFailedSync), access, call).kind != Kind::kPlain) {
-    files_.ForgetWrites(*open->inode, last);
+  const Call call = BeginCall(file, Use::kSync, io);
+  if (call.open == nullptr) return -EBADF;
+  const Access access{"sync of", call.open->inode->path};
+  if (Decide(call, SetOf(Kind::kFailedSync), access).kind != Kind::kPlain) {
+    files_.ForgetWrites(*call.open->inode, last);
     return -EIO;
   }
-  files_.Sync(*open->inode, last);
-  return Changed(0, open->inode, access, call);
+  files_.Sync(*call.open->inode, last);
+  return Changed(0, call.open->inode, access, call);
 }
 
-IoResult SimDisk::Stat(IoId file, FileInfo& info, const IoCall& call) {
-  Visit visit;
-  const OpenFile* const open = WaitForFile(file, Use::kRead, call, visit);
-  if (open == nullptr) return -EBADF;
-  info = open->inode->Info();
+IoResult SimDisk::Stat(IoId file, FileInfo& info, const IoCall& io) {
+  const Call call = BeginCall(file, Use::kRead, io);
+  if (call.open == nullptr) return -EBADF;
+  info = call.open->inode->Info();
   return 0;
 }
 
@@ -215,69 +204,58 @@ void SimDisk::Unlock(OpenFile& open) {
   open.lock = 0;
 }
 
-IoResult SimDisk::Lock(IoId file, int operation, const IoCall& call) {
-  Visit visit;
-  OpenFile* const open = WaitForFile(file, Use::kWrite, call, visit);
-  if (open == nullptr) return -EBADF;
+IoResult SimDisk::Lock(IoId file, int operation, const IoCall& io) {
+  const Call call = BeginCall(file, Use::kWrite, io);
+  if (call.open == nullptr) return -EBADF;
   // As in Linux, the old lock is gone even if the new one is refused.
-  Unlock(*open);
+  Unlock(*call.open);
   if (operation == LOCK_UN) return 0;
-  Inode& inode = *open->inode;
+  Inode& inode = *call.open->inode;
   if (inode.exclusive_lock || (operation == LOCK_EX && inode.shared_locks > 0)) return -EAGAIN;
-  open->lock = operation;
+  call.open->lock = operation;
   inode.exclusive_lock = operation == LOCK_EX;
   inode.shared_locks += operation == LOCK_SH ? 1 : 0;
   return 0;
 }
 
-IoResult SimDisk::StatPath(std::string_view path, FileInfo& info, const IoCall& call) {
-  Visit visit;
-  Place place;
-  const IoResult result = WaitForPath(path, Use::kRead, call, visit, place);
-  if (result < 0) return result;
-  if (place.inode == nullptr) return -ENOENT;
-  info = place.inode->Info();
+IoResult SimDisk::StatPath(std::string_view path, FileInfo& info, const IoCall& io) {
+  const Call call = BeginCall(path, Use::kRead, io);
+  if (call.error < 0) return call.error;
+  if (call.place.inode == nullptr) return -ENOENT;
+  info = call.place.inode->Info();
   return 0;
 }
 
 IoResult SimDisk::List(std::string_view path, std::vector<std::string>& sorted_names,
-                       const IoCall& call) {
-  Visit visit;
-  Place place;
-  const IoResult result = WaitForPath(path, Use::kRead, call, visit, place);
-  if (result < 0) return result;
-  if (place.inode == nullptr) return -ENOENT;
-  if (!place.inode->directory) return -ENOTDIR;
-  for (const auto& [name, inode] : place.inode->entries) sorted_names.push_back(name);
+                       const IoCall& io) {
+  const Call call = BeginCall(path, Use::kRead, io);
+  if (call.error < 0) return call.error;
+  if (call.place.inode == nullptr) return -ENOENT;
+  if (!call.place.inode->directory) return -ENOTDIR;
+  for (const auto& [name, inode] : call.place.inode->entries) sorted_names.push_back(name);
   return 0;
 }
 
-IoResult SimDisk::CreateDirectory(std::string_view path, const IoCall& call) {
-  Visit visit;
-  Place place;
-  const IoResult result = WaitForPath(path, Use::kWrite, call, visit, place);
-  if (result < 0) return result;
-  return place.inode != nullptr ? -EEXIST : Create(place, /*directory=*/true, visit, call);
+IoResult SimDisk::CreateDirectory(std::string_view path, const IoCall& io) {
+  Call call = BeginCall(path, Use::kWrite, io);
+  if (call.error < 0) return call.error;
+  return call.place.inode != nullptr ? -EEXIST : Create(call, /*directory=*/true);
 }
 
-IoResult SimDisk::Remove(std::string_view path, bool directory, const IoCall& call) {
-  Visit visit;
-  Place place;
-  const IoResult result = WaitForPath(path, Use::kWrite, call, visit, place);
-  if (result < 0) return result;
-  return Changed(files_.Remove(place, directory, AuthorOf(visit, call)), place.directory,
-                 {"removal of", place.path}, call);
+IoResult SimDisk::Remove(std::string_view path, bool directory, const IoCall& io) {
+  const Call call = BeginCall(path, Use::kWrite, io);
+  if (call.error < 0) return call.error;
+  return Changed(files_.Remove(call.place, directory, AuthorOf(call)), call.place.directory,
+                 {"removal of", call.place.path}, call);
 }
 
-IoResult SimDisk::Rename(std::string_view from, std::string_view to, const IoCall& call) {
-  Visit visit;
-  Place source;
+IoResult SimDisk::Rename(std::string_view from, std::string_view to, const IoCall& io) {
+  const Call call = BeginCall(from, Use::kWrite, io);
   Place target;
-  IoResult result = WaitForPath(from, Use::kWrite, call, visit, source);
-  if (result == 0) result = files_.Resolve(to, target);
+  const IoResult result = call.error < 0 ? call.error : files_.Resolve(to, target);
   if (result < 0) return result;
-  return Changed(files_.Rename(source, target, AuthorOf(visit, call)), target.directory,
-                 {"renaming of", Concat(source.path, " to ", target.path)}, call);
+  return Changed(files_.Rename(call.place, target, AuthorOf(call)), target.directory,
+                 {"renaming of", Concat(call.place.path, " to ", target.path)}, call);
 }
 
 void SimDisk::Close(IoId file) {

@@ -5,19 +5,13 @@
 #include "detsim/text.h"
 
 namespace detsim {
-namespace {
 
+using internal::FaultOf;
 using internal::Kind;
 
-Faults FaultOf(Kind kind, std::string_view nodes) {
-  return internal::FaultsOf({kind, std::string(nodes), Duration(std::chrono::minutes(1)).count()});
-}
-
-}  // namespace
-
-Faults internal::FaultsOf(FaultRule rule) {
+Faults internal::FaultOf(Kind kind, std::string_view nodes, std::int64_t limit) {
   Faults faults;
-  faults.rules_.push_back(std::move(rule));
+  faults.rules_.push_back({kind, std::string(nodes), limit});
   return faults;
 }
 
@@ -59,7 +53,7 @@ Faults ClockDrift(std::string_view nodes, int parts_per_million) {
     throw std::logic_error(Concat("a clock drifts by 1 to ", internal::kGreatestDrift,
                                   " parts per million, not ", parts_per_million));
   }
-  return internal::FaultsOf({Kind::kClockDrift, std::string(nodes), parts_per_million});
+  return FaultOf(Kind::kClockDrift, nodes, parts_per_million);
 }
 
 }  // namespace detsim

@@ -87,15 +87,13 @@ std::uint32_t Injector::Choose(NodeState& node, const Label& label, std::uint32_
   if (!deciding() || count < 2) return 0;
   TaskState& task = scheduler_.actor();
   const Visit visit = task.PassBy(Verb::kChoose, label, where);
-  choice_limit_[Kind::kChoice] = count - 1;
-  const Outcome outcome = Ask(visit, SetOf(Kind::kChoice), choice_limit_);
-  if (outcome.kind != Kind::kPlain && tracer_.recording()) {
-    const std::string value = count == 2 ? "" : Concat(" = ", outcome.amount);
-    scheduler_.NoteDeviation(
-        visit, node, outcome,
-        Concat("chose  ", DescribeSite(visit), value, " in ", FullNameOf(task)));
-  }
-  return static_cast<std::uint32_t>(outcome.amount);
+  const auto describe = [&](const Outcome& choice) {
+    return Concat("chose  ", DescribeSite(visit), count == 2 ? "" : Concat(" = ", choice.amount),
+                  " in ", FullNameOf(task));
+  };
+  const Outcome largest{Kind::kChoice, count - 1};
+  return static_cast<std::uint32_t>(
+      Decide(visit, node, SetOf(Kind::kChoice), largest, describe).amount);
 }
 
 }  // namespace detsim::internal

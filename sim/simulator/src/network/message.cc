@@ -1,9 +1,9 @@
 #include "detsim/internal/network/message.h"
 
 #include <google/protobuf/message.h>
-#include <google/protobuf/text_format.h>
 
 #include "absl/strings/escaping.h"
+#include "detsim/internal/message_text.h"
 
 namespace detsim::internal {
 namespace {
@@ -17,26 +17,16 @@ std::string Clipped(std::string text, std::size_t most) {
 }
 
 std::string DescribeBody(const google::protobuf::Message& body) {
-  google::protobuf::TextFormat::Printer printer;
-  printer.SetSingleLineMode(true);
-  printer.SetUseUtf8StringEscaping(true);
-  printer.SetUseShortRepeatedPrimitives(true);
-  std::string fields;
-  printer.PrintToString(body, &fields);
-  if (fields.ends_with(' ')) fields.pop_back();
-  return Concat(body.GetDescriptor()->name(), "{", fields, "}");
+  return Concat(body.GetDescriptor()->name(), "{", MessageText(body, /*for_people=*/true), "}");
 }
 
 std::string DescribeContents(const Outgoing& message) {
-  constexpr std::size_t kLongestText = 4096;
-  constexpr std::size_t kMaxBytes = 256;
-  if (message.meaning.body != nullptr) {
-    return Clipped(DescribeBody(*message.meaning.body), kLongestText);
-  }
-  if (message.meaning.error != nullptr) {
-    return Clipped(message.meaning.error->ToString(), kLongestText);
-  }
-  const std::string_view shown = message.payload.substr(0, kMaxBytes);
+  constexpr std::size_t kMaxTextBytes = 4096;
+  constexpr std::size_t kMaxRawBytes = 256;
+  const auto& [body, error] = message.meaning;
+  if (body != nullptr) return Clipped(DescribeBody(*body), kMaxTextBytes);
+  if (error != nullptr) return Clipped(error->ToString(), kMaxTextBytes);
+  const std::string_view shown = message.payload.substr(0, kMaxRawBytes);
   return Concat("\"", absl::CHexEscape(Printable(shown)), "\"",
                 shown == message.payload ? "" : Concat("... (", message.payload.size(), " bytes)"));
 }
@@ -44,15 +34,12 @@ std::string DescribeContents(const Outgoing& message) {
 }  // namespace
 
 std::string DescribePayload(const Outgoing& message, std::size_t max_bytes) {
-  if (message.segment == nullptr) return Clipped(DescribeContents(message), max_bytes);
-  // By Segment::Type.
-  constexpr const char* kNames[] = {"", "SYN", "SYN-ACK", "", "FIN", "RST", "window probe"};
-  const Segment& segment = *message.segment;
-  return Clipped(
-      Concat(segment.retries == 0 ? "" : "retransmitted ",
-             segment.type == Segment::Type::kData ? DescribeContents(message)
-                                                  : kNames[static_cast<int>(segment.type)]),
-      max_bytes);
+  // By Segment::Type. Those with no name carry the sender's bytes.
+  constexpr std::string_view kNames[] = {"", "SYN", "SYN-ACK", "", "FIN", "RST", "window probe"};
+  const Segment segment = message.segment != nullptr ? *message.segment : Segment();
+  std::string text(kNames[static_cast<int>(segment.type)]);
+  if (text.empty()) text = DescribeContents(message);
+  return Clipped(segment.retries == 0 ? text : "retransmitted " + text, max_bytes);
 }
 
 }  // namespace detsim::internal

@@ -35,21 +35,18 @@ Message& Network::Compose(const Outgoing& outgoing) {
   if (outgoing.segment != nullptr) message.segment = *outgoing.segment;
   Datagram& datagram = message.datagram;
   datagram.from = {outgoing.from.ip, outgoing.from_port};
-  datagram.payload.clear();
-  datagram.payload += outgoing.payload;
+  datagram.payload.resize(outgoing.payload.size());
+  outgoing.payload.copy(datagram.payload.data(), outgoing.payload.size());
   Cause::Of(datagram) = {.key = outgoing.visit.key,
                          .label = outgoing.label,
                          .object = outgoing.visit.object,
                          .writes = outgoing.visit.writes};
   tracer_.AddToHash(outgoing.visit.key + (outgoing.to != nullptr ? outgoing.to->name_hash : 0),
                     HashPayload(outgoing.payload));
-  if (tracer_.recording()) [[unlikely]] {
-    const Visit& visit = outgoing.visit;
-    tracer_.NamePath(visit.task, visit.verb, visit.label, outgoing.label.hash(), visit.occurrence);
-    if (tracer_.wants_events()) {
-      message.text = DescribePayload(outgoing);
-      Note(Event::SEND, message, visit.label, visit.where);
-    }
+  tracer_.Remember(outgoing.visit);
+  if (tracer_.wants_events()) [[unlikely]] {
+    message.text = DescribePayload(outgoing);
+    Note(Event::SEND, message, outgoing.visit.label, outgoing.visit.where);
   }
   return message;
 }

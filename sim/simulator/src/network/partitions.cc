@@ -46,7 +46,7 @@ Sides PartitionSet::SidesOf(const NodeState& from, const NodeState& to,
   return sides;
 }
 
-Sides PartitionSet::SidesOf(std::string_view from, std::string_view to, bool one_way) const {
+void PartitionSet::Begin(std::string_view from, std::string_view to, bool one_way) {
   Sides sides{.one_way = one_way};
   for (const NodeState* node : nodes_.all()) {
     sides.of_node.push_back(MatchesPattern(from, node->name) ? Sides::kFrom
@@ -58,7 +58,7 @@ Sides PartitionSet::SidesOf(std::string_view from, std::string_view to, bool one
     throw std::logic_error(
         Concat("no node is on the partition's side '", side == Sides::kFrom ? from : to, "'"));
   }
-  return sides;
+  Begin(std::move(sides), kEndOfTime);
 }
 
 std::string PartitionSet::Describe(const Sides& sides) const {

@@ -9,7 +9,6 @@ namespace {
 
 // Linux's defaults, by which a connection gives up after about 15 minutes.
 constexpr Time kFirstConnectWait = 1'000'000'000;
-constexpr Time kConnectLimit = 127'000'000'000;
 constexpr Time kFirstRetryWait = 200'000'000;
 constexpr Time kLongestRetryWait = 120'000'000'000;
 constexpr std::uint32_t kMaxRetries = 15;
@@ -64,11 +63,7 @@ void Streams::ProbeFromPeer(const End& end) {
 }
 
 void Streams::SendControl(End& end, Segment::Type type, const Label& label, const Cause& parent) {
-  SendLater(0, {.segment = {.type = type,
-                            .boot = boot_,
-                            .from_end = end.id,
-                            .to_end = end.peer_id,
-                            .number = end.sent},
+  SendLater(0, {.segment = NextSegment(end, type),
                 .to = end.peer_node,
                 .from_port = end.port,
                 .to_port = end.peer.port,
@@ -120,12 +115,6 @@ Time Streams::Retransmit(const Message& message) {
 }
 
 void Streams::OnLost(const Message& message) { scheduler_.ExtendQuietTime(Retransmit(message)); }
-
-void Streams::LimitConnect(IoId id) {
-  scheduler_.At(Later(scheduler_.now(), kConnectLimit), [this, id] {
-    if (End* const end = Find(id); end != nullptr && end->peer_id == 0) Break(*end, ETIMEDOUT);
-  });
-}
 
 // The sender tries again unless the reset reaches it first.
 void Streams::Refuse(const Message& message) {

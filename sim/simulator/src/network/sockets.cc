@@ -25,7 +25,7 @@ void Sockets::Index(State& socket) {
   socket.next_in_bucket = std::exchange(BucketOf(*socket.node, socket.port), &socket);
 }
 
-absl::StatusOr<SocketId> Sockets::Open(NodeState& node, std::uint16_t port, Address& bound) {
+absl::StatusOr<IoId> Sockets::Open(NodeState& node, std::uint16_t port, Address& bound) {
   if (!node.up) return absl::FailedPreconditionError(Concat(node.name, " is down"));
   if (port != 0 && Find(node, port) != nullptr) {
     return absl::AlreadyExistsError(Concat("port ", port, " of ", node.name, " is taken"));
@@ -45,10 +45,10 @@ absl::StatusOr<SocketId> Sockets::Open(NodeState& node, std::uint16_t port, Addr
   socket = {.id = socket.id, .node = &node, .port = port};
   Index(socket);
   bound = {node.ip, port};
-  return socket.id;
+  return static_cast<IoId>(socket.id);
 }
 
-void Sockets::Close(SocketId id) {
+void Sockets::Close(IoId id) {
   State* const socket = sockets_.Find(id);
   if (socket == nullptr) return;
   State** link = &BucketOf(*socket->node, socket->port);
@@ -61,11 +61,11 @@ void Sockets::Close(SocketId id) {
 
 void Sockets::CloseAll(const NodeState* node) {
   sockets_.ForEach([&](const State& socket) {
-    if (node == nullptr || socket.node == node) Close(socket.id);
+    if (node == nullptr || socket.node == node) Close(static_cast<IoId>(socket.id));
   });
 }
 
-absl::Status Sockets::Send(SocketId id, Address to, std::string_view payload,
+absl::Status Sockets::Send(IoId id, Address to, std::string_view payload,
                            const SendOptions& options, Location where) {
   State* const socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
@@ -81,8 +81,8 @@ absl::Status Sockets::Send(SocketId id, Address to, std::string_view payload,
   return absl::OkStatus();
 }
 
-absl::Status Sockets::Reply(SocketId id, Datagram& request, std::string_view payload,
-                            Meaning meaning, Location where) {
+absl::Status Sockets::Reply(IoId id, Datagram& request, std::string_view payload, Meaning meaning,
+                            Location where) {
   const State* const socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
   Cause& cause = Cause::Of(request);
@@ -98,12 +98,14 @@ Message& Sockets::Dequeue(State& socket) {
   return *std::exchange(socket.first, socket.first->next);
 }
 
-absl::Status Sockets::Receive(SocketId id, Datagram& out, Time deadline, const Label& label,
+absl::Status Sockets::Receive(IoId id, Datagram& out, Duration timeout, const Label& label,
                               Location where) {
+  Time deadline = 0;
   // Another task may take the datagram, or close the socket, before this one runs again.
   for (bool stepped = false;; stepped = true) {
     State* const socket = sockets_.Find(id);
     if (socket == nullptr) return NoSuchSocket();
+    if (!stepped) deadline = socket->node->clock.Deadline(scheduler_.now(), timeout);
     if (socket->first != nullptr && stepped) {
       Message& message = Dequeue(*socket);
       out.from = message.datagram.from;
@@ -128,8 +130,7 @@ absl::Status Sockets::Receive(SocketId id, Datagram& out, Time deadline, const L
   }
 }
 
-absl::Status Sockets::Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler,
-                            Location where) {
+absl::Status Sockets::Serve(IoId id, absl::FunctionRef<void(Datagram&)> handler, Location where) {
   State* socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
   if (socket->service != nullptr) {
@@ -174,7 +175,7 @@ TaskState* Sockets::StartHandler(Service& service, Message& request) {
   return task;
 }
 
-Readiness Sockets::Poll(SocketId id) const {
+Readiness Sockets::Poll(IoId id) const {
   const State* const socket = sockets_.Find(id);
   if (socket == nullptr) return {.error = EBADF};
   return {.readable = socket->first != nullptr,
@@ -183,7 +184,7 @@ Readiness Sockets::Poll(SocketId id) const {
           .changes = socket->arrivals};
 }
 
-const Datagram* Sockets::Peek(SocketId id) const {
+const Datagram* Sockets::Peek(IoId id) const {
   const State* const socket = sockets_.Find(id);
   return socket != nullptr && socket->first != nullptr ? &socket->first->datagram : nullptr;
 }

@@ -75,15 +75,16 @@ std::size_t Streams::Split(const char* action, std::size_t count, const IoCall& 
   return outcome.amount > 0 ? outcome.amount : count;
 }
 
+Segment Streams::NextSegment(const End& end, Segment::Type type) const {
+  return {
+      .type = type, .boot = boot_, .from_end = end.id, .to_end = end.peer_id, .number = end.sent};
+}
+
 // An observer may do anything meanwhile, so `end` must be found again afterwards.
 void Streams::SendFromTask(const End& end, Segment::Type type, const Visit& visit,
                            const SendOptions& options, std::string_view payload) {
-  const Segment segment{.type = type,
-                        .boot = boot_,
-                        .from_end = end.id,
-                        .to_end = end.peer_id,
-                        .number = end.sent,
-                        .first_key = visit.key};
+  Segment segment = NextSegment(end, type);
+  segment.first_key = visit.key;
   network_.Send({visit, options.label, node_, end.peer_node, end.port, end.peer.port, payload,
                  options.meaning, &segment});
 }
@@ -101,6 +102,7 @@ IoResult Streams::Listen(std::uint16_t port, Address& bound) {
 }
 
 IoResult Streams::StartConnect(Address to, Address& bound, const IoCall& call) {
+  constexpr Time kConnectLimit = 127'000'000'000;  // Linux's default.
   if (!node_.up) return -ENETDOWN;
   End& end = NewEnd(FreePort());
   end.peer = to;
@@ -110,7 +112,9 @@ IoResult Streams::StartConnect(Address to, Address& bound, const IoCall& call) {
   visit.object = end.peer_node != nullptr ? end.peer_node->name_hash + to.port : 0;
   end.origin = end.last_read = {.key = visit.key, .label = call.label, .object = visit.object};
   const IoId id = end.id;
-  LimitConnect(id);
+  scheduler_.At(Later(scheduler_.now(), kConnectLimit), [this, id] {
+    if (End* const late = Find(id); late != nullptr && late->peer_id == 0) Break(*late, ETIMEDOUT);
+  });
   SendFromTask(end, Segment::Type::kConnect, visit, {.label = call.label}, "");
   return id;
 }

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "detsim/internal/sim_access.h"
 #include "run/world.h"
 
 namespace detsim {
@@ -121,15 +122,26 @@ MessageTrap Sim::Drop(MessageMatch match) {
 TaskTrap Sim::PauseAt(PointMatch match) { return TaskTrap(world_->traps.Add(std::move(match))); }
 
 void Sim::Partition(std::string_view a, std::string_view b) {
-  internal::PartitionSet& partitions = world_->network.partitions();
-  partitions.Begin(partitions.SidesOf(a, b, /*one_way=*/false), internal::kEndOfTime);
+  world_->network.partitions().Begin(a, b, /*one_way=*/false);
 }
 
 void Sim::PartitionOneWay(std::string_view from, std::string_view to) {
-  internal::PartitionSet& partitions = world_->network.partitions();
-  partitions.Begin(partitions.SidesOf(from, to, /*one_way=*/true), internal::kEndOfTime);
+  world_->network.partitions().Begin(from, to, /*one_way=*/true);
 }
 
 void Sim::Reconnect() { world_->network.partitions().EndAll(); }
+
+void internal::SimAccess::NoteFailure(Sim& sim, std::string_view invariant,
+                                      std::string_view message, std::string_view place) {
+  sim.world_->scheduler.Fail(invariant, message, place);
+}
+
+void internal::SimAccess::NoteException(Sim& sim) { sim.world_->scheduler.FailOnException(); }
+
+const Verdict& internal::SimAccess::Finish(Sim& sim) {
+  return sim.world_->scheduler.failed() || sim.world_->ended() ? sim.verdict() : sim.Run();
+}
+
+void internal::SimAccess::TearDown(Sim& sim) { sim.world_->TearDown(); }
 
 }  // namespace detsim

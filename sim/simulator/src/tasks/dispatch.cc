@@ -54,13 +54,10 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
 [[gnu::always_inline]] inline TaskState& Scheduler::PickTask() {
   if (decider_ == nullptr || ready_.size() == 1) return ready_.Take(0);
   const std::size_t index = decider_->Pick(ready_.Front(Decider::kPickWindow));
-  // Among many tasks, the one picked is seldom in the cache.
-  const TaskState& picked = ready_[index];
-  picked.fiber.Prefetch();
-  picked.sites.Prefetch(picked.site);
+  ready_[index].fiber.Prefetch();  // Among many tasks, it is seldom in the cache.
   if (index != 0) {
     tracer_.CountDeviation(Kind::kReorder);
-    if (tracer_.recording()) NoteReorder(ready_[0], picked);
+    if (tracer_.recording()) NoteReorder(ready_[0], ready_[index]);
   }
   return ready_.Take(index);
 }

@@ -92,18 +92,14 @@ void Scheduler::TaskMain(void* scheduler) {
   self.OnResume(task);
   task.body();
   task.body = nullptr;
-  self.Finish(task);
+  self.Note(Event::EXIT, task.node, "", {});
+  self.Retire(task);
   self.SwitchAway(task);
   __builtin_trap();
 }
 
-void Scheduler::Finish(TaskState& task) {
-  Note(Event::EXIT, task.node, "", {});
-  WakeAll(task.joiners);
-  Retire(task);
-}
-
 void Scheduler::Retire(TaskState& task) {
+  WakeAll(task.joiners);
   task.phase = TaskState::Phase::kEnded;
   TaskState* const unused = &task == on_stack_ ? std::exchange(last_ended_, &task) : &task;
   if (unused == nullptr) return;
@@ -124,7 +120,6 @@ void Scheduler::Abandon(const NodeState* node) {
   });
   tasks_.ForEach([&](TaskState& task) {
     if (!doomed(task)) return;
-    WakeAll(task.joiners);
     std::construct_at(&task.body);  // Leaks the captures, whose destructors are the node's code.
     abandoned_any.store(true, std::memory_order_relaxed);
     Retire(task);

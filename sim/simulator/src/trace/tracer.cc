@@ -1,7 +1,8 @@
 #include "detsim/internal/trace/tracer.h"
 
-#include <ranges>
 #include <vector>
+
+#include "absl/strings/str_join.h"
 
 namespace detsim::internal {
 
@@ -12,23 +13,19 @@ std::string DescribeSite(const Visit& visit) {
                 visit.occurrence == 1 ? "" : Concat(" (visit ", visit.occurrence, ")"));
 }
 
-void Tracer::Remember(std::uint64_t key, std::uint64_t parent, Verb verb, std::string_view label,
-                      std::uint32_t occurrence) {
-  std::string text = SiteText(verb, label);
-  if (occurrence != 1) text += Concat("#", occurrence);
-  paths_.try_emplace(key, PathStep{parent, std::move(text)});
+void Tracer::AddPath(const Visit& visit) {
+  std::string text = SiteText(visit.verb, visit.label);
+  if (visit.occurrence != 1) text += Concat("#", visit.occurrence);
+  paths_.try_emplace(visit.key, PathStep{visit.task, std::move(text)});
 }
 
 std::string Tracer::PathText(std::uint64_t key) const {
-  std::vector<const std::string*> steps;
+  std::vector<absl::string_view> steps;
   for (auto step = paths_.find(key); step != paths_.end();
        step = paths_.find(step->second.parent)) {
-    steps.push_back(&step->second.text);
+    steps.emplace_back(step->second.text);
   }
-  std::string path;
-  for (const std::string* step : std::views::reverse(steps)) (path += *step) += '/';
-  if (!path.empty()) path.pop_back();
-  return path;
+  return absl::StrJoin(steps.rbegin(), steps.rend(), "/");
 }
 
 void Tracer::Record(const Visit& visit, const Outcome& outcome, std::int64_t time,

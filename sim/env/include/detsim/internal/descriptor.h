@@ -7,6 +7,7 @@
 namespace detsim::internal {
 
 class DiskBackend;
+class SocketBackend;
 class StreamBackend;
 
 using IoId = std::int64_t;  // Positive, and never reused by a back end.
@@ -18,7 +19,7 @@ class IoBackend {
   virtual void Close(IoId id) = 0;
 };
 
-// Owns an open stream, listener or file.
+// Owns an open socket, stream, listener or file.
 class Descriptor {
  public:
   Descriptor() = default;

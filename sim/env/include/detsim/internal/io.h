@@ -37,11 +37,24 @@ enum class ReadMode {
   kPeek,            // Leaves the bytes to be read again.
 };
 
+// Datagram sockets. Each call has the contract of Socket's.
+class SocketBackend : public IoBackend {
+ public:
+  virtual absl::Status Send(IoId socket, Address to, std::string_view payload,
+                            const SendOptions& options, Location where) = 0;
+  virtual absl::Status Reply(IoId socket, Datagram& request, std::string_view payload,
+                             Meaning meaning, Location where) = 0;
+  virtual absl::Status Receive(IoId socket, Datagram& out, Duration timeout, const Label& label,
+                               Location where) = 0;
+  virtual absl::Status Serve(IoId socket, absl::FunctionRef<void(Datagram&)> handler,
+                             Location where) = 0;
+};
+
 // Streams and listeners.
 class StreamBackend : public IoBackend {
  public:
-  // Both give an id. Connecting does not block: it ends in AwaitConnected.
-  virtual IoResult Listen(std::uint16_t port, Address& bound) = 0;
+  virtual IoResult Listen(std::uint16_t port, Address& bound) = 0;  // Gives an id.
+  // Gives an id, and does not block: connecting ends in AwaitConnected.
   virtual IoResult StartConnect(Address to, Address& bound, const IoCall& call) = 0;
   virtual IoResult AwaitConnected(IoId stream, const IoCall& call) = 0;
   virtual IoResult Accept(IoId listener, Address& bound, Address& peer, const IoCall& call) = 0;

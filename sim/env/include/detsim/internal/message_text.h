@@ -11,7 +11,8 @@ namespace detsim::internal {
 
 // The message in text format on one line, with maps sorted. Use it in place of ShortDebugString,
 // whose text differs between versions of protobuf and, in newer ones, between processes.
-std::string MessageText(const google::protobuf::Message& message);
+// `for_people` leaves UTF-8 unescaped, and writes repeated numbers as lists.
+std::string MessageText(const google::protobuf::Message& message, bool for_people = false);
 
 }  // namespace detsim::internal
 

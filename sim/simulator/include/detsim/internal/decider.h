@@ -23,6 +23,18 @@ struct Action {
   bool writes = true;
 };
 
+// The high bits of a memory word's id, by which a strategy tells a load or a store from an
+// operation on a lock, a row or a file. Another object that has them by chance only sways the
+// search.
+inline constexpr std::uint64_t kMemoryTag = 0x6d656d;
+inline constexpr int kMemoryTagShift = 40;
+
+constexpr ObjectId MemoryObject(std::uint64_t hash) {
+  return kMemoryTag << kMemoryTagShift | Scramble(hash) >> (64 - kMemoryTagShift);
+}
+
+constexpr bool IsMemory(ObjectId object) { return object >> kMemoryTagShift == kMemoryTag; }
+
 struct Decision {
   const Action& action;
   KindSet allowed;                     // Never empty. kPlain is always allowed besides.

@@ -3,10 +3,12 @@
 #ifndef DETSIM_INTERNAL_KINDS_H_
 #define DETSIM_INTERNAL_KINDS_H_
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 
 #include "detsim/time.h"
@@ -132,6 +134,7 @@ inline constexpr std::array<KindTraits, kKindCount> kKinds = [] {
   using enum KindTraits::Flag;
   using U = Unit;
   using D = Detail;
+  constexpr unsigned kCuts = kOnLink | kOutage;
   return std::array<KindTraits, kKindCount>{{
       {kPlain, "plain", U::kNone, D::kNone, 0, 0},
       {kReorder, "reorder", U::kTask, D::kNone, 0, 0},
@@ -139,20 +142,8 @@ inline constexpr std::array<KindTraits, kKindCount> kKinds = [] {
       {kDrop, "drop", U::kNone, D::kNone, 0, kOnLink},
       {kDuplicate, "duplicate", U::kDuration, D::kNone, 1, kOnLink},
       {kDelay, "delay", U::kDuration, D::kNone, 1, kOnLink | kHolds, {kDrop}},
-      {kPartition,
-       "partition",
-       U::kDuration,
-       D::kShape,
-       4,
-       kOnLink | kOutage,
-       {kDrop, kOneWayPartition}},
-      {kOneWayPartition,
-       "one-way-partition",
-       U::kDuration,
-       D::kShape,
-       2,
-       kOnLink | kOutage,
-       {kDrop}},
+      {kPartition, "partition", U::kDuration, D::kShape, 4, kCuts, {kDrop, kOneWayPartition}},
+      {kOneWayPartition, "one-way-partition", U::kDuration, D::kShape, 2, kCuts, {kDrop}},
       {kStall, "stall", U::kDuration, D::kNone, 1, kAtStep | kHolds},
       {kCrash, "crash", U::kDuration, D::kDelay, 4, kAtStep | kOutage | kFatal, {kStall}},
       {kPause, "pause", U::kDuration, D::kDelay, 2, kAtStep | kOutage, {kStall}},
@@ -179,14 +170,9 @@ consteval KindSet KindsWith(KindTraits::Flag flag) {
   return kinds;
 }
 
-static_assert(
-    [] {
-      for (std::size_t i = 0; i < kKindCount; ++i) {
-        if (kKinds[i].kind != static_cast<Kind>(i)) return false;
-      }
-      return true;
-    }(),
-    "the rows of kKinds must be in the order of Kind");
+static_assert(std::ranges::adjacent_find(kKinds, std::greater_equal(), &KindTraits::kind) ==
+                  kKinds.end(),
+              "the rows of kKinds must be in the order of Kind");
 
 struct AmountRange {
   std::int64_t least = 0;

@@ -61,8 +61,8 @@ class Machine : public NodeState {
 
   // ---- The faults of a node: node_faults.cc
 
-  // Decides the faults that its clocks have from the start.
-  void SkewClock();
+  // Once the run has begun, applies the rules to it and decides how its clocks are skewed.
+  void BeginFaults();
   // Decides the fault, if any, at a step of one of its tasks.
   void AtStep(TaskState& task);
   // Records and carries out a crash, power loss or pause. `when` gives, say, "before sending X".

@@ -46,7 +46,7 @@ std::string DescribeAccess(const Access& access);
 
 // A change that is visible but not yet durable.
 struct Change {
-  enum class Type { kWrite, kTruncate, kCreate, kRemove, kRename };
+  enum class Type { kWrite, kTruncate, kNames };
 
   // Gives `name` to `inode`, or takes it away if that is null.
   struct Edit {
@@ -70,7 +70,7 @@ struct Change {
   std::string image;
 
   std::array<Edit, 2> edits;
-  std::string paths;  // For the reader.
+  std::string description;  // Of a change of names: "creation of /wal".
 };
 
 // The faults by which a power loss can undo `change`.
@@ -154,7 +154,8 @@ class FileSystem {
   static constexpr std::size_t kMaxUnsynced = 4096;
 
   void Resize(Inode& file, std::uint64_t size);
-  void ChangeNames(Change change);
+  void ChangeNames(std::array<Change::Edit, 2> edits, std::string description,
+                   const Author& author);
   void ChangeData(const InodePtr& file, Change change);
   void SyncData(Inode& file, std::uint64_t last);
   // Those in `directory`, or all if it is null.

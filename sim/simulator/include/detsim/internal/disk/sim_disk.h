@@ -55,21 +55,26 @@ class SimDisk final : public DiskBackend {
 
   enum class Use { kRead, kWrite, kSync };
 
-  bool in_task() const;
-  // Waits out the call's latency, and counts its visit.
-  Visit WaitLatency(Use use, ObjectId object, const IoCall& call);
-  // WaitLatency, and then what the id or the path leads to by that time.
-  OpenFile* WaitForFile(IoId file, Use use, const IoCall& call, Visit& visit);
-  IoResult WaitForPath(std::string_view path, Use use, const IoCall& call, Visit& visit,
-                       Place& place);
+  // A call that has waited out its latency, and what its id or path leads to by then.
+  struct Call {
+    const IoCall& io;
+    Visit visit;
+    OpenFile* open = nullptr;  // Null if the id is not open.
+    Place place;
+    IoResult error = 0;  // Of resolving the path.
+  };
 
-  Author AuthorOf(const Visit& visit, const IoCall& call);
-  Outcome Decide(const Visit& visit, KindSet kinds, const Access& access, const IoCall& call);
+  bool in_task() const;
+  Visit WaitLatency(Use use, ObjectId object, const IoCall& io);
+  Call BeginCall(IoId file, Use use, const IoCall& io);
+  Call BeginCall(std::string_view path, Use use, const IoCall& io);
+
+  Author AuthorOf(const Call& call);
+  Outcome Decide(const Call& call, KindSet kinds, const Access& access);
   bool IsFull() const;
-  IoResult Create(Place& place, bool directory, const Visit& visit, const IoCall& call);
+  IoResult Create(Call& call, bool directory);
   // Notes a change that has been made, if `result` says so, and returns that.
-  IoResult Changed(IoResult result, const InodePtr& inode, const Access& access,
-                   const IoCall& call);
+  IoResult Changed(IoResult result, const InodePtr& inode, const Access& access, const Call& call);
   static void Unlock(OpenFile& open);
 
   Scheduler& scheduler_;

@@ -88,7 +88,6 @@ class Injector {
   std::vector<FaultRule> rules_;
   std::vector<Profile> profiles_;  // The distinct ones, indexed by NodeState::profile.
   std::vector<Profile> links_;     // For each pair of those. Empty while no fault can strike.
-  PerKind<std::int64_t> choice_limit_;
 };
 
 }  // namespace detsim::internal

@@ -31,13 +31,13 @@ class PartitionSet {
 
   // For a partition that a decision began with a message from `from` to `to`.
   Sides SidesOf(const NodeState& from, const NodeState& to, const Outcome& outcome) const;
-  // For one between two patterns of names. Throws if a side is empty.
-  Sides SidesOf(std::string_view from, std::string_view to, bool one_way) const;
   // "a, b | c", or "a, b -/-> c" for one way.
   std::string Describe(const Sides& sides) const;
 
   // Also dooms the messages that are crossing it.
   void Begin(Sides sides, Time until);
+  // Separates two patterns of names until EndAll. Throws if a side is empty.
+  void Begin(std::string_view from, std::string_view to, bool one_way);
   void EndAll();
 
  private:

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "detsim/internal/io.h"
 #include "detsim/internal/network/message.h"
 #include "detsim/internal/tasks/scheduler.h"
 
@@ -14,27 +15,27 @@ namespace detsim::internal {
 
 class Network;
 
-// The datagram sockets of all nodes. The methods that take an id have the contracts of Socket's.
-class Sockets {
+// The datagram sockets of all nodes.
+class Sockets final : public SocketBackend {
  public:
   Sockets(Scheduler& scheduler, Network& network) : scheduler_(scheduler), network_(network) {}
 
-  absl::StatusOr<SocketId> Open(NodeState& node, std::uint16_t port, Address& bound);
-  void Close(SocketId id);
+  absl::StatusOr<IoId> Open(NodeState& node, std::uint16_t port, Address& bound);
+  void Close(IoId id) override;
   // Those of one node, or of all if it is null. Their tasks must be gone already.
   void CloseAll(const NodeState* node);
 
-  absl::Status Send(SocketId id, Address to, std::string_view payload, const SendOptions& options,
-                    Location where);
-  absl::Status Reply(SocketId id, Datagram& request, std::string_view payload, Meaning meaning,
-                     Location where);
-  absl::Status Receive(SocketId id, Datagram& out, Time deadline, const Label& label,
-                       Location where);
-  absl::Status Serve(SocketId id, absl::FunctionRef<void(Datagram&)> handler, Location where);
+  absl::Status Send(IoId id, Address to, std::string_view payload, const SendOptions& options,
+                    Location where) override;
+  absl::Status Reply(IoId id, Datagram& request, std::string_view payload, Meaning meaning,
+                     Location where) override;
+  absl::Status Receive(IoId id, Datagram& out, Duration timeout, const Label& label,
+                       Location where) override;
+  absl::Status Serve(IoId id, absl::FunctionRef<void(Datagram&)> handler, Location where) override;
 
   // Takes no step. NodeState::pollers are woken when a datagram arrives.
-  Readiness Poll(SocketId id) const;
-  const Datagram* Peek(SocketId id) const;  // The next one, or null. Takes no step.
+  Readiness Poll(IoId id) const;
+  const Datagram* Peek(IoId id) const;  // The next one, or null. Takes no step.
 
   // Takes a message that has reached its node.
   void Accept(Message& message);

@@ -121,6 +121,7 @@ class Streams final : public StreamBackend {
   template <class Ready>
   IoResult Await(IoId id, const char* kind, const IoCall& call, End*& end, Ready ready);
   std::size_t Split(const char* action, std::size_t count, const IoCall& call);
+  Segment NextSegment(const End& end, Segment::Type type) const;
   void SendFromTask(const End& end, Segment::Type type, const Visit& visit,
                     const SendOptions& options, std::string_view payload);
 
@@ -135,7 +136,6 @@ class Streams final : public StreamBackend {
   void SendLater(Time delay, Followup followup);
   // Gives the time of the next try, or 0 if there is none.
   Time Retransmit(const Message& message);
-  void LimitConnect(IoId id);
   void Refuse(const Message& message);
   void Admit(const Message& message, End& listener);
   void TakePiece(End& end, Message& message);

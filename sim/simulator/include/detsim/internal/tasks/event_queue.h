@@ -53,7 +53,7 @@ class EventHeap {
   std::span<const Entry> entries() const { return {entries_.data(), size_}; }
 
   void Add(const Entry& entry) {
-    if (size_ == capacity_) entries_.resize(capacity_ *= 2);
+    if (size_ == entries_.size()) entries_.resize(2 * size_);
     Rise(size_++, entry);
   }
 
@@ -84,8 +84,7 @@ class EventHeap {
   }
 
   std::size_t size_ = 0;
-  std::size_t capacity_ = 32;
-  std::vector<Entry> entries_ = std::vector<Entry>(capacity_);
+  std::vector<Entry> entries_ = std::vector<Entry>(32);
 };
 
 // Events by time, and then by order of insertion. Messages are few and due soon, while timers are

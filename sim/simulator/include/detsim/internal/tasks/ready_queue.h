@@ -30,20 +30,18 @@ class ReadyQueue {
   }
 
   void PushFront(TaskState& task) {
-    if (first_ == slots_.begin()) MakeRoom();
+    if (first_ == slots_.begin() + kBlock) MakeRoom();
     *--first_ = &task;
   }
 
-  // Closes the gap from the nearer end of the line.
+  // Closes the gap from the front, by moving whole blocks: a length that seldom varies spares the
+  // processor mispredictions, which would take a fifth of a step. The excess is of free slots.
   TaskState& Take(std::size_t index) {
     assert(index < size());
-    const auto gap = first_ + static_cast<std::ptrdiff_t>(index);
+    const auto gap = first_++ + static_cast<std::ptrdiff_t>(index);
     TaskState& task = TaskOf(*gap);
-    if (2 * index < size()) {
-      first_ = std::copy_backward(first_, gap, gap + 1);
-    } else {
-      end_ = std::copy(gap + 1, end_, gap);
-    }
+    if (index != 0)
+      std::copy_backward(gap - static_cast<std::ptrdiff_t>(index | (kBlock - 1)), gap, gap + 1);
     return task;
   }
 
@@ -56,6 +54,8 @@ class ReadyQueue {
  private:
   using Slots = std::vector<const Action*>;
 
+  // The line always has this many free slots before it.
+  static constexpr std::ptrdiff_t kBlock = 16;
   // The fewest free slots that MakeRoom leaves at each end of the line.
   static constexpr std::ptrdiff_t kMinMargin = 64;
 

@@ -177,7 +177,6 @@ class Scheduler {
 
   [[noreturn]] static void ThrowNotInTask();
   [[noreturn]] static void TaskMain(void* scheduler);
-  void Finish(TaskState& task);
   void Retire(TaskState& task);
 
   void Enqueue(TaskState& task);

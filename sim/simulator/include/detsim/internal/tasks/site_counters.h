@@ -16,12 +16,13 @@ class SiteCounters {
   std::uint32_t Visit(std::uint64_t site) {
     for (std::size_t i = site;; ++i) {
       Entry& entry = entries_[i & mask_];
-      if (entry.epoch != epoch_) return FirstVisit(entry, site);
-      if (entry.site == site) return ++entry.count;
+      if (entry.epoch == epoch_ && entry.site == site) return ++entry.count;
+      if (entry.epoch == epoch_) continue;
+      entry = {site, 1, epoch_};
+      if (++used_ > mask_ / 2) Grow();
+      return 1;
     }
   }
-
-  void Prefetch(std::uint64_t site) const { __builtin_prefetch(&entries_[site & mask_]); }
 
   void Clear() {
     used_ = 0;
@@ -34,12 +35,6 @@ class SiteCounters {
     std::uint32_t count = 0;
     std::uint32_t epoch = 0;
   };
-
-  std::uint32_t FirstVisit(Entry& entry, std::uint64_t site) {
-    entry = {site, 1, epoch_};
-    if (++used_ > mask_ / 2) Grow();
-    return 1;
-  }
 
   [[gnu::noinline]] void Grow() {
     const std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(4 * (mask_ + 1)));

@@ -75,11 +75,15 @@ class Tracer {
   void AddToHash(std::uint64_t a, std::uint64_t b) { hash_ = Mix(hash_ + a, b); }
   void Checkpoint(std::uint64_t step) { recorder_->OnCheckpoint(step, hash_); }
 
-  // The key of a visit that other keys will descend from. `parent` is 0 for a node.
+  // Lets later keys descend from the visit's.
+  void Remember(const Visit& visit) {
+    if (recording()) AddPath(visit);
+  }
+  // Remembers a visit that no task makes, and gives its key. `parent` is 0 for a node's life.
   std::uint64_t NamePath(std::uint64_t parent, Verb verb, std::string_view label,
                          std::uint64_t label_hash, std::uint32_t occurrence) {
     const std::uint64_t key = KeyOf(parent, SiteOf(verb, label_hash), occurrence);
-    if (recording()) Remember(key, parent, verb, label, occurrence);
+    if (recording()) AddPath({{.key = key, .task = parent}, verb, occurrence, label});
     return key;
   }
 
@@ -98,8 +102,7 @@ class Tracer {
     std::string text;
   };
 
-  void Remember(std::uint64_t key, std::uint64_t parent, Verb verb, std::string_view label,
-                std::uint32_t occurrence);
+  void AddPath(const Visit& visit);
   std::string PathText(std::uint64_t key) const;
 
   Recorder* const recorder_;
