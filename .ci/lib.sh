@@ -10,25 +10,31 @@ die() {
   exit 2
 }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# Prints a tar archive of the project's files as they are now, committed or not.
+archive_checkout() {
+  git -C "$root" ls-files -z --cached --others --exclude-standard |
+    tar -C "$root" --null --files-from=- --ignore-failed-read -c
+}
+
 have_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 # Installs those of the given Debian packages that are missing. On another system it only names
 # them, and leaves it to the build to find out whether their equivalents are there.
 need_packages() {
-  local package missing=() as_root=()
+  local package missing=()
   if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
     say "This is not a Debian system. Make sure that you have the equivalents of: $*"
     return 0
   fi
   for package in "$@"; do have_package "$package" || missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "ask root to run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "ask root to run: apt-get install ${missing[*]}"
   say "Installing Debian packages: ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq >&2 || say "The package lists could not all be updated."
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq >&2 || say "The package lists could not all be updated."
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
     die "could not install: ${missing[*]}"
 }
@@ -50,15 +56,18 @@ need_lint_packages() {
   need_packages clang-format-19 clang-tidy-19 git jq libsimgrid-dev shellcheck
 }
 
+# conda_install PREFIX PACKAGE...: fails if there is no micromamba.
+conda_install() {
+  command -v micromamba >/dev/null || return 1
+  say "Installing from conda-forge: ${*:2}"
+  micromamba create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+}
+
 # need_conda_program NAME [PACKAGE]: puts conda-forge's NAME first on the PATH, installing it under build/.
 # Fails if that takes micromamba and there is none.
 need_conda_program() {
   local prefix=$root/build/tools/$1
-  if [[ ! -x $prefix/bin/$1 ]]; then
-    command -v micromamba >/dev/null || return 1
-    say "Installing $1 from conda-forge"
-    micromamba create -y -q -p "$prefix" -c conda-forge "${2:-$1}" >&2 || return 1
-  fi
+  [[ -x $prefix/bin/$1 ]] || conda_install "$prefix" "${2:-$1}" || return 1
   PATH=$prefix/bin:$PATH
 }
 
@@ -90,4 +99,23 @@ run_ctest() {
   local folder=$root/$1
   shift
   ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
+}
+
+# These only repeat what shorter tests do, and take minutes without optimization.
+# shellcheck disable=SC2034
+long_tests='AMillionStepFailure|IsFlakyOnly|ReachesWhatBlindSearch'
+
+# trace_hash FOLDER JOBS
+trace_hash() {
+  "$root/$1/bin/detsim" run --seeds 1..200 --jobs "$2" --out "$root/$1/out" --json |
+    jq -er .trace_hash
+}
+
+# expect_same_runs FOLDER: its build on one job gives the trace hash of the optimized one on two.
+expect_same_runs() {
+  local optimized other
+  optimized=$(trace_hash build 2)
+  other=$(trace_hash "$1" 1)
+  [[ $optimized == "$other" ]] || die "the builds' trace hashes differ: $optimized, $other"
+  say "Both builds give the trace hash $optimized."
 }
