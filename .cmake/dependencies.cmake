@@ -9,12 +9,16 @@ endmacro()
 
 detsim_need(Threads::Threads Threads REQUIRED)
 detsim_need(absl::status absl REQUIRED)
-detsim_need(protobuf::libprotobuf Protobuf REQUIRED)
+# Only protobuf's own package knows what its later versions link. Debian comes without it.
+detsim_need(protobuf::libprotobuf Protobuf CONFIG QUIET)
+detsim_need(protobuf::libprotobuf Protobuf MODULE REQUIRED)
 
 if(DETSIM_BUILD_SIMULATOR)
-  # Static, because a call through the procedure linkage table slows every task switch.
+  # Static if there is one: a call through the procedure linkage table slows every task switch.
   set(Boost_USE_STATIC_LIBS ON)
-  detsim_need(Boost::context Boost 1.74 REQUIRED COMPONENTS context)
+  detsim_need(Boost::context Boost 1.74 CONFIG QUIET COMPONENTS context)
+  set(Boost_USE_STATIC_LIBS OFF)
+  detsim_need(Boost::context Boost 1.74 CONFIG REQUIRED COMPONENTS context)
   list(PREPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
   detsim_need(detsim::libdw Libdw MODULE REQUIRED)
   detsim_need(rapidcheck rapidcheck REQUIRED)

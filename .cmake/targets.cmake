@@ -135,7 +135,7 @@ function(detsim_link_for_speed program)
   # The archive comes first and whole, which leaves the shared library unneeded.
   string(REGEX REPLACE "\\.so$" ".a" archive "${Protobuf_LIBRARY_RELEASE}")
   find_package(ZLIB QUIET)
-  if(archive MATCHES "\\.a$" AND EXISTS ${archive} AND ZLIB_FOUND)
+  if(archive MATCHES "\\.a$" AND EXISTS "${archive}" AND ZLIB_FOUND)
     target_link_options(${program} PRIVATE
       "LINKER:--as-needed,--whole-archive,${archive},--no-whole-archive")
     target_link_libraries(${program} PRIVATE ZLIB::ZLIB)
