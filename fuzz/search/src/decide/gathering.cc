@@ -26,7 +26,7 @@ std::optional<std::size_t> Gathering::Pick(std::span<const Action* const> ready)
   if (--resting_ < 0) {
     const std::optional<std::size_t> index = MostFamiliarWithoutConflict(ready);
     if (index && ++streak_ < kMaxGathering) {
-      ++TimesPicked(*ready[*index]);
+      ++times_picked_[KindOf(*ready[*index])];
       return index;
     }
     streak_ = 0;
@@ -41,16 +41,12 @@ std::optional<std::size_t> Gathering::MostFamiliarWithoutConflict(
   std::optional<std::size_t> best;
   std::uint32_t most = 0;
   for (std::size_t i = 0; i < ready.size(); ++i) {
-    const std::uint32_t times = TimesPicked(*ready[i]);
+    const std::uint32_t times = times_picked_[KindOf(*ready[i])];
     if ((best && times <= most) || ConflictsWithAny(*ready[i], ready)) continue;
     best = i;
     most = times;
   }
   return best;
-}
-
-std::uint32_t& Gathering::TimesPicked(const Action& action) {
-  return times_picked_[KindOf(action) % times_picked_.size()];
 }
 
 }  // namespace detsim::internal

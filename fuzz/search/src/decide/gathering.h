@@ -1,12 +1,12 @@
 #ifndef DETSIM_DECIDE_GATHERING_H_
 #define DETSIM_DECIDE_GATHERING_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 
+#include "absl/container/flat_hash_map.h"
 #include "detsim/internal/decide/rng.h"
 #include "detsim/internal/decider.h"
 
@@ -28,7 +28,6 @@ class Gathering {
 
  private:
   std::optional<std::size_t> MostFamiliarWithoutConflict(std::span<const Action* const> ready);
-  std::uint32_t& TimesPicked(const Action& action);
 
   Rng rng_;
   const bool enabled_ = !rng_.Chance(OneIn(4));
@@ -36,7 +35,8 @@ class Gathering {
   bool met_memory_ = false;
   std::int64_t resting_ = 0;
   int streak_ = 0;
-  std::array<std::uint32_t, 512> times_picked_{};  // By kind of operation.
+  // By kind of operation. Two kinds that shared a count would hide a race from every seed.
+  absl::flat_hash_map<std::uint64_t, std::uint32_t> times_picked_;
 };
 
 }  // namespace detsim::internal
