@@ -20,21 +20,22 @@ detsim_library(posix INSTALL
     src/calls/paths.cc
     src/calls/pipes.cc
     src/calls/polling.cc
+    src/calls/random_device.cc
     src/calls/resolver.cc
     src/calls/signals.cc
     src/calls/sockets.cc
+    src/calls/system_calls.cc
     src/calls/threads.cc
     src/core/boundary.cc
     src/core/callers.cc
-    src/core/forking.cc
     src/core/globals.cc
     src/core/heap.cc
     src/core/modules.cc
     src/core/process.cc
     src/core/spin_loops.cc
-    src/core/system_calls.cc
     src/core/thread.cc
     src/core/thread_storage.cc
+    src/forking.cc
     src/posix.cc
   PUBLIC detsim::sim
   PRIVATE Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
@@ -70,5 +71,7 @@ if(DETSIM_BUILD_TESTS)
   endif()
 
   add_library(counter_library SHARED tests/counter_library.cc)
-  detsim_test(posix_test SOURCES tests/posix_test.cc LINK detsim::posix detsim::gtest counter_library)
+  detsim_test(posix_test SOURCES tests/abi_test.cc tests/posix_test.cc
+              LINK detsim::posix detsim::gtest counter_library)
+  detsim_test(std_thread_test SOURCES tests/std_thread_test.cc LINK absl::function_ref)
 endif()

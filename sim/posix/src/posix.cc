@@ -8,8 +8,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "calls/descriptors.h"
 #include "calls/exit.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 #include "core/thread.h"
 #include "detsim/internal/posix_program.h"
 
@@ -20,7 +21,9 @@ Process& ProcessOf(Env& env, bool separate_globals) {
   Machine* const simulated = Machine::Of(env);
   if (simulated == nullptr) throw std::logic_error("posix::Process needs a simulated node");
   SystemCalls();
-  return Layer::Of(simulated->engine, separate_globals).ProcessOf(*simulated);
+  const auto on_call = [](const SystemCall& call) { return SystemCalls().Run(call); };
+  return Layer::Of(simulated->engine, on_call, separate_globals)
+      .ProcessOf(*simulated, OpenStandardStreams);
 }
 
 void RunFirstThread(Process& process, absl::FunctionRef<void()> body) {
@@ -32,6 +35,7 @@ void RunFirstThread(Process& process, absl::FunctionRef<void()> body) {
 }  // namespace
 
 NodeMain WholeProgram(std::function<void()> start, bool checks_heap) {
+  Boundary::RequireSupport();
   return [start = std::move(start), checks_heap](Env& env) {
     Process& process = ProcessOf(env, /*separate_globals=*/false);
     process.is_whole_program = true;
@@ -52,6 +56,8 @@ namespace detsim::posix {
 
 NodeMain Process(std::function<void()> main) {
   if (!main) throw std::logic_error("posix::Process was given no main function");
+  // Before the run, where it would count as the node's failure.
+  internal::posix::Boundary::RequireSupport();
   return [main = std::move(main)](Env& env) {
     internal::posix::RunFirstThread(internal::posix::ProcessOf(env, /*separate_globals=*/true),
                                     main);

@@ -84,11 +84,15 @@ FilesAreReadFromTheHostAndNeverWrittenToIt() {
   [[ $(cat given) == host && ! -e made ]] || fail "the host's files changed"
 }
 
+CallsOfNewerKernelsWorkOrAreAbsent() {
+  passes newer-calls
+}
+
 EntropyAndTimeFollowTheSeed() {
   local seed draws=()
   for seed in 1 1 2; do
     expect 1 exec --seed "$seed" --no-shrink -- "$program" entropy
-    shows 'drew [0-9]+ [0-9]+ at 1704067200'
+    shows 'drew( [0-9]+){4,6} at 1704067200'
     draws+=("$(grep drew output)")
   done
   [[ ${draws[0]} == "${draws[1]}" && ${draws[0]} != "${draws[2]}" ]] || fail "${draws[*]}"

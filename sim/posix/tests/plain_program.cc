@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -80,7 +81,10 @@ void LostWakeUp() {
 void CheckThenAct() {
   std::recursive_mutex mutex;
   int balance = 100;
-  const auto locked = [&](auto work) { return std::lock_guard(mutex), work(); };
+  const auto locked = [&](auto work) {
+    const std::lock_guard lock(mutex);
+    return work();
+  };
   const auto withdraw = [&] {
     std::unique_lock whole(mutex, std::defer_lock);
     if (Fixed()) whole.lock();
@@ -198,7 +202,15 @@ void ReturnBeforeAThreadEnds() {
 void PrintEntropy() {
   unsigned from_device = 0;
   std::ifstream("/dev/urandom").read(reinterpret_cast<char*>(&from_device), sizeof from_device);
-  std::printf("drew %u %u at %ld\n", std::random_device()(), from_device, std::time(nullptr));
+  unsigned from_calls[2] = {};
+  CHECK(getrandom(&from_calls[0], 4, 0) == 4 && getentropy(&from_calls[1], 4) == 0);
+  std::printf("drew %u %u %u %u", std::random_device()(), from_device, from_calls[0],
+              from_calls[1]);
+#if __GLIBC_PREREQ(2, 36)
+  std::printf(" %u %u", arc4random(), arc4random_uniform(1'000'000));
+  for (unsigned bound = 1; bound < 100; ++bound) CHECK(arc4random_uniform(bound) < bound);
+#endif
+  std::printf(" at %ld\n", std::time(nullptr));
   std::exit(1);
 }
 
@@ -231,6 +243,15 @@ void UseFiles() {
   char pattern[] = "made/tXXXXXX";
   CHECK(mkstemp(pattern) >= 0 && std::tmpfile() != nullptr);
   CHECK(fs::remove_all("made") == 4 && fs::remove("given") && !fs::exists("given"));
+}
+
+// By number, since the headers may be older than the calls.
+void MakeNewerCalls() {
+  constexpr int kFchmodat2 = 452;
+  constexpr int kMseal = 462;
+  CHECK(syscall(kFchmodat2, AT_FDCWD, ".", 0700, AT_SYMLINK_NOFOLLOW) == 0);
+  CHECK(syscall(kFchmodat2, AT_FDCWD, "absent", 0700, 0) == -1 && errno == ENOENT);
+  CHECK(syscall(kMseal, nullptr, 0, 0) == -1 && errno == ENOSYS);
 }
 
 sockaddr* Generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
@@ -324,6 +345,7 @@ int main(int argc, char** argv) {
       {"socket-pair", UseSocketPair},
       {"entropy", PrintEntropy},
       {"files", UseFiles},
+      {"newer-calls", MakeNewerCalls},
       {"sockets", UseSockets},
       {"events", UseEvents},
       {"user", [] { CHECK(getpwuid(0) != nullptr); }},

@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
+#include <iostream>
 #include <mutex>
+#include <sstream>
 #include <thread>
 
 #include "detsim/gtest.h"
@@ -93,6 +96,21 @@ TEST(PosixStory, TheFirstThreadMayExitBeforeTheOthers) {
               }));
   EXPECT_FALSE(sim.Run().failure.has_value());
   EXPECT_TRUE(finished);
+}
+
+// The copy is newly executed, so the kernel has laid out its memory differently.
+TEST(PosixStory, ThreadIdsAreTheSameInEveryProcess) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  std::ostringstream ids;
+  {
+    Sim sim;
+    sim.AddClient("client", posix::Process([&] {
+                    ids << std::this_thread::get_id();
+                    std::thread([&] { ids << " " << std::this_thread::get_id(); }).join();
+                  }));
+    sim.Run();
+  }
+  EXPECT_DEATH((std::cerr << "ids " << ids.str() << ".", std::abort()), "ids " + ids.str() + "[.]");
 }
 
 TEST(PosixStory, AThreadCanFailTheRun) {

@@ -10,7 +10,7 @@
 #include <ctime>
 
 #include "absl/time/clock.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

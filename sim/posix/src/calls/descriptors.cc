@@ -12,7 +12,7 @@
 #include <cstring>
 
 #include "calls/signals.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -38,7 +38,7 @@ IoResult WriteParts(Thread& thread, int descriptor, const iovec* parts, std::siz
 IoResult DuplicateAs(Thread& thread, int descriptor, int copy, int flags) {
   std::shared_ptr<Description> description = Find(thread, descriptor);
   if (description == nullptr || copy < 0) return -EBADF;
-  if (copy >= kMostDescriptors) return -EMFILE;
+  if (copy >= kMaxDescriptors) return -EMFILE;
   thread.process.descriptors[copy] = {std::move(description), (flags & O_CLOEXEC) != 0};
   return copy;
 }
@@ -130,7 +130,7 @@ IoResult Install(Process& process, std::shared_ptr<Description> description, int
   int descriptor = 0;
   while (descriptor <= STDERR_FILENO && process.descriptors.contains(descriptor)) ++descriptor;
   if (descriptor > STDERR_FILENO) descriptor = process.layer.FreeDescriptor(descriptor);
-  if (descriptor >= kMostDescriptors) return -EMFILE;
+  if (descriptor >= kMaxDescriptors) return -EMFILE;
   description->flags |= flags & O_NONBLOCK;
   process.descriptors[descriptor] = {std::move(description), (flags & O_CLOEXEC) != 0};
   return descriptor;

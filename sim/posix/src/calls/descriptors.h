@@ -20,7 +20,7 @@
 namespace detsim::internal::posix {
 
 // What every simulated machine is like.
-inline constexpr int kMostDescriptors = 16'384;
+inline constexpr int kMaxDescriptors = 16'384;
 inline constexpr int kProcessors = 4;
 inline constexpr int kUserId = 1000;
 

@@ -5,18 +5,18 @@
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <random>
 
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
-
-constexpr char kRandomDeviceRead[] = "_ZNSt13random_device9_M_getvalEv";
 
 std::uint64_t Draw(Thread& thread) { return thread.node.env.Random("entropy"); }
 
@@ -58,9 +58,32 @@ void AddEntropyCalls(CallTable& table) { table.Add(SYS_getrandom, GetRandom); }
 
 extern "C" {
 
+// Newer C libraries answer these from the vDSO, without a system call.
 ssize_t getrandom(void* bytes, std::size_t size, unsigned flags) {
   if (current_thread == nullptr) return syscall(SYS_getrandom, bytes, size, flags);
   return DETSIM_ENTER(getrandom, GetRandom(thread, bytes, size));
+}
+
+void arc4random_buf(void* bytes, std::size_t size) noexcept {
+  for (std::span left(static_cast<char*>(bytes), size); !left.empty();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(getrandom(left.data(), left.size(), 0));
+    if (count < 0) std::abort();
+    left = left.subspan(count);
+  }
+}
+
+std::uint32_t arc4random() noexcept {
+  std::uint32_t number = 0;
+  arc4random_buf(&number, sizeof number);
+  return number;
+}
+
+std::uint32_t arc4random_uniform(std::uint32_t bound) noexcept {
+  if (bound < 2) return 0;
+  for (;;) {
+    const std::uint32_t number = arc4random() & (UINT32_MAX >> std::countl_zero(bound - 1));
+    if (number < bound) return number;
+  }
 }
 
 int mkostemps(char* pattern, int suffix, int flags) {
@@ -83,14 +106,3 @@ char* mkdtemp(char* pattern) noexcept {
 }  // extern "C"
 
 }  // namespace detsim::internal::posix
-
-// The library's own asks the processor.
-std::random_device::result_type std::random_device::_M_getval() {
-  namespace layer = detsim::internal::posix;
-  if (layer::current_thread != nullptr) {
-    return static_cast<result_type>(DETSIM_ENTER(random_device, layer::Draw(thread)));
-  }
-  static const auto real = reinterpret_cast<result_type (*)(random_device*)>(
-      layer::NextDefinition(layer::kRandomDeviceRead));
-  return real(this);
-}

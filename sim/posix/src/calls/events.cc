@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "calls/descriptors.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -35,9 +35,9 @@ class EventCounter final : public Description {
     std::uint64_t added = 0;
     if (bytes.size() < sizeof added) return -EINVAL;
     std::memcpy(&added, bytes.data(), sizeof added);
-    if (added > kMost) return -EINVAL;
+    if (added > kMaxCount) return -EINVAL;
     thread.Step(object_);
-    while (added > kMost - count_) {
+    while (added > kMaxCount - count_) {
       if (!blocks()) return -EAGAIN;
       thread.WaitForEvents("room to write in", kEndOfTime);
     }
@@ -48,11 +48,11 @@ class EventCounter final : public Description {
   }
 
   Polled Poll() override {
-    return {(count_ > 0 ? POLLIN : 0U) | (count_ < kMost ? POLLOUT : 0U), changes_};
+    return {(count_ > 0 ? POLLIN : 0U) | (count_ < kMaxCount ? POLLOUT : 0U), changes_};
   }
 
  private:
-  static constexpr std::uint64_t kMost = UINT64_MAX - 1;
+  static constexpr std::uint64_t kMaxCount = UINT64_MAX - 1;
 
   const ObjectId object_;
   std::uint64_t count_;

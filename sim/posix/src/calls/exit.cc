@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

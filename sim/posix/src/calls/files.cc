@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "calls/overlay.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "calls/system_calls.h"
 #include "core/modules.h"
-#include "core/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

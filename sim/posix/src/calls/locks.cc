@@ -6,6 +6,7 @@
 
 #include <type_traits>
 
+#include "abi/lock_fields.h"
 #include "core/modules.h"
 #include "core/thread.h"
 
@@ -20,7 +21,7 @@ struct LockKind {
 };
 
 LockKind KindOf(Thread& thread, pthread_rwlock_t* lock) {
-  return {"a read-write lock in", thread.ObjectAt(lock, lock->__data.__pad3)};
+  return {"a read-write lock in", thread.ObjectAt(lock, SpareWordOf(lock))};
 }
 LockKind KindOf(Thread& thread, sem_t* semaphore) {
   return {"a semaphore in", thread.ObjectAt(semaphore, thread.process.object_numbers[semaphore])};

@@ -13,7 +13,7 @@
 #include <cstring>
 
 #include "calls/descriptors.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -27,7 +27,7 @@ IoResult DescribeSystem(Thread& thread, utsname* names) {
 IoResult GetLimit(Thread& thread, int /*process*/, int resource, const rlimit*, rlimit* limit) {
   if (limit == nullptr) return 0;
   *limit = {RLIM_INFINITY, RLIM_INFINITY};
-  if (resource == RLIMIT_NOFILE) *limit = {kMostDescriptors, kMostDescriptors};
+  if (resource == RLIMIT_NOFILE) *limit = {kMaxDescriptors, kMaxDescriptors};
   if (resource == RLIMIT_STACK) limit->rlim_cur = thread.engine.scheduler.stack_bytes();
   return 0;
 }

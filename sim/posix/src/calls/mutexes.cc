@@ -5,29 +5,24 @@
 
 #include <cerrno>
 
+#include "abi/lock_fields.h"
 #include "calls/c11.h"
 #include "core/thread.h"
 
 namespace detsim::internal::posix {
 namespace {
 
-// Lies in a part of the mutex that the C library leaves zero, unless the mutex is robust. The real
-// lock stays free, so the harness never waits for a simulated thread.
+// The real lock stays free, so the harness never waits for a simulated thread.
 struct [[gnu::may_alias]] MutexState {
   TaskId holder;
   std::uint32_t number;
   std::uint16_t depth;
   bool was_tried;
 };
-static_assert(sizeof(MutexState) == sizeof(__pthread_list_t));
 
 constexpr char kConditionVersion[] = "GLIBC_2.3.2";
 
-MutexState& StateOf(pthread_mutex_t* mutex) {
-  return *reinterpret_cast<MutexState*>(&mutex->__data.__list);
-}
-int TypeOf(const pthread_mutex_t* mutex) { return mutex->__data.__kind & 3; }
-bool IsDestroyed(const pthread_mutex_t* mutex) { return mutex->__data.__kind == -1; }
+MutexState& StateOf(pthread_mutex_t* mutex) { return SpareStateOf<MutexState>(mutex); }
 
 ObjectId ObjectOf(Thread& thread, pthread_mutex_t* mutex) {
   return thread.ObjectAt(mutex, StateOf(mutex).number);
@@ -96,12 +91,7 @@ int UnlockMutex(Thread& thread, pthread_mutex_t* mutex) {
 }
 
 ObjectId ObjectOf(Thread& thread, pthread_cond_t* condition) {
-  return thread.ObjectAt(condition, condition->__data.__g1_orig_size);
-}
-
-// pthread_cond_init keeps the clock in this bit.
-clockid_t ClockOf(const pthread_cond_t* condition) {
-  return (condition->__data.__wrefs & 2) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+  return thread.ObjectAt(condition, SpareWordOf(condition));
 }
 
 int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,

@@ -9,7 +9,7 @@
 
 #include "calls/files.h"
 #include "calls/overlay.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -215,6 +215,10 @@ void AddPathCalls(CallTable& table) {
     return StatAt(thread, AT_FDCWD, name, info, 0);
   });
   table.AddEach({SYS_faccessat, SYS_faccessat2, SYS_fchmodat, SYS_fchownat}, CheckAt);
+  table.Add(kFchmodat2, [](Thread& thread, int start, const char* name, mode_t, int flags) {
+    struct stat info = {};
+    return StatAt(thread, start, name, &info, flags);
+  });
   table.AddEach({SYS_access, SYS_chmod, SYS_chown, SYS_lchown},
                 [](Thread& thread, const char* name) { return CheckAt(thread, AT_FDCWD, name); });
   table.Add(SYS_readlinkat, ReadLinkAt);

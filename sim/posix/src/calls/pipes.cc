@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "calls/descriptors.h"
 #include "calls/files.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -35,7 +35,7 @@ Time DeadlineInMillis(const Thread& thread, int timeout) {
 }
 
 IoResult PollUntil(Thread& thread, std::span<pollfd> watched, Time deadline) {
-  if (watched.size() > kMostDescriptors) return -EINVAL;
+  if (watched.size() > kMaxDescriptors) return -EINVAL;
   return AwaitReadiness(thread, deadline, [&](Time& next) {
     for (pollfd& entry : watched) {
       const std::shared_ptr<Description> description = Find(thread, entry.fd);

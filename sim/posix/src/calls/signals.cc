@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

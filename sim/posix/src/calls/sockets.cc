@@ -7,7 +7,7 @@
 #include "calls/inet.h"
 #include "calls/pipes.h"
 #include "calls/signals.h"
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 namespace {

@@ -1,15 +1,12 @@
 // Starting, cancelling and ending threads, in the POSIX and C11 forms.
 
-#include <malloc.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <cstring>
-#include <thread>
-#include <typeinfo>
 
+#include "abi/std_thread.h"
 #include "calls/c11.h"
 #include "core/modules.h"
 #include "core/thread.h"
@@ -20,24 +17,15 @@ namespace {
 
 constexpr std::size_t kThreadNameBytes = 16;
 
-bool IsCode(const char* address) {
+bool IsCode(const void* address) {
   const Module* const module = ModuleAt(address);
   return module != nullptr && Contains(module->code, address);
 }
 
-// Every std::thread has the same start routine. Its argument is an object whose type tells a lambda
-// or a function object, and which otherwise holds a pointer to the function.
 std::uint64_t RoleOfStart(const void* routine, void* argument) {
   const Module* const module = ModuleAt(routine);
-  if (module == nullptr || !module->name.starts_with("libstdc++")) return StaticIdentity(routine);
-  const auto* const words = static_cast<const char* const*>(argument);
-  const std::thread::_State& state = *static_cast<std::thread::_State*>(argument);
-  if (std::strstr(typeid(state).name(), "_InvokerISt5tupleIJPF") != nullptr) {
-    const auto* const end = words + malloc_usable_size(argument) / sizeof(void*);
-    const auto* const function = std::find_if(words + 1, end, IsCode);
-    if (function != end) return StaticIdentity(*function);
-  }
-  return StaticIdentity(words[0]);
+  const bool is_std_thread = module != nullptr && module->name.starts_with("libstdc++");
+  return StaticIdentity(is_std_thread ? CallableOfStdThread(argument, IsCode) : routine);
 }
 
 void* AsThreadResult(void* result) { return result; }

@@ -7,9 +7,11 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <stdexcept>
+#include <cstring>
+#include <system_error>
 
 namespace detsim::internal::posix {
 
@@ -60,7 +62,34 @@ void OnFault(int signal, siginfo_t* info, void* context) {
   earlier_handlers[signal](signal, info, context);
 }
 
+[[noreturn]] void ThrowForDispatch(int error) {
+  utsname kernel = {};
+  uname(&kernel);
+  throw std::system_error(error, std::generic_category(), WhyNoDispatch(kernel));
+}
+
 }  // namespace
+
+std::string WhyNoDispatch(const utsname& kernel) {
+  const std::string need =
+      "the POSIX layer cannot run here: it needs Syscall User Dispatch, which ";
+  const std::string release = kernel.release;
+  // gVisor makes up an old release, and always this date.
+  if (std::strstr(kernel.version, "Sun Jan 10 15:06:54 PST 2016") != nullptr ||
+      release.ends_with("gvisor")) {
+    return need + "gVisor lacks. Use a virtual machine, or a container on Linux itself";
+  }
+  if (strverscmp(kernel.release, "5.11") < 0)
+    return need + "came with Linux 5.11. This is " + release;
+  return need + "Linux " + release + " has, but an emulator or a sandbox's filter refuses it";
+}
+
+void Boundary::RequireSupport() {
+  if (harness_thread_pointer != nullptr) return;  // Or this would turn off one that is in use.
+  if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, nullptr) != 0) {
+    ThrowForDispatch(errno);
+  }
+}
 
 void* ThreadPointer() {
   void* pointer = nullptr;
@@ -141,8 +170,9 @@ Boundary::Boundary(Handler on_call) {
   // The call that returns from a handler is the only one let through.
   if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, trap.sa_restorer, kRestorerBytes,
             &dispatch) != 0) {
+    const int error = errno;
     RestoreHandlers();
-    throw std::runtime_error("the POSIX layer needs Syscall User Dispatch, from Linux 5.11");
+    ThrowForDispatch(error);
   }
 }
 

@@ -8,9 +8,12 @@
 #ifndef DETSIM_POSIX_CORE_BOUNDARY_H_
 #define DETSIM_POSIX_CORE_BOUNDARY_H_
 
+#include <sys/utsname.h>
+
 #include <array>
 #include <csignal>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -47,6 +50,9 @@ void* NextDefinition(const char* name, const char* version = nullptr);
 // A register of the code that a signal interrupted, such as REG_RIP, that holds an address.
 const char* AddressIn(const ucontext_t& context, int which);
 
+// The message for a kernel that has refused Syscall User Dispatch.
+std::string WhyNoDispatch(const utsname& kernel);
+
 // While it lives, the program's system calls go to `on_call`, and the signal handlers that the
 // process already has run on the harness's side.
 class Boundary {
@@ -54,7 +60,9 @@ class Boundary {
   // Runs on the program's side.
   using Handler = std::int64_t (*)(const SystemCall& call);
 
-  // Throws std::runtime_error if the kernel cannot do this.
+  // Throws std::system_error if the kernel cannot do this.
+  static void RequireSupport();
+
   explicit Boundary(Handler on_call);
   Boundary(const Boundary&) = delete;
   Boundary& operator=(const Boundary&) = delete;

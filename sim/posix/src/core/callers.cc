@@ -116,14 +116,14 @@ Callers::Path Callers::Unwind(const void* pc, const char* stack) {
 }
 
 const void* Callers::Find(const void* pc, std::span<const char> stack) {
-  constexpr std::size_t kMostPaths = 256;
+  constexpr std::size_t kMaxPaths = 256;
   if (IsProgramsOwn(pc)) return pc;
   std::vector<Path>& paths = paths_[pc];
   for (const Path& known : paths) {
     if (known.IsOn(stack)) return known.caller;
   }
   const Path path = Unwind(pc, stack.data());
-  if (paths.size() < kMostPaths && path.IsOn(stack)) paths.push_back(path);
+  if (paths.size() < kMaxPaths && path.IsOn(stack)) paths.push_back(path);
   return path.caller;
 }
 

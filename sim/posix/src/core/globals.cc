@@ -9,8 +9,9 @@ namespace detsim::internal::posix {
 namespace {
 
 constexpr const char* kSharedModules[] = {
-    "program",  "linux-vdso",  "libm.so",  "libpthread", "libdl.so", "librt.so",     "libunwind",
-    "libabsl_", "libprotobuf", "libgtest", "libgmock",   "libz.so",  "librapidcheck"};
+    "program",       "linux-vdso", "libm.so",          "libpthread", "libdl.so", "librt.so",
+    "libunwind",     "libabsl_",   "libprotobuf",      "libgtest",   "libgmock", "libz.so",
+    "librapidcheck", "libutf8_",   "libboost_context", "libdw.so",   "libelf.so"};
 
 bool IsShared(const Module& module) {
   return module.is_runtime || &module == ModuleAt(kSharedModules[0]) ||

@@ -14,8 +14,8 @@ namespace {
 
 constexpr char kPoison = '\xdf';  // A pointer made of these is no valid address.
 constexpr std::size_t kLargestHeldBlock = std::size_t{64} << 10;
-constexpr std::size_t kMostHeldBlocks = 4096;
-constexpr std::size_t kMostHeldBytes = std::size_t{8} << 20;
+constexpr std::size_t kMaxHeldBlocks = 4096;
+constexpr std::size_t kMaxHeldBytes = std::size_t{8} << 20;
 
 // Where glibc's heap begins, or null if the process has another allocator.
 const char* const heap_start = [] {
@@ -55,7 +55,7 @@ bool Heap::Hold(Thread& thread, void* block) {
                             : ""};
   oldest_first_.push(end);
   freed_bytes_ += bytes.size();
-  while (freed_.size() > kMostHeldBlocks || freed_bytes_ > kMostHeldBytes) {
+  while (freed_.size() > kMaxHeldBlocks || freed_bytes_ > kMaxHeldBytes) {
     const auto oldest = freed_.extract(oldest_first_.front());
     oldest_first_.pop();
     CheckUnchanged(thread, oldest.mapped());

@@ -1,17 +1,11 @@
 #include "core/process.h"
 
-#include <stdio_ext.h>
-
-#include <bit>
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 
-#include "calls/descriptors.h"
-#include "core/system_calls.h"
+#include "abi/streams.h"
 #include "core/thread.h"
-
-// glibc's list of open streams.
-extern "C" std::FILE* _IO_list_all;
 
 namespace detsim::internal::posix {
 namespace {
@@ -43,9 +37,9 @@ std::terminate_handler harness_terminate_handler = nullptr;
 
 }  // namespace
 
-Layer& Layer::Of(Engine& engine, bool separate_globals) {
+Layer& Layer::Of(Engine& engine, Boundary::Handler on_call, bool separate_globals) {
   if (active_layer == nullptr) {
-    engine.owned.push_back(std::make_shared<Layer>(engine, separate_globals));
+    engine.owned.push_back(std::make_shared<Layer>(engine, on_call, separate_globals));
   }
   if (&active_layer->engine != &engine) {
     throw std::logic_error("only one Sim at a time can use the POSIX layer");
@@ -53,15 +47,12 @@ Layer& Layer::Of(Engine& engine, bool separate_globals) {
   return *active_layer;
 }
 
-Layer::Layer(Engine& its_engine, bool separate_globals)
-    : engine(its_engine),
-      boundary_([](const SystemCall& call) { return SystemCalls().Run(call); }) {
+Layer::Layer(Engine& its_engine, Boundary::Handler on_call, bool separate_globals)
+    : engine(its_engine), boundary_(on_call) {
   active_layer = this;
   engine.spent_process = true;
   if (separate_globals) globals.Separate();
-  for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) {
-    host_streams_.insert(file);
-  }
+  ForEachStream([&](std::FILE* file) { host_streams_.insert(file); });
   harness_terminate_handler = std::set_terminate(&OnThreadsTerminate);
   engine.scheduler.hooks().as_harness = &RunAsHarness;
   engine.crash_observers.emplace_front([this](std::string_view node) { OnCrash(node); });
@@ -75,11 +66,11 @@ Layer::~Layer() {
   active_layer = nullptr;
 }
 
-Process& Layer::ProcessOf(Machine& node) {
+Process& Layer::ProcessOf(Machine& node, void (*set_up)(Process&)) {
   Process*& process = live_[node.name];
   if (process != nullptr) return *process;
   process = &processes_.emplace_back(Process{*this, node, last_id + 1, globals.fresh()});
-  OpenStandardStreams(*process);
+  set_up(*process);
   return *process;
 }
 
@@ -101,15 +92,12 @@ void Layer::OnCrash(std::string_view node) {
   });
 }
 
-// The C library still lists the process's streams. A later fflush(nullptr) must neither wait for
-// their locks nor write their buffers to whatever has their descriptors by then.
 void Layer::Dispose(Process& process) {
-  for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) {
-    if (host_streams_.contains(file) || !process.descriptors.contains(file->_fileno)) continue;
-    __fsetlocking(file, FSETLOCKING_BYCALLER);
-    __fpurge(file);
-    file->_fileno = -1;
-  }
+  ForEachStream([&](std::FILE* file) {
+    if (!host_streams_.contains(file) && process.descriptors.contains(fileno(file))) {
+      AbandonStream(file);
+    }
+  });
   process.descriptors.clear();
 }
 
@@ -127,10 +115,8 @@ const Site& Layer::SiteOf(const Label& call, const void* pc) {
   const Label label = Label::Intern(Concat(call.text(), " at ", PlaceOfCall(pc)));
   const char* const place = label.text().data() + call.text().size() + sizeof " at " - 1;
   NamedSite& added =
-      sites_.emplace(std::pair(pc, call.hash()), NamedSite{{place, "", 0, 0}, {label}})
-          .first->second;
-  // A Location is a pointer to such a record, and has no constructor for one made at run time.
-  added.site.where = std::bit_cast<Location>(&added.source);
+      sites_.emplace(std::pair(pc, call.hash()), NamedSite{{place}, {label}}).first->second;
+  added.site.where = added.location.get();
   return added.site;
 }
 

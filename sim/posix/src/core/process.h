@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "abi/runtime_location.h"
 #include "core/boundary.h"
 #include "core/callers.h"
 #include "core/globals.h"
@@ -76,15 +77,15 @@ struct Process {
 class Layer {
  public:
   // The run's, made at first use.
-  static Layer& Of(Engine& engine, bool separate_globals);
+  static Layer& Of(Engine& engine, Boundary::Handler on_call, bool separate_globals);
 
-  Layer(Engine& its_engine, bool separate_globals);
+  Layer(Engine& its_engine, Boundary::Handler on_call, bool separate_globals);
   Layer(const Layer&) = delete;
   Layer& operator=(const Layer&) = delete;
   ~Layer();
 
-  // For the node's present life.
-  Process& ProcessOf(Machine& node);
+  // For the node's present life. `set_up` is called if that has none yet.
+  Process& ProcessOf(Machine& node, void (*set_up)(Process&));
 
   const Site& SiteOf(const Label& call, const void* pc);
 
@@ -103,7 +104,7 @@ class Layer {
   Heap heap;
   std::map<void*, std::unique_ptr<Thread>> threads;  // By thread pointer. Never iterated for a run.
   std::set<TaskId> crashed_threads;
-  std::map<const NodeState*, std::set<std::string, std::less<>>> hidden_host_paths;
+  std::map<const Machine*, std::set<std::string, std::less<>>> hidden_host_paths;
   int last_id = 1000;  // Of processes and threads.
 
   // See Thread::Spin.
@@ -115,12 +116,7 @@ class Layer {
 
  private:
   struct NamedSite {
-    struct SourcePlace {
-      const char* file;
-      const char* function;
-      unsigned line;
-      unsigned column;
-    } source;
+    RuntimeLocation location;
     Site site;
   };
 

@@ -21,7 +21,7 @@ constexpr greg_t kArithmeticFlags = 0x8d5;
 constexpr std::size_t kLongestLoop = 512;  // In instructions.
 // A counter in memory may show only in the flags, which can be the same for a few turns.
 constexpr std::size_t kTurnsToBeSure = 4;
-constexpr int kMostSkippedTicks = 16;
+constexpr int kMaxSkippedTicks = 16;
 
 // A thread, between two instructions.
 struct Snapshot {
@@ -156,7 +156,7 @@ bool ContinueProbe(const ucontext_t& context) {
   if (finding == Probe::Finding::kAtStop)
     AwaitChangeAt(*current_thread, now, stepping.probe.period());
   if (finding != Probe::Finding::kNoLoop) return true;
-  stepping.ticks_to_skip = std::min(2 * stepping.ticks_to_skip + 1, kMostSkippedTicks);
+  stepping.ticks_to_skip = std::min(2 * stepping.ticks_to_skip + 1, kMaxSkippedTicks);
   return false;
 }
 

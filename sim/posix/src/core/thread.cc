@@ -2,15 +2,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csetjmp>
 
 #include "core/modules.h"
-
-// What pthread_cleanup_push is made of in C. The header hides them from C++.
-extern "C" {
-void __pthread_register_cancel(__pthread_unwind_buf_t* buffer);
-void __pthread_unregister_cancel(__pthread_unwind_buf_t* buffer);
-}
 
 namespace detsim::internal::posix {
 namespace {
@@ -18,18 +11,6 @@ namespace {
 constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
 
 }  // namespace
-
-bool RunUnlessItExits(absl::FunctionRef<void()> body) {
-  __pthread_unwind_buf_t buffer;
-  if (__sigsetjmp_cancel(buffer.__cancel_jmp_buf, 0) != 0) {
-    __pthread_unregister_cancel(&buffer);
-    return false;
-  }
-  __pthread_register_cancel(&buffer);
-  body();
-  __pthread_unregister_cancel(&buffer);
-  return true;
-}
 
 Thread* Thread::Create(Process& process) {
   Layer& layer = process.layer;
@@ -168,8 +149,8 @@ void Thread::SleepUntil(Time deadline) {
 // Any thread that resumes wakes the spinners. One of them that only makes another turn does so too,
 // since its loop may store something, but not for ever: they would keep each other busy.
 void Thread::AwaitChange() {
-  constexpr int kMostIdleTurns = 2;
-  if (++layer.idle_turns <= kMostIdleTurns) engine.scheduler.WakeAll(layer.spinners);
+  constexpr int kMaxIdleTurns = 2;
+  if (++layer.idle_turns <= kMaxIdleTurns) engine.scheduler.WakeAll(layer.spinners);
   engine.scheduler.Block({.kind = "a change to memory in",
                           .label = call,
                           .where = site().where,

@@ -172,8 +172,7 @@ Duration ToDuration(const timespec& time);
 timespec ToTimespec(Duration duration);
 bool IsValid(const timespec& time);
 
-// These two run on the program's side. False if `body` called pthread_exit, which unwinds to here.
-bool RunUnlessItExits(absl::FunctionRef<void()> body);
+// On the program's side.
 void DestroySpecificData(Thread& thread);
 
 // Runs `work` on the harness's side, for a call of the program that returns to `pc`.

@@ -4,12 +4,20 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <cerrno>
 #include <clocale>
+#include <csetjmp>
 #include <cstdint>
 #include <cstring>
-#include <new>
+#include <system_error>
 
 #include "core/boundary.h"
+
+// What pthread_cleanup_push is made of in C. The header hides them from C++.
+extern "C" {
+void __pthread_register_cancel(__pthread_unwind_buf_t* buffer);
+void __pthread_unregister_cancel(__pthread_unwind_buf_t* buffer);
+}
 
 namespace detsim::internal::posix {
 namespace {
@@ -59,18 +67,25 @@ void ThreadStorage::Prepare() {
 
 ThreadStorage::ThreadStorage() {
   Prepare();
-  void* const mapping = mmap(nullptr, kMostThreads * TheGlibc().slot_bytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  // Linux places nothing near here by itself, with or without address randomization.
+  void* const address =
+      reinterpret_cast<void*>(0x4000'0000'0000);  // NOLINT(performance-no-int-to-ptr)
+  void* const mapping =
+      mmap(address, kMaxThreads * TheGlibc().slot_bytes, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED_NOREPLACE, -1, 0);
+  if (mapping == MAP_FAILED) {
+    throw std::system_error(errno, std::generic_category(),
+                            "the POSIX layer cannot map its threads' storage");
+  }
   slots_ = static_cast<char*>(mapping);
 }
 
-ThreadStorage::~ThreadStorage() { munmap(slots_, kMostThreads * TheGlibc().slot_bytes); }
+ThreadStorage::~ThreadStorage() { munmap(slots_, kMaxThreads * TheGlibc().slot_bytes); }
 
 void* ThreadStorage::Take(int thread_id) {
   const Glibc& glibc = TheGlibc();
   if (free_.empty()) {
-    if (used_ == kMostThreads) return nullptr;
+    if (used_ == kMaxThreads) return nullptr;
     free_.push_back(slots_ + used_++ * glibc.slot_bytes + glibc.descriptor_at);
   }
   void* const pointer = free_.back();
@@ -93,5 +108,17 @@ void ThreadStorage::Give(void* thread_pointer) {
 void ThreadStorage::BeginThread() { uselocale(LC_GLOBAL_LOCALE); }
 
 void ThreadStorage::DestroyThreadLocals() { TheGlibc().call_destructors(); }
+
+bool RunUnlessItExits(absl::FunctionRef<void()> body) {
+  __pthread_unwind_buf_t buffer;
+  if (__sigsetjmp_cancel(buffer.__cancel_jmp_buf, 0) != 0) {
+    __pthread_unregister_cancel(&buffer);
+    return false;
+  }
+  __pthread_register_cancel(&buffer);
+  body();
+  __pthread_unregister_cancel(&buffer);
+  return true;
+}
 
 }  // namespace detsim::internal::posix

@@ -1,4 +1,5 @@
-// The only file that knows glibc's private interface to threads, the one that debuggers use.
+// The only file that knows glibc's private interface to threads, the one that debuggers use. No
+// public call gives a thread its own thread-local variables without a real thread.
 
 #ifndef DETSIM_POSIX_CORE_THREAD_STORAGE_H_
 #define DETSIM_POSIX_CORE_THREAD_STORAGE_H_
@@ -6,10 +7,12 @@
 #include <cstddef>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
 namespace detsim::internal::posix {
 
 // Thread descriptors with their thread-local variables, as glibc would make for real threads. They
-// come from one mapping, so that the order of pthread_t values does not depend on the heap.
+// lie at fixed addresses, since those are the thread ids that programs print, hash and sort by.
 class ThreadStorage {
  public:
   // Puts the C and C++ libraries into their multithreaded mode, in which they take their locks.
@@ -29,12 +32,15 @@ class ThreadStorage {
   static void DestroyThreadLocals();
 
  private:
-  static constexpr std::size_t kMostThreads = 16'384;
+  static constexpr std::size_t kMaxThreads = 16'384;
 
   char* slots_;
   std::size_t used_ = 0;
   std::vector<void*> free_;
 };
+
+// On the program's side. False if `body` called pthread_exit, which unwinds to here.
+bool RunUnlessItExits(absl::FunctionRef<void()> body);
 
 }  // namespace detsim::internal::posix
 

@@ -1,4 +1,4 @@
-#include "core/system_calls.h"
+#include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
 
@@ -9,6 +9,7 @@ CallTable::CallTable() {
   };
   static constexpr Named kNames[] = {
 #include "system_call_names.inc"
+      {kFchmodat2, "fchmodat2"},
   };
   for (const auto& [number, name] : kNames) {
     if (number < entries_.size()) entries_[number].name = name;
@@ -31,8 +32,12 @@ void CallTable::MarkCancellable(Numbers calls) {
 
 // A call can come from inside malloc, so nothing here may allocate before the handler does.
 IoResult CallTable::Run(const SystemCall& call) const {
+  constexpr std::size_t kLastCallOfLinux61 = 450;
   const auto number = static_cast<std::size_t>(call.number);
-  if (number >= entries_.size() || entries_[number].name.text().empty()) {
+  // A library that makes a call from after Linux 6.1, which uname reports, has another way.
+  if (number > kLastCallOfLinux61 && !(number < entries_.size() && entries_[number].handler))
+    return -ENOSYS;
+  if (entries_[number].name.text().empty()) {
     Enter("syscall", call.pc, [&](Thread& thread) { thread.Refuse(Concat(" ", call.number)); });
   }
   const Entry& entry = entries_[number];

@@ -1,7 +1,7 @@
 // The table of simulated system calls. Any other fails the run.
 
-#ifndef DETSIM_POSIX_CORE_SYSTEM_CALLS_H_
-#define DETSIM_POSIX_CORE_SYSTEM_CALLS_H_
+#ifndef DETSIM_POSIX_CALLS_SYSTEM_CALLS_H_
+#define DETSIM_POSIX_CALLS_SYSTEM_CALLS_H_
 
 #include <sys/syscall.h>
 
@@ -14,6 +14,9 @@
 #include "core/thread.h"
 
 namespace detsim::internal::posix {
+
+// glibc 2.39 makes this call, whichever headers the layer was built with.
+inline constexpr int kFchmodat2 = 452;
 
 class CallTable {
  public:
@@ -71,7 +74,7 @@ class CallTable {
   std::array<Entry, 512> entries_;
 };
 
-// One for each family in calls/.
+// One for each family of calls.
 void AddClockCalls(CallTable& table);
 void AddDescriptorCalls(CallTable& table);
 void AddEntropyCalls(CallTable& table);
@@ -91,4 +94,4 @@ const CallTable& SystemCalls();
 
 }  // namespace detsim::internal::posix
 
-#endif  // DETSIM_POSIX_CORE_SYSTEM_CALLS_H_
+#endif  // DETSIM_POSIX_CALLS_SYSTEM_CALLS_H_
