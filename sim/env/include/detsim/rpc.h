@@ -71,8 +71,8 @@ class RpcClient {
   absl::StatusOr<Reply> Call(const Method<Request, Reply>& method, const Request& request,
                              const CallOptions& options = {},
                              Location where = Location::current()) const {
-    absl::StatusOr<Reply> reply(absl::in_place);
-    absl::Status status = CallInto(*reply, method, request, options, where);
+    absl::StatusOr<Reply> reply;
+    absl::Status status = CallInto(reply.emplace(), method, request, options, where);
     if (!status.ok()) reply = std::move(status);
     return reply;
   }
