@@ -3,6 +3,7 @@ add_subdirectory(real)
 if(DETSIM_BUILD_SIMULATOR)
   add_subdirectory(results)
   add_subdirectory(simulator)
+  add_subdirectory(symbols)
   # A sanitizer's run-time library replaces the same functions, and cannot follow its threads.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT DETSIM_SANITIZE)
     add_subdirectory(posix)

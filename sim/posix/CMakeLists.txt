@@ -38,7 +38,7 @@ detsim_library(posix INSTALL
     src/forking.cc
     src/posix.cc
   PUBLIC detsim::sim
-  PRIVATE Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
+  PRIVATE detsim::symbols Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
 target_include_directories(detsim_posix PRIVATE ../preempt/include ${CMAKE_CURRENT_BINARY_DIR})
 # As one object file, it brings all its replacements of C library functions into a program or none.
 set_target_properties(detsim_posix PROPERTIES UNITY_BUILD ON)

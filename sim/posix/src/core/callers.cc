@@ -1,9 +1,5 @@
 #include "core/callers.h"
 
-#include <elf.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -12,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/modules.h"
+#include "detsim/internal/symbols.h"
 #include "detsim/text.h"
 
 namespace detsim::internal::posix {
@@ -30,32 +27,9 @@ bool IsStandardWrapper(std::string_view symbol) {
 // The start of each wrapper in the executable, by its end. Empty if that is stripped.
 std::map<std::uintptr_t, std::uintptr_t> ReadWrappers() {
   std::map<std::uintptr_t, std::uintptr_t> wrappers;
-  const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-  const auto size = static_cast<std::size_t>(lseek(file, 0, SEEK_END));
-  void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
-  if (mapping == MAP_FAILED) return wrappers;
-  const auto items = [&]<class T>(std::size_t offset, std::size_t bytes, const T*) {
-    if (offset > size || bytes > size - offset) return std::span<const T>();
-    return std::span(reinterpret_cast<const T*>(static_cast<char*>(mapping) + offset),
-                     bytes / sizeof(T));
-  };
-  const auto& header = *static_cast<const Elf64_Ehdr*>(mapping);
-  const auto sections =
-      items(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), static_cast<Elf64_Shdr*>(nullptr));
-  for (const Elf64_Shdr& table : sections) {
-    if (table.sh_type != SHT_SYMTAB || table.sh_link >= sections.size()) continue;
-    const auto names =
-        items(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size, "");
-    for (const Elf64_Sym& symbol :
-         items(table.sh_offset, table.sh_size, static_cast<Elf64_Sym*>(nullptr))) {
-      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_name < names.size() &&
-          IsStandardWrapper(&names[symbol.st_name])) {
-        wrappers[symbol.st_value + symbol.st_size] = symbol.st_value;
-      }
-    }
-  }
-  munmap(mapping, size);
+  ForEachFunctionOfExecutable([&](std::string_view name, std::uintptr_t at, std::uintptr_t size) {
+    if (IsStandardWrapper(name)) wrappers[at + size] = at;
+  });
   return wrappers;
 }
 

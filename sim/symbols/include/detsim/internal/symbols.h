@@ -1,0 +1,46 @@
+// Names for the code of this process. A module is the executable or a shared library, and an offset
+// is an address less the module's load bias, so that it is the same in every process.
+
+#ifndef DETSIM_INTERNAL_SYMBOLS_H_
+#define DETSIM_INTERNAL_SYMBOLS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+
+namespace detsim::internal {
+
+// The executable's name as a module. A library's is its file's name.
+inline constexpr std::string_view kExecutableModule = "program";
+
+struct SourceLine {
+  std::string file;  // As the compiler recorded it.
+  int line = 0;
+};
+
+// "Store::Put()", or "??".
+std::string FunctionAt(const void* address);
+
+// Where the instruction was written or, if that is in a system header, the innermost line outside
+// them into which it was inlined. Empty without debugging information. The first call for a module
+// is slow.
+std::optional<SourceLine> SourceLineAt(std::string_view module, std::uintptr_t offset);
+
+// Replaces each "MODULE+0x1a2b" that has a source line by "file.cc:31". For readers only: keys and
+// identities keep the offset, which does not depend on debugging information.
+void NameSourceLines(std::string& text);
+
+// Visits none if the executable is stripped.
+void ForEachFunctionOfExecutable(
+    absl::FunctionRef<void(std::string_view mangled, std::uintptr_t offset, std::uintptr_t size)>
+        visit);
+
+// Whether the library at this path belongs to the operating system or the compiler.
+bool IsSystemLibrary(std::string_view path);
+
+}  // namespace detsim::internal
+
+#endif  // DETSIM_INTERNAL_SYMBOLS_H_
