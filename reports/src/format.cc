@@ -28,7 +28,7 @@ bool EndsInCommandName(std::string_view text) {
 
 std::string ReplayCommand(std::string_view program, std::string_view file,
                           std::string_view variant) {
-  return Concat(ShellWord(program), " replay ", ShellWord(file),
+  return Concat(ShellWord(program), " replay ", PathWord(file),
                 variant.empty() ? "" : " --variant " + ShellWord(variant));
 }
 
@@ -92,6 +92,10 @@ std::string ShellWord(std::string_view text) {
   const std::string quoted =
       absl::StrReplaceAll(std::string(text), {{"\\", "\\\\"}, {"'", "\\'"}, {"\t", "\\t"}});
   return Concat("$'", OneLine(quoted), "'");
+}
+
+std::string PathWord(std::string_view path) {
+  return ShellWord(Concat(path.starts_with("-") ? "./" : "", path));
 }
 
 std::string WithCommas(std::uint64_t number) {

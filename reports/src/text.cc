@@ -110,7 +110,7 @@ std::string NextStepLines(const proto::Sweep& sweep, const proto::Finding& findi
       "\n");
   if (finding.shrinking() == proto::Finding::PARTLY_SHRUNK) {
     text += Concat("  Shrink further:  ", ShellWord(style.program), " shrink ",
-                   ShellWord(finding.replay_file()), "\n");
+                   PathWord(finding.replay_file()), "\n");
   }
   if (!finding.report_file().empty()) {
     text += Concat("  Report:  ", OneLine(finding.report_file()), "\n");
@@ -205,6 +205,15 @@ std::string DescribeConclusion(Conclusion conclusion, const Style& style) {
   if (conclusion == Conclusion::kError) return style.Paint(Ink::kRed, "ERROR");
   return style.Paint(Ink::kYellow,
                      conclusion == Conclusion::kNoVerdict ? "NO VERDICT" : "UNFINISHED");
+}
+
+std::string FoundText(const proto::Sweep& sweep, const proto::Finding& finding,
+                      const Style& style) {
+  const proto::Failure& failure = finding.failure();
+  return Concat(style.Paint(Ink::kYellow, "FOUND"), " ", OneLine(SweepName(sweep.settings())),
+                "  seed ", finding.seed(), "  ", OneLine(failure.invariant()),
+                failure.place().empty() ? "" : Concat("   (", OneLine(failure.place()), ")"),
+                finding.known() ? "  known\n" : "\n", NextStepLines(sweep, finding, style), "\n");
 }
 
 std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,

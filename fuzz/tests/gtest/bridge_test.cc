@@ -5,8 +5,8 @@
 
 #include "../runner/program.h"
 #include "absl/strings/str_split.h"
+#include "detsim/internal/formats/files.h"
 #include "detsim/text.h"
-#include "files/files.h"
 
 namespace detsim::runner {
 namespace {
@@ -27,11 +27,6 @@ class GoogleTestBridge : public ProgramTest {
 
   static std::size_t Occurrences(const std::string& text, const std::string& part) {
     return std::vector<std::string>(absl::StrSplit(text, part)).size() - 1;
-  }
-
-  static std::string RestOfLine(const std::string& text, const std::string& start) {
-    const std::string rest = text.substr(text.find(start) + start.size());
-    return rest.substr(0, rest.find('\n'));
   }
 };
 
@@ -90,6 +85,27 @@ TEST_F(GoogleTestBridge, SkipsATestThatAsksForIt) {
   const Finished finished = RunTests("Skipping.*");
   EXPECT_EQ(finished.status, 0);
   EXPECT_THAT(finished.out, AllOf(HasSubstr("no such device"), HasSubstr("[  SKIPPED ] 1 test")));
+}
+
+TEST_F(GoogleTestBridge, ASkippedRunHidesNoOtherRunsFailure) {
+  for (const std::string test : {"Faulty.SkipWhileShrinking", "Faulty.SkipSomeSeeds"}) {
+    EXPECT_THAT(RunTests(test).out,
+                AllOf(HasSubstr("a real bug"), HasSubstr("[  FAILED  ] " + test)));
+  }
+  EXPECT_THAT(RunTests("Partly.Skipped").out,
+              AllOf(HasSubstr("1,000 runs"), HasSubstr("Some runs were skipped: too long"),
+                    HasSubstr("[  PASSED  ] 1")));
+}
+
+TEST_F(GoogleTestBridge, AForkedChildThatReturnsFailsTheTest) {
+  EXPECT_THAT(RunTests("Faulty.ChildReturns").out, HasSubstr("fork: the run called fork"));
+}
+
+TEST_F(GoogleTestBridge, TheGuardStartsTheProgramAgainForOneTest) {
+  const Finished run = RunTests("Faulty.StartValue:Sound.ABody*", "DETSIM_SEEDS=1..4");
+  EXPECT_THAT(run.out,
+              AllOf(HasSubstr("fixed when the program starts"), HasSubstr("[  PASSED  ] 1")));
+  EXPECT_EQ(run.err, "");
 }
 
 TEST_F(GoogleTestBridge, VariablesChooseTheSeedsTheTimeAndTheFolder) {

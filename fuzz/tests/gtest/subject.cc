@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <google/protobuf/wrappers.pb.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
@@ -163,6 +164,33 @@ DETSIM_PROPERTY(Faulty, Property, Amounts()) {
 }
 
 DETSIM_PROPERTY(Faulty, AnyOperation, Amounts()) { EXPECT_TRUE(workload.operations.empty()); }
+
+DETSIM_PROPERTY(Faulty, SkipWhileShrinking, Amounts()) {
+  if (workload.operations.empty()) GTEST_SKIP() << "nothing to do";
+  sim.AddClient("client", [](Env&) { ADD_FAILURE() << "a real bug"; });
+}
+
+DETSIM_PROPERTY(Faulty, SkipSomeSeeds, Amounts()) {
+  if (workload.operations.size() != 17) GTEST_SKIP() << "not this length";
+  sim.AddClient("client", [](Env&) { ADD_FAILURE() << "a real bug"; });
+}
+
+DETSIM_PROPERTY(Partly, Skipped, Amounts()) {
+  sim.AddClient("client", [&](Env&) { EXPECT_LE(workload.operations.size(), 15U); });
+  if (workload.operations.size() > 15) GTEST_SKIP() << "too long";
+}
+
+DETSIM_TEST(Faulty, ChildReturns) {
+  sim.AddClient("client", [](Env&) { fork(); });
+}
+
+const pid_t kFirstProcess = getpid();
+
+DETSIM_TEST(Faulty, StartValue) {
+  sim.AddClient("client", [](Env& env) {
+    env.Sleep(std::chrono::milliseconds(kFirstProcess)).IgnoreError();
+  });
+}
 
 class FaultyFixture : public testing::Test {
  protected:

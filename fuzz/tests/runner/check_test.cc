@@ -1,5 +1,5 @@
+#include "detsim/internal/sweep/expectation.h"
 #include "program.h"
-#include "sweep/expectation.h"
 
 namespace detsim::runner {
 namespace {
@@ -39,6 +39,13 @@ TEST_F(CheckTest, NondeterminismLeavesNoVerdict) {
   EXPECT_THAT(check.err, ContainsRegex("\nNO VERDICT [0-9]+ of [0-9]+ variants"));
   EXPECT_EQ(check.json()["result"].text(), "no-verdict");
   EXPECT_THAT(check.json()["problems"].At(0).text(), HasSubstr("NONDETERMINISM flaky/"));
+}
+
+TEST_F(CheckTest, AFailureThatDoesNotReplayIsNotCaught) {
+  const Finished check = Detsim("check stateful-generator --seeds 1..5 --json");
+  EXPECT_EQ(check.status, 3);
+  EXPECT_TRUE(check.json()["variants"].At(0)["holds"].is_true());
+  EXPECT_FALSE(check.json()["variants"].At(1)["caught"].is_true());
 }
 
 TEST(Expectation, FailsForACaughtVariantThatAlsoBreaksAnUnlistedInvariant) {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "detsim/internal/formats/names.h"
 #include "program.h"
-#include "replay/names.h"
 
 namespace detsim::runner {
 namespace {

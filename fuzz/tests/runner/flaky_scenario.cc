@@ -2,6 +2,7 @@
 // nondeterminism decide how long a task sleeps.
 
 #include <google/protobuf/map.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdint>
@@ -19,6 +20,8 @@ namespace {
 
 constexpr int kFlakyItems = 12;
 
+const std::int64_t kFirstProcess = getpid();
+
 template <class Map>
 std::vector<std::int64_t> ValuesInOrder(const Map& map) {
   std::vector<std::int64_t> values;
@@ -30,6 +33,7 @@ std::vector<std::int64_t> ValuesInOrder(const Map& map) {
 std::vector<std::int64_t> FlakyNumbers(std::string_view source) {
   static int runs = 0;
   if (source == "static-counter") return {++runs};
+  if (source == "start-value") return {kFirstProcess};
   if (source == "real-clock") {
     return {std::chrono::steady_clock::now().time_since_epoch().count() % 1'000'000'000};
   }
@@ -59,6 +63,7 @@ void BuildFlaky(Sim& sim, const RunInput& input) {
 const RegisterScenario kFlaky({.name = "flaky",
                                .variants = {{"fixed"},
                                             {"static-counter"},
+                                            {"start-value"},
                                             {"real-clock"},
                                             {"hash-map"},
                                             {"protobuf-map"},

@@ -3,10 +3,10 @@
 #include "absl/strings/str_split.h"
 #include "detsim/internal/corpus.pb.h"
 #include "detsim/internal/decide/corpus.h"
+#include "detsim/internal/formats/files.h"
+#include "detsim/internal/formats/names.h"
 #include "detsim/text.h"
-#include "files/files.h"
 #include "program.h"
-#include "replay/names.h"
 
 namespace detsim::runner {
 namespace {

@@ -22,8 +22,8 @@ TEST_P(GuardTest, ReportsTheFirstDifferingEvent) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Sources, GuardTest,
-                         ::testing::Values("static-counter", "real-clock", "hash-map",
-                                           "protobuf-map", "pointer-order"));
+                         ::testing::Values("static-counter", "start-value", "real-clock",
+                                           "hash-map", "protobuf-map", "pointer-order"));
 
 TEST_F(GuardTest, IsSilentOnDeterministicCode) {
   const Finished run = Detsim("run flaky --seeds 1..64");
@@ -36,6 +36,16 @@ TEST_F(GuardTest, BlamesAStaticOnlyWhenFreshProcessesAgree) {
               AllOf(HasSubstr("--isolate"), Not(HasSubstr("the real clock"))));
   EXPECT_THAT(Detsim("run flaky --variant real-clock").out,
               AllOf(Not(HasSubstr("--isolate")), HasSubstr("the real clock")));
+}
+
+TEST_F(GuardTest, BlamesAValueFromTheProgramsStartWhenOnlyANewStartDiffers) {
+  for (const char* command :
+       {"run flaky --variant start-value", "run flaky --variant start-value --set fail=1"}) {
+    const Finished run = Detsim(command);
+    EXPECT_EQ(run.status, 3);
+    EXPECT_THAT(run.out, AllOf(HasSubstr("fixed when the program starts"),
+                               Not(HasSubstr("the real clock"))));
+  }
 }
 
 TEST_F(GuardTest, IsolationMakesAStaticRepeat) {

@@ -64,6 +64,14 @@ const std::map<std::string, Mishap, std::less<>>& Mishaps() {
       {"overflow", [](Sim&, Env&) { RecurseDeeply(0); }},
       {"loop", [](Sim&, Env&) { SpinForever(); }},
       {"blocked", [](Sim&, Env&) { BlockForever(); }},
+      {"logs-for-ever",
+       [](Sim&, Env& env) {
+         // The pause keeps the trace short.
+         for (volatile bool logging = true; logging; usleep(1000))
+           env.Log(Severity::kDebug, "waiting");
+       }},
+      {"stops-itself", [](Sim&, Env&) { std::raise(SIGSTOP); }},
+      {"child-returns", [](Sim&, Env&) { fork(); }},
       {"hog",
        [](Sim&, Env&) {
          for (int mib = 0; mib < 2048; ++mib) TouchAndKeep(std::size_t{1} << 20);

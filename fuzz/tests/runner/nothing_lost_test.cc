@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "absl/base/config.h"
+#include "detsim/internal/formats/files.h"
+#include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/text.h"
-#include "files/files.h"
-#include "process/autopsy.h"
 #include "program.h"
 
 namespace detsim::runner {
@@ -58,6 +58,9 @@ constexpr Death kDeaths[] = {
     {"overflow", "stack-overflow", "", "RecurseDeeply"},
     {"loop", "hang", "--hang-after 100ms", "SpinForever"},
     {"blocked", "hang", "--hang-after 50ms", "BlockForever"},
+    {"logs-for-ever", "hang", "--hang-after 100ms"},
+    {"stops-itself", "hang", "--hang-after 50ms"},
+    {"child-returns", "fork"},
     {"hog", "out-of-memory", "--memory 32"},
     {"killed", "killed"},
     {"terminated", "fatal-signal"},
@@ -77,16 +80,14 @@ TEST_F(DeathInARun, ShowsWhatTheRunPrintedLast) {
 }
 
 TEST_F(DeathInARun, HasSourceLinesInItsBacktrace) {
-  if (Shell("addr2line --version && readelf -S detsim | grep debug_line").status != 0) {
-    GTEST_SKIP() << "needs binutils and debug information";
-  }
   EXPECT_THAT(Detsim("run mishap --variant segfault --no-shrink").out,
               ContainsRegex("WriteToProtectedPage..  mishap_scenario.cc:[0-9]+"));
 }
 
-TEST(Autopsy, ASanitizersReportGivesTheCauseAndThePlace) {
+TEST(DiagnoseExit, ASanitizersReportGivesTheCauseAndThePlace) {
   const auto diagnose = [](const char* output) {
-    const Ending death = Autopsy({.cause = LastWords::Cause::kSanitizer}, 0, output, Limits());
+    const RunResult death =
+        DiagnoseExit({.cause = CrashRecord::Cause::kSanitizer}, 0, output, Limits());
     return death.outcome.failure().message() + " at " + death.outcome.failure().place();
   };
   EXPECT_EQ(diagnose("...\nSUMMARY: AddressSanitizer: heap-use-after-free a.cc:3:7 in F()\n..."),

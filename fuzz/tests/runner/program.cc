@@ -11,8 +11,9 @@
 #include <thread>
 
 #include "absl/strings/str_replace.h"
-#include "cli/command_line.h"
-#include "files/files.h"
+#include "detsim/internal/cli/command_line.h"
+#include "detsim/internal/formats/files.h"
+#include "detsim/internal/message_text.h"
 
 namespace detsim::runner {
 
@@ -24,12 +25,14 @@ Json::Json(const std::string& text) {
 
 Json Json::operator[](const std::string& key) const {
   const auto& fields = value_.struct_value().fields();
-  if (!fields.contains(key)) throw std::runtime_error("no " + key + " in " + value_.DebugString());
+  if (!fields.contains(key))
+    throw std::runtime_error("no " + key + " in " + internal::MessageText(value_));
   return Json(fields.at(key));
 }
 
 Json Json::At(int index) const {
-  if (index >= size()) throw std::runtime_error("too few elements in " + value_.DebugString());
+  if (index >= size())
+    throw std::runtime_error("too few elements in " + internal::MessageText(value_));
   return Json(value_.list_value().values(index));
 }
 
@@ -77,6 +80,11 @@ std::string PinnedReplay() {
   return ReadTextFile(DETSIM_RUNNER_TESTS "/replays/version-1.replay").value();
 }
 
+std::string RestOfLine(const std::string& text, const std::string& start) {
+  const std::string rest = text.substr(text.find(start) + start.size());
+  return rest.substr(0, rest.find('\n'));
+}
+
 std::string Replaced(const std::string& text, const std::string& from, const std::string& to) {
   EXPECT_THAT(text, HasSubstr(from));
   return absl::StrReplaceAll(text, {{from, to}});
@@ -86,7 +94,7 @@ std::string Replaced(const std::string& text, const std::string& from, const std
 
 int main(int argc, char** argv) {
   if (std::filesystem::path(argv[0]).filename() == "detsim") {
-    return detsim::runner::RunCommandLine(argc, argv);
+    return detsim::runner::RunCommandLine({argv, argv + argc});
   }
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();

@@ -72,6 +72,8 @@ class ProgramTest : public ::testing::Test {
 
 // The text of replays/version-1.replay.
 std::string PinnedReplay();
+// What follows the first `start` in `text`.
+std::string RestOfLine(const std::string& text, const std::string& start);
 std::string Replaced(const std::string& text, const std::string& from, const std::string& to);
 
 }  // namespace detsim::runner

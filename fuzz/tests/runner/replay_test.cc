@@ -1,5 +1,6 @@
-#include "replay/replay.h"
+#include "detsim/internal/record/replay.h"
 
+#include "detsim/internal/formats/replay_file.h"
 #include "detsim/text.h"
 #include "program.h"
 
@@ -98,11 +99,21 @@ TEST_F(ReplayTest, AnEditedFileGivesItsVerdictAndNamesWhatWentUnused) {
 
 TEST_F(ReplayTest, AnUneditedFileThatGoesAnotherWayIsNondeterminism) {
   Find();
-  const std::string text = Replaced(Read("found.replay"), "steps: ", "steps: 1");
-  Write("found.replay", text.substr(0, text.find(',', text.find("checkpoints"))) + ", 7] }");
+  Replay recorded = ReplayFile::Read(PathOf("found.replay"))->BindByName().value();
+  recorded.outcome.set_steps(1000);
+  recorded.checkpoints.at(1) = 7;
+  Write("found.replay", PrintReplay(recorded).value());
   const Finished replay = Detsim("replay found.replay");
   EXPECT_EQ(replay.status, 3);
   EXPECT_THAT(replay.out, HasSubstr("The first checkpoint that differs is at step 2"));
+}
+
+TEST_F(ReplayTest, AFileWhoseOutcomeWasEditedCountsAsEdited) {
+  Find();
+  Write("found.replay", Replaced(Read("found.replay"), "steps: ", "steps: 1"));
+  const Finished replay = Detsim("replay found.replay");
+  EXPECT_EQ(replay.status, 1);
+  EXPECT_THAT(replay.out, HasSubstr("has been edited"));
 }
 
 TEST_F(ReplayTest, AMillionStepFailureReplays) {
@@ -150,9 +161,9 @@ TEST_F(ReplayTest, BreakAtStopsGdbInsideTheTask) {
 TEST_F(ReplayTest, AFileBecomesAStreamOfEvents) {
   Find("mishap --variant segfault");
   std::vector<proto::Event> events;
-  const proto::Sweep sweep = TraceReplayFile(PathOf("found.replay"), [&](const proto::Event& e) {
-                               events.push_back(e);
-                             }).value();
+  const Replay replay = ReplayFile::Read(PathOf("found.replay"))->BindByName().value();
+  const proto::Sweep sweep =
+      RunReplay(replay, {.on_event = [&](const proto::Event& event) { events.push_back(event); }});
   EXPECT_EQ(sweep.findings(0).failure().invariant(), "segfault");
   EXPECT_EQ(events.front().kind(), proto::Event::START);
   EXPECT_EQ(events.back().kind(), proto::Event::FAILURE);

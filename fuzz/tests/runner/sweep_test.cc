@@ -1,11 +1,11 @@
-#include "sweep/sweep.h"
+#include "detsim/internal/sweep/sweep.h"
 
+#include "detsim/internal/formats/names.h"
+#include "detsim/internal/formats/results_file.h"
+#include "detsim/reports/format.h"
 #include "detsim/reports/summary.h"
-#include "detsim/reports/wording.h"
 #include "detsim/text.h"
 #include "program.h"
-#include "replay/finding.h"
-#include "replay/names.h"
 
 namespace detsim::runner {
 namespace {
@@ -78,7 +78,7 @@ TEST_F(SweepTest, ThePassingSummarySaysWhatWasInjectedAndWhatWasNeverReached) {
 }
 
 TEST_F(SweepTest, WithNoScenarioNamedAllThatHaveTheVariantAreSwept) {
-  EXPECT_EQ(Detsim("run --seeds 1..3 --keep-going --json").json()["runs"].integer(), 5 * 3);
+  EXPECT_EQ(Detsim("run --seeds 1..3 --keep-going --json").json()["runs"].integer(), 7 * 3);
   const Json sweeps = Detsim("run --variant no-dedup --seed 1 --json").json()["sweeps"];
   EXPECT_EQ(sweeps.size(), 2);
 }
@@ -137,7 +137,7 @@ TEST_F(SweepTest, CanBeCalledAsAFunction) {
   const internal::Subject subject =
       MakeSubject(*FindScenario("counter").value(), "no-retry").value();
   proto::Sweep sweep = NewSweep(subject);
-  RunSweep(*subject.scenario, {.out = PathOf("out")}, sweep);
+  RunSweep(subject, {.out = PathOf("out")}, sweep);
   ASSERT_EQ(reports::Conclude(sweep), reports::Conclusion::kFailed);
   EXPECT_EQ(sweep.findings(0).failure().invariant(), "none-lost");
   EXPECT_EQ(Detsim("replay " + sweep.findings(0).replay_file()).status, 1);

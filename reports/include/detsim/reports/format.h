@@ -9,11 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "detsim/internal/utf8.h"  // OLD
-
 namespace detsim::reports {
-
-inline std::string ValidUtf8(std::string_view text) { return internal::AsUtf8(text); }  // OLD
 
 // Any bytes as one line of UTF-8 that drives neither a terminal nor a CI system. All users' text
 // that is printed goes through this. What would be unsafe is written as \xNN.
@@ -24,6 +20,8 @@ std::string EscapeCiCommands(std::string_view line, std::string_view escape);
 std::vector<std::string> Lines(std::string_view text);
 // One word of a shell command.
 std::string ShellWord(std::string_view text);
+// As ShellWord, for a path that must not be taken for an option.
+std::string PathWord(std::string_view path);
 
 std::string WithCommas(std::uint64_t number);
 // "1 run", "2,000 runs".

@@ -15,8 +15,9 @@ namespace detsim::reports {
 
 // "PASS", "FAILED" and so on, in its color.
 std::string DescribeConclusion(Conclusion conclusion, const Style& style);
-inline constexpr auto ConclusionWord = DescribeConclusion;  // OLD
 
+// What is printed at once, while the sweep goes on.
+std::string FoundText(const proto::Sweep& sweep, const proto::Finding& finding, const Style& style);
 std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding,
                         const Style& style);
 std::string DivergenceText(const proto::Sweep& sweep, const Style& style);

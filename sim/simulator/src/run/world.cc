@@ -93,6 +93,7 @@ const Verdict& World::CurrentVerdict() {
 }
 
 void World::TearDown() {
+  ended_ = true;
   for (NodeState* node : nodes.all()) node->up = false;
   scheduler.Abandon(nullptr);
   network.Clear();

@@ -123,7 +123,12 @@ void Scheduler::OnResume(TaskState& task) {
   if (!watch_steps_) [[likely]]
     return;
   NoteOf(task, Event::RUN);
-  if (steps_ == break_at_) std::raise(SIGTRAP);
+  if (steps_ != break_at_) return;
+#ifdef __x86_64__
+  asm volatile("int3");  // Unlike raise, it puts no nameless frames of the C library on top.
+#else
+  std::raise(SIGTRAP);
+#endif
 }
 
 bool Scheduler::RunDueCallback() {

@@ -1,0 +1,33 @@
+#include "detsim/internal/formats/known_failures.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "detsim/internal/formats/files.h"
+#include "detsim/internal/utf8.h"
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+
+namespace detsim::runner {
+
+absl::Status ReadKnownFailures(const std::string& path, proto::SweepSettings& settings) {
+  DETSIM_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    std::vector<std::string> words =
+        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+    words.erase(std::ranges::find_if(words, [](const auto& word) { return word.front() == '#'; }),
+                words.end());
+    if (!words.empty()) settings.add_known(internal::AsUtf8(absl::StrJoin(words, " ")));
+  }
+  return absl::OkStatus();
+}
+
+bool IsKnown(const proto::Failure& failure, const std::set<std::string>& lines) {
+  return lines.contains(failure.invariant()) ||
+         lines.contains(Concat(failure.invariant(), " ", failure.place())) ||
+         lines.contains(Concat(failure.invariant(), " (", failure.place(), ")"));
+}
+
+}  // namespace detsim::runner

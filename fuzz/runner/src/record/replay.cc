@@ -1,0 +1,169 @@
+#include "detsim/internal/record/replay.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "absl/strings/match.h"
+#include "detsim/internal/formats/files.h"
+#include "detsim/internal/formats/finding_files.h"
+#include "detsim/internal/formats/results_file.h"
+#include "detsim/internal/process/diagnose_exit.h"
+#include "detsim/internal/process/worker_pool.h"
+#include "detsim/internal/record/divergence.h"
+#include "detsim/internal/record/finding.h"
+#include "detsim/status_macros.h"
+#include "detsim/text.h"
+
+namespace detsim::runner {
+namespace {
+
+// A run that kills its process cannot announce its own failure.
+absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const ReplayOptions& options) {
+  if (!options.on_event) return Record(spec, {.limits = options.limits});
+  proto::Event last;
+  bool announced = false;  // A task goes on for a while after a failed GoogleTest assertion.
+  const auto pass_on = [&](const proto::Event& event) {
+    announced = announced || event.kind() == proto::Event::FAILURE;
+    options.on_event(last = event);
+  };
+  DETSIM_ASSIGN_OR_RETURN(Recording recording,
+                          Record(spec, {.limits = options.limits, .on_event = pass_on}));
+  if (!recording.outcome.has_failure() || announced) return recording;
+  const proto::Failure& failure = recording.outcome.failure();
+  proto::Event death;
+  death.set_kind(proto::Event::FAILURE);
+  death.set_step(std::max(last.step(), recording.outcome.steps()));
+  death.set_time_ns(std::max(last.time_ns(), failure.time_ns()));
+  death.set_node(failure.node());
+  death.set_task(failure.task());
+  death.set_task_id(failure.task() == last.task() ? last.task_id() : 0);
+  death.set_label(failure.invariant());
+  death.set_text(failure.message());
+  death.set_place(failure.place());
+  options.on_event(death);
+  return recording;
+}
+
+std::string DescribeReplayMismatch(const Replay& replay, const Recording& recording) {
+  std::string words = Concat("The build and the file are unchanged, but the run is not.\n",
+                             "As recorded, it ", DescribeOutcome(replay.outcome), ".\nNow it ",
+                             DescribeOutcome(recording.outcome), ".");
+  const auto [now, then] =
+      std::ranges::mismatch(recording.checkpoints, replay.checkpoints, {}, &Checkpoint::hash);
+  const std::uint64_t agreed = now == recording.checkpoints.begin() ? 0 : (now - 1)->step;
+  if (now == recording.checkpoints.end() || then == replay.checkpoints.end()) {
+    return Concat(words, "\nThey part after the last checkpoint that both have, at step ", agreed,
+                  ".");
+  }
+  return Concat(words, "\nThe first checkpoint that differs is at step ", now->step,
+                "; they agree up to step ", agreed, ".");
+}
+
+proto::ReplayFit FitOf(const Replay& replay) {
+  proto::ReplayFit fit;
+  fit.set_file(replay.path);
+  fit.set_other_build(replay.other_build);
+  fit.set_other_variant(replay.other_variant);
+  fit.set_edited(replay.edited);
+  *fit.mutable_recorded() = replay.outcome.failure();
+  return fit;
+}
+
+proto::Finding& AddReplayFinding(const Replay& replay, proto::Sweep& sweep) {
+  sweep.mutable_tally()->set_failed(1);
+  proto::Finding& finding = *sweep.add_findings();
+  finding.set_seed(replay.outcome.seed());
+  finding.set_count(1);
+  return finding;
+}
+
+absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& options,
+                                proto::Sweep& sweep) {
+  const WorkerPoolOptions pool = {
+      .work = {.search =
+                   [&](const internal::Trial& nearby) {
+                     return internal::ExecutePlan(replay.subject, replay.plan, {}, nearby.seed)
+                         .verdict;
+                   },
+               .seeds = {.first = 1, .count = options.nearby},
+               .limits = options.limits},
+      .jobs = options.jobs,
+      .isolate = true,  // The file does not say whether its code keeps state in statics.
+      .recheck = Recheck::kNothing};
+  proto::ReplayFit& fit = *sweep.mutable_replay();
+  std::optional<proto::RunOutcome> failed;
+  DETSIM_RETURN_IF_ERROR(RunWorkerPool(pool, [&](const SeedRangeResult& range) {
+    fit.set_nearby_runs(fit.nearby_runs() + range.tally.runs());
+    if (!range.failures.empty()) failed = range.failures.front().outcome;
+  }));
+  if (!failed) return absl::OkStatus();
+
+  const RunSpec spec = SpecOfReplay(replay, failed->seed());
+  DETSIM_ASSIGN_OR_RETURN(const Recording recording, Record(spec, {.limits = options.limits}));
+  if (!SameRun(*failed, recording.outcome)) {
+    *sweep.mutable_divergence() =
+        ExplainDivergence(spec, options.limits, DescribeMismatch(*failed, recording.outcome));
+    return absl::OkStatus();
+  }
+  const std::string name =
+      WithExtension(std::filesystem::path(replay.path).filename(), ".nearby.replay");
+  return SaveRun(JoinPath(options.out, name), replay.subject, recording,
+                 AddReplayFinding(replay, sweep))
+      .status();
+}
+
+absl::Status JudgeReplay(const Replay& replay, const ReplayOptions& options, proto::Sweep& sweep) {
+  const RunSpec spec = SpecOfReplay(replay);
+  DETSIM_ASSIGN_OR_RETURN(const Recording recording, RecordToTheEnd(spec, options));
+  *sweep.mutable_tally() = recording.tally;
+  proto::ReplayFit& fit = *sweep.mutable_replay();
+  fit.set_unused_count(recording.unused.size());
+  for (const std::size_t index : recording.unused) {
+    if (fit.unused_size() < kMaxListed) *fit.add_unused() = replay.plan.deviations.at(index);
+  }
+
+  const bool comparable = replay.exact() && !DependsOnMachine(replay.outcome.failure()) &&
+                          !DependsOnMachine(recording.outcome.failure());
+  if (comparable && !SameRun(replay.outcome, recording.outcome)) {
+    *sweep.mutable_divergence() =
+        ExplainDivergence(spec, options.limits, DescribeReplayMismatch(replay, recording));
+  }
+  if (recording.outcome.has_failure()) {
+    proto::Finding& finding = AddReplayFinding(replay, sweep);
+    DescribeRun(replay.subject, recording, finding);
+    finding.set_replay_file(replay.path);
+  }
+  if (sweep.has_divergence() || recording.outcome.has_failure()) return absl::OkStatus();
+  if (options.on_passing_output) options.on_passing_output(recording.output);
+  if (!replay.other_build && !replay.other_variant) return absl::OkStatus();
+  return TryNearbySchedules(replay, options, sweep);
+}
+
+}  // namespace
+
+proto::Sweep RunReplay(const Replay& replay, const ReplayOptions& options) {
+  proto::Sweep sweep;
+  *sweep.mutable_settings() = SettingsOf(replay.subject);
+  *sweep.mutable_replay() = FitOf(replay);
+  const absl::Status status = JudgeReplay(replay, options, sweep);
+  NoteError(status, sweep);
+  sweep.set_searched(status.ok());
+  return sweep;
+}
+
+absl::StatusOr<Verdict> BreakAtStep(const Replay& replay, std::uint64_t step,
+                                    std::string_view setting, const reports::Style& style) {
+  const absl::StatusOr<std::string> status = ReadTextFile("/proc/self/status");
+  if (!status.ok() || absl::StrContains(*status, "TracerPid:\t0\n")) {
+    const std::string variant = replay.other_variant ? replay.subject.variant : "";
+    return absl::InvalidArgumentError(Concat(
+        setting, " needs a debugger: ", style.DebugCommand(replay.path, Concat(step), variant)));
+  }
+  Verdict verdict = internal::ExecutePlan(replay.subject, replay.plan, {.break_at = step}).verdict;
+  if (verdict.steps >= step) return verdict;
+  return absl::InvalidArgumentError(
+      Concat("there is no step ", step, ": the run ", DescribeOutcome(OutcomeOf(verdict))));
+}
+
+}  // namespace detsim::runner

@@ -1,1 +1,0 @@
-#include "detsim/reports/format.h"  // OLD: the whole file.
