@@ -25,10 +25,8 @@ FindsALockOrderDeadlock() {
 }
 
 APlaceIsAnOffsetIfNoLineCanBeFound() {
-  mkdir empty
-  local status=0
-  PATH=$PWD/empty "$detsim" exec --jobs 1 -- "$program" lock-order >output || status=$?
-  ((status == 1)) || fail "detsim gave status $status"
+  objcopy --strip-debug "$program" stripped
+  expect 1 exec --jobs 1 -- ./stripped lock-order
   shows 'held by program/thread-2, at program\+0x[0-9a-f]+$'
 }
 
