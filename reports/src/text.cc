@@ -161,7 +161,9 @@ std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
     const std::vector<std::string> missed = NeverReached(tally);
     text += Concat("  Sometimes:  ", tally.sometimes().size() - missed.size(), " of ",
                    Counted(tally.sometimes().size(), "check"), " reached");
-    if (!missed.empty()) {
+    // A sweep that stopped at a failure was too short to say what is out of reach.
+    if (!missed.empty() &&
+        (sweep.settings().keep_going() || Conclude(sweep) != Conclusion::kFailed)) {
       text += Concat("; ", style.Paint(Ink::kYellow, "never reached"), ": ",
                      OneLine(absl::StrJoin(missed, ", ")));
     }

@@ -82,6 +82,20 @@ std::vector<PlainCall> DrawHistory(History<Store>& history) {
   return calls;
 }
 
+TEST(Linearizability, InARunTheReportGivesTimesAndSteps) {
+  using Register = RegisterModel<int>;
+  History<Register> history;
+  Sim sim;
+  sim.AddClient("client", [&](Env& env) {
+    const std::size_t read = history.Call("reader", Register::Read());
+    ASSERT_TRUE(env.Sleep(std::chrono::milliseconds(1050)).ok());
+    history.Return(read, {.value = 7});
+  });
+  sim.Run();
+  EXPECT_THAT(history.Check().explanation,
+              ::testing::EndsWith("* [0.000s..1.050s, steps 1..2] reader: read saw 7"));
+}
+
 TEST(Linearizability, AgreesWithBruteForceAndBlamesOnlyRealViolations) {
   int violations = 0;
   ExpectProperty(250, [&] {

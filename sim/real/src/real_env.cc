@@ -82,7 +82,9 @@ class RealEnv final : public Env {
   }
 
   std::uint64_t Random(const Label&) override { return Scramble(random_ += 0x9e3779b97f4a7c15); }
-  std::uint32_t Choose(const Label&, std::uint32_t, Location) override { return 0; }
+  std::uint32_t MakeChoice(const Label&, std::uint32_t, const DescribeChoice*, Location) override {
+    return 0;
+  }
 
   absl::StatusOr<Address> Resolve(std::string_view host, std::uint16_t port) override {
     if (const auto known = hosts_.find(host); known != hosts_.end()) {

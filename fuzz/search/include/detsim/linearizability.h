@@ -56,11 +56,21 @@ struct Linearizability {
 
 namespace internal {
 
+// Where the calling thread's run stands, for reports. Outside a simulation, `step` is 0.
+struct RunMoment {
+  static RunMoment Now();
+
+  std::uint64_t step = 0;
+  std::int64_t time_ns = 0;
+};
+
 // A call, with the history's own clock readings. `returned` is 0 if the outcome is unknown.
 struct CallSpan {
   std::size_t id;
   std::uint64_t called;
   std::uint64_t returned;
+  RunMoment called_at = {};
+  RunMoment returned_at = {};
 };
 
 // A model whose states are numbers, of which 0 is the first. `step` gives none for a wrong output.
@@ -88,8 +98,10 @@ class History {
   // nor discarded may take effect at any later time, or never.
   std::size_t Call(std::string_view client, Input input) {
     const std::lock_guard lock(mutex_);
-    calls_.push_back(
-        {.client = std::string(client), .input = std::move(input), .called = ++clock_});
+    calls_.push_back({.client = std::string(client),
+                      .input = std::move(input),
+                      .called = ++clock_,
+                      .called_at = internal::RunMoment::Now()});
     return calls_.size() - 1;
   }
 
@@ -99,6 +111,7 @@ class History {
     Record& record = Open(call);
     record.output = std::move(output);
     record.returned = ++clock_;
+    record.returned_at = internal::RunMoment::Now();
   }
   // The operation is known to have had no effect.
   void Discard(std::size_t call) {
@@ -137,6 +150,8 @@ class History {
     std::optional<Output> output = {};
     std::uint64_t called = 0;
     std::uint64_t returned = 0;
+    internal::RunMoment called_at = {};
+    internal::RunMoment returned_at = {};
     bool discarded = false;
   };
 
@@ -157,7 +172,8 @@ class History {
       if constexpr (requires { model_.Key(call.input); }) key = model_.Key(call.input);
       const auto [entry, is_new] = index_of_key.try_emplace(std::move(key), by_key.size());
       if (is_new) by_key.emplace_back();
-      by_key[entry->second].push_back({id, call.called, call.returned});
+      by_key[entry->second].push_back(
+          {id, call.called, call.returned, call.called_at, call.returned_at});
     }
     return by_key;
   }

@@ -2,6 +2,7 @@
 #include <bit>
 #include <functional>
 
+#include "detsim/internal/controls.h"
 #include "detsim/linearizability.h"
 #include "linearizability/order_search.h"
 
@@ -60,6 +61,20 @@ std::vector<Constraint> NarrowDown(const std::vector<CallSpan>& calls, const Num
   return least;
 }
 
+// "[0.012s..0.031s, steps 4..9]", or outside a simulation the history's own "[3..6]".
+std::string DescribeSpan(const CallSpan& call) {
+  const bool open = call.returned == 0;
+  if (call.called_at.step == 0)
+    return Concat("[", call.called, "..", open ? "?" : Concat(call.returned), "]");
+  const auto seconds = [](const RunMoment& moment) {
+    const std::int64_t millis = moment.time_ns / 1'000'000;
+    return Concat(millis / 1000, ".", absl::Dec(millis % 1000, absl::kZeroPad3), "s");
+  };
+  return Concat("[", seconds(call.called_at), "..", open ? "?" : seconds(call.returned_at),
+                ", steps ", call.called_at.step, "..", open ? "?" : Concat(call.returned_at.step),
+                "]");
+}
+
 Linearizability ExplainViolation(const std::vector<Constraint>& least, const NumberedModel& model) {
   constexpr std::ptrdiff_t kMaxOthers = 8;
   Linearizability result{
@@ -72,14 +87,18 @@ Linearizability ExplainViolation(const std::vector<Constraint>& least, const Num
   for (const Constraint& call : least) {
     if (!call.binding && to_skip-- > 0) continue;
     if (call.binding) result.offending.push_back(call.id);
-    result.explanation +=
-        Concat("\n  ", call.binding ? "*" : " ", " [", call.called, "..",
-               call.returned != 0 ? Concat(call.returned) : "?", "] ", model.describe(call.id));
+    result.explanation += Concat("\n  ", call.binding ? "*" : " ", " ", DescribeSpan(call), " ",
+                                 model.describe(call.id));
   }
   return result;
 }
 
 }  // namespace
+
+RunMoment RunMoment::Now() {
+  const std::optional<Position> position = CurrentPosition();
+  return position ? RunMoment{position->steps, position->time_ns} : RunMoment{};
+}
 
 Linearizability CheckCalls(const std::vector<std::vector<CallSpan>>& by_key,
                            const NumberedModel& model, std::uint64_t budget) {

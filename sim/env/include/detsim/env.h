@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -34,6 +35,8 @@ struct LogSite {
   Severity severity;
   Location where;
 };
+
+using DescribeChoice = absl::FunctionRef<std::string(std::uint32_t value)>;
 
 // What can interrupt the calling task at present.
 struct InterruptScope {
@@ -134,8 +137,16 @@ class Env {
 
   // A number in [0, count) that the search picks. It is 0 in production, once faults have stopped,
   // and most other times, so 0 must be the ordinary case and higher numbers the stranger ones.
-  virtual std::uint32_t Choose(const Label& label, std::uint32_t count,
-                               Location where = Location::current()) = 0;
+  std::uint32_t Choose(const Label& label, std::uint32_t count,
+                       Location where = Location::current()) {
+    return MakeChoice(label, count, /*describe=*/nullptr, where);
+  }
+  // As Choose, with words for reports: `describe` says what a number other than 0 stands for, such
+  // as "the write timed out and was applied 200s later". Few runs call it, so it must do no more.
+  std::uint32_t Choose(const Label& label, std::uint32_t count, internal::DescribeChoice describe,
+                       Location where = Location::current()) {
+    return MakeChoice(label, count, &describe, where);
+  }
 
   // Rarely true under a search, and never otherwise. Guards a legal but unusual path, such as a
   // tiny batch or an early timeout.
@@ -211,6 +222,9 @@ class Env {
   virtual bool TaskFinished(internal::TaskId task) = 0;
   virtual internal::TaskId CurrentTask() = 0;
   virtual internal::InterruptScope& CurrentScope() = 0;
+
+  virtual std::uint32_t MakeChoice(const Label& label, std::uint32_t count,
+                                   const internal::DescribeChoice* describe, Location where) = 0;
 
   // The calling task is about to use `object`, or passes a named point if that is 0.
   virtual void SchedulingPoint(const Label& label, ObjectId object, Location where) = 0;

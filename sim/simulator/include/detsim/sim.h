@@ -115,6 +115,11 @@ class Sim {
   // Called as a node crashes, once its tasks are gone.
   void OnCrash(std::function<void(std::string_view node)> observer);
 
+  // Gives traces and reports the words for messages, such as those of a format of your own. For an
+  // empty answer they show the protobuf, or else the bytes. Few runs call `describe`, so it must do
+  // no more. On a stream it sees one write at a time.
+  void DescribePayloads(std::function<std::string(const SentMessage&)> describe);
+
   // The true time since the start, and the true wall time, which starts at 2024-01-01 00:00 UTC.
   Duration Now() const;
   WallTime WallNow() const;

@@ -23,6 +23,7 @@ std::optional<Duration> Checks::PollEventually(Duration elapsed) {
     const absl::Status status = check.holds();
     if (status.ok()) continue;
     if (elapsed >= check.within) {
+      scheduler_.Note(Event::TIMEOUT, nullptr, check.invariant, check.where);
       scheduler_.Fail(check.invariant,
                       Concat(status.message(), " (", elapsed, " after the faults ended)"),
                       PlaceOf(check.where));

@@ -1,6 +1,7 @@
 // The part of a machine that decides, describes and carries out its own faults.
 
 #include <cstdlib>
+#include <optional>
 
 #include "detsim/internal/cluster/engine.h"
 
@@ -18,8 +19,14 @@ std::string DescribeClockFault(std::string_view node, const Outcome& outcome) {
     return Concat("skewed  ", node, "'s clocks to run ", size, " ppm ",
                   outcome.amount < 0 ? "slow" : "fast");
   }
-  return Concat(outcome.kind == Kind::kClockJump ? "jumped  " : "skewed  ", node,
-                "'s wall clock to ", Duration(size), outcome.amount < 0 ? " behind" : " ahead");
+  return Concat("skewed  ", node, "'s wall clock to ", Duration(size),
+                outcome.amount < 0 ? " behind" : " ahead");
+}
+
+std::string DescribeClockJump(const NodeState& node, const Outcome& outcome) {
+  const std::int64_t change = outcome.amount - node.clock.offset;
+  return Concat("jumped  ", node.name, "'s wall clock, set ", change < 0 ? "back" : "forward",
+                " by ", Duration(std::abs(change)));
 }
 
 std::string DescribeStall(const TaskState& task) {
@@ -57,9 +64,9 @@ void Machine::AtStep(TaskState& task) {
   const bool recording = engine.tracer.recording();
   if (outcome.kind == Kind::kStall) {
     task.stall = outcome.amount;
-    if (recording) scheduler.NoteDeviation(task, *this, outcome, DescribeStall(task));
+    if (recording) scheduler.NoteStall(task, outcome, DescribeStall(task));
   } else if (outcome.kind == Kind::kClockJump) {
-    if (recording) scheduler.NoteDeviation(task, *this, outcome, DescribeClockFault(name, outcome));
+    if (recording) scheduler.NoteDeviation(task, *this, outcome, DescribeClockJump(*this, outcome));
     SetClockOffset(outcome.amount);
   } else {
     CrashOrPause(task, outcome, [&] {
@@ -72,17 +79,23 @@ void Machine::AtStep(TaskState& task) {
 void Machine::CrashOrPause(const Visit& visit, const Outcome& outcome,
                            absl::FunctionRef<std::string()> when) {
   Scheduler& scheduler = engine.scheduler;
+  const Time delay = outcome.detail;
+  std::optional<Scheduler::DeferredDeviation> deferred;
   if (engine.tracer.recording()) {
     const char* verb = outcome.kind == Kind::kCrash ? "crashed  " : "paused  ";
     if (outcome.kind == Kind::kPowerLoss) verb = "powered off  ";
-    scheduler.NoteDeviation(visit, *this, outcome,
-                            Concat(verb, name, " for ", Duration(outcome.amount), ", ", when()));
+    const std::string words = Concat(verb, name, " for ", Duration(outcome.amount), ", ", when());
+    if (delay > 0) {
+      deferred = scheduler.DeferDeviation(visit, outcome, words);
+    } else {
+      scheduler.NoteDeviation(visit, *this, outcome, words);
+    }
   }
-  const Time delay = outcome.detail;
   if (delay <= 0) return BeginOutage(outcome.kind, outcome.amount);
-  scheduler.At(Later(scheduler.now(), delay), [this, outcome, in_life = life] {
-    if (!engine.injector.healed() && up && life == in_life)
-      BeginOutage(outcome.kind, outcome.amount);
+  scheduler.At(Later(scheduler.now(), delay), [this, outcome, deferred, in_life = life] {
+    if (engine.injector.healed() || !up || life != in_life) return;
+    if (deferred) engine.scheduler.NoteEffect(*deferred, *this, /*task=*/nullptr);
+    BeginOutage(outcome.kind, outcome.amount);
   });
 }
 

@@ -95,8 +95,9 @@ class SimEnv final : public Env {
     return engine_.injector.Draw(scheduler_.actor().PassBy(Verb::kDraw, label, {}).key);
   }
 
-  std::uint32_t Choose(const Label& label, std::uint32_t count, Location where) override {
-    return engine_.injector.Choose(node_, label, count, where);
+  std::uint32_t MakeChoice(const Label& label, std::uint32_t count, const DescribeChoice* describe,
+                           Location where) override {
+    return engine_.injector.Choose(node_, label, count, where, describe);
   }
 
   absl::StatusOr<Address> Resolve(std::string_view host, std::uint16_t port) override {

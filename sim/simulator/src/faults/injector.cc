@@ -83,11 +83,15 @@ Outcome Injector::Decide(const Visit& visit, const NodeState& node, KindSet allo
 }
 
 std::uint32_t Injector::Choose(NodeState& node, const Label& label, std::uint32_t count,
-                               Location where) {
+                               Location where, const DescribeChoice* describe_value) {
   if (!deciding() || count < 2) return 0;
   TaskState& task = scheduler_.actor();
   const Visit visit = task.PassBy(Verb::kChoose, label, where);
   const auto describe = [&](const Outcome& choice) {
+    if (describe_value != nullptr) {
+      return Concat("chose  ", (*describe_value)(static_cast<std::uint32_t>(choice.amount)), "  (",
+                    DescribeSite(visit), " in ", FullNameOf(task), ")");
+    }
     return Concat("chose  ", DescribeSite(visit), count == 2 ? "" : Concat(" = ", choice.amount),
                   " in ", FullNameOf(task));
   };

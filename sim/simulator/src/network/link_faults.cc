@@ -9,9 +9,9 @@ static_assert(kLinkFaults == SetOf(Kind::kDrop, Kind::kDuplicate, Kind::kDelay, 
                                    Kind::kOneWayPartition),
               "RecordFault and ApplyFault must handle each fault of a link");
 
-std::string DescribeMessage(const Outgoing& message) {
+std::string DescribeMessage(const Outgoing& message, const PayloadDescriber& describe) {
   constexpr std::size_t kMaxBytesInLine = 160;
-  return Concat(DescribePayload(message, kMaxBytesInLine), "  (",
+  return Concat(DescribePayload(message, describe, kMaxBytesInLine), "  (",
                 message.visit.verb == Verb::kReply ? "reply to " : "", message.visit.label, ")");
 }
 
@@ -32,7 +32,7 @@ Outcome Network::DecideFault(const Outgoing& outgoing) {
   }
   hooks_.crash_sender(outgoing, outcome, [&] {
     return Concat(outcome.detail == 0 ? "before" : Concat(Duration(outcome.detail), " after"),
-                  " sending ", DescribeMessage(outgoing));
+                  " sending ", DescribeMessage(outgoing, hooks_.describe));
   });
   return {};
 }
@@ -52,7 +52,7 @@ void Network::RecordFault(const Outgoing& outgoing, const Outcome& outcome) {
     text = Concat("partitioned  ", partitions_.Describe(sides), "  for ", length, ", from ");
   }
   scheduler_.NoteDeviation(outgoing.visit, outgoing.from, outcome,
-                           text + DescribeMessage(outgoing));
+                           text + DescribeMessage(outgoing, hooks_.describe));
 }
 
 void Network::ApplyFault(Message& message, const Outcome& outcome, Time arrival) {

@@ -2,6 +2,8 @@
 
 #include <google/protobuf/message.h>
 
+#include <utility>
+
 #include "absl/strings/escaping.h"
 #include "detsim/internal/message_text.h"
 
@@ -20,9 +22,12 @@ std::string DescribeBody(const google::protobuf::Message& body) {
   return Concat(body.GetDescriptor()->name(), "{", MessageText(body, /*for_people=*/true), "}");
 }
 
-std::string DescribeContents(const Outgoing& message) {
+std::string DescribeContents(const Outgoing& message, const PayloadDescriber& describe) {
   constexpr std::size_t kMaxTextBytes = 4096;
   constexpr std::size_t kMaxRawBytes = 256;
+  if (std::string own = describe ? describe(AsSent(message)) : ""; !own.empty()) {
+    return Clipped(std::move(own), kMaxTextBytes);
+  }
   const auto& [body, error] = message.meaning;
   if (body != nullptr) return Clipped(DescribeBody(*body), kMaxTextBytes);
   if (error != nullptr) return Clipped(error->ToString(), kMaxTextBytes);
@@ -33,12 +38,22 @@ std::string DescribeContents(const Outgoing& message) {
 
 }  // namespace
 
-std::string DescribePayload(const Outgoing& message, std::size_t max_bytes) {
+SentMessage AsSent(const Outgoing& message) {
+  return {.from = message.from.name,
+          .to = message.to != nullptr ? message.to->name : std::string_view(),
+          .label = message.label.text(),
+          .is_reply = message.visit.verb == Verb::kReply,
+          .payload = message.payload,
+          .meaning = message.meaning};
+}
+
+std::string DescribePayload(const Outgoing& message, const PayloadDescriber& describe,
+                            std::size_t max_bytes) {
   // By Segment::Type. Those with no name carry the sender's bytes.
   constexpr std::string_view kNames[] = {"", "SYN", "SYN-ACK", "", "FIN", "RST", "window probe"};
   const Segment segment = message.segment != nullptr ? *message.segment : Segment();
   std::string text(kNames[static_cast<int>(segment.type)]);
-  if (text.empty()) text = DescribeContents(message);
+  if (text.empty()) text = DescribeContents(message, describe);
   return Clipped(segment.retries == 0 ? text : "retransmitted " + text, max_bytes);
 }
 

@@ -45,8 +45,11 @@ Message& Network::Compose(const Outgoing& outgoing) {
                     HashPayload(outgoing.payload));
   tracer_.Remember(outgoing.visit);
   if (tracer_.wants_events()) [[unlikely]] {
-    message.text = DescribePayload(outgoing);
-    Note(Event::SEND, message, outgoing.visit.label, outgoing.visit.where);
+    message.text = DescribePayload(outgoing, hooks_.describe);
+    Event event = EventOf(Event::SEND, message, outgoing.visit.label, outgoing.visit.where);
+    event.set_key(outgoing.visit.key);
+    if (outgoing.visit.verb == Verb::kReply) event.set_request_key(outgoing.visit.task);
+    tracer_.Record(event);
   }
   return message;
 }
@@ -55,12 +58,8 @@ void Network::Send(const Outgoing& outgoing) {
   const Outcome outcome = injector_.injecting() ? DecideFault(outgoing) : Outcome{};
   Message& message = Compose(outgoing);
   if (!hooks_.observers.empty() || hooks_.intercept) {
-    const SentMessage sent{.from = outgoing.from.name,
-                           .to = outgoing.to != nullptr ? outgoing.to->name : std::string_view(),
-                           .label = outgoing.label.text(),
-                           .is_reply = outgoing.visit.verb == Verb::kReply,
-                           .payload = message.datagram.payload,
-                           .meaning = outgoing.meaning};
+    SentMessage sent = AsSent(outgoing);
+    sent.payload = message.datagram.payload;
     for (const auto& observer : hooks_.observers) observer(sent);
     if (hooks_.intercept && message.to != nullptr && hooks_.intercept(sent, message)) return;
   }
@@ -97,8 +96,8 @@ void Network::Clear() {
   }
 }
 
-void Network::Note(Event::Kind kind, const Message& message, std::string_view label, Location where,
-                   const TaskState* receiver) {
+Event Network::EventOf(Event::Kind kind, const Message& message, std::string_view label,
+                       Location where) const {
   const bool arriving = kind == Event::DELIVER;
   Event event = scheduler_.NewEvent(kind, arriving ? message.to : message.from,
                                     scheduler_.current(), label, message.text, where);
@@ -108,6 +107,12 @@ void Network::Note(Event::Kind kind, const Message& message, std::string_view la
   event.set_message_id(message.number);
   event.set_object(Cause::Of(message.datagram).object);
   event.set_writes(Cause::Of(message.datagram).writes);
+  return event;
+}
+
+void Network::Note(Event::Kind kind, const Message& message, std::string_view label, Location where,
+                   const TaskState* receiver) {
+  Event event = EventOf(kind, message, label, where);
   if (receiver != nullptr) event.set_next_task_id(ObjectPool<TaskState>::NumberOf(*receiver));
   tracer_.Record(event);
 }

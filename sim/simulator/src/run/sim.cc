@@ -91,6 +91,10 @@ void Sim::OnCrash(std::function<void(std::string_view)> observer) {
   world_->crash_observers.push_back(std::move(observer));
 }
 
+void Sim::DescribePayloads(std::function<std::string(const SentMessage&)> describe) {
+  world_->network.hooks().describe = std::move(describe);
+}
+
 Duration Sim::Now() const { return Duration(world_->scheduler.now()); }
 
 WallTime Sim::WallNow() const { return internal::kStartOfRun + Now(); }

@@ -98,6 +98,7 @@ void World::TearDown() {
   scheduler.Abandon(nullptr);
   network.Clear();
   network.hooks().observers.clear();
+  network.hooks().describe = nullptr;
   crash_observers.clear();
   traps.Clear();
   checks.Clear();

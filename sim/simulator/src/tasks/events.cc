@@ -1,5 +1,7 @@
 // The part of the scheduler that says when, where and in which task an event happened.
 
+#include <utility>
+
 #include "detsim/internal/tasks/scheduler.h"
 
 namespace detsim::internal {
@@ -14,6 +16,7 @@ Event Scheduler::NewEvent(Event::Kind kind, const NodeState* node, const TaskSta
   if (task != nullptr && task->node == node && node != nullptr) {
     event.set_task(AsUtf8(task->name));
     event.set_task_id(ObjectPool<TaskState>::NumberOf(*task));
+    event.set_task_key(task->task);
   }
   event.set_label(AsUtf8(label));
   event.set_text(AsUtf8(text));
@@ -24,13 +27,42 @@ Event Scheduler::NewEvent(Event::Kind kind, const NodeState* node, const TaskSta
 
 void Scheduler::NoteOf(const TaskState& task, Event::Kind kind, std::string_view text) {
   if (!tracer_.wants_events()) return;
-  tracer_.Record(NewEvent(kind, task.node, &task, task.label, text, task.where));
+  Event event = NewEvent(kind, task.node, &task, task.label, text, task.where);
+  if (kind == Event::RUN && task.object != 0) {
+    event.set_object(task.object);
+    event.set_writes(task.writes);
+  }
+  tracer_.Record(event);
 }
 
 void Scheduler::NoteDeviation(const Visit& visit, const NodeState& node, const Outcome& outcome,
                               std::string_view description, std::uint64_t other_task) {
-  tracer_.Record(visit, outcome, now_, description, other_task);
-  Note(Event::DEVIATION, &node, KindName(outcome.kind), visit.where, description);
+  const std::size_t index = tracer_.Record(visit, outcome, now_, description, other_task);
+  if (!tracer_.wants_events()) return;
+  Event event =
+      NewEvent(Event::DEVIATION, &node, current_, KindName(outcome.kind), description, visit.where);
+  event.set_deviation(index + 1);
+  tracer_.Record(event);
+}
+
+Scheduler::DeferredDeviation Scheduler::DeferDeviation(const Visit& visit, const Outcome& outcome,
+                                                       std::string description) {
+  const std::size_t index = tracer_.Record(visit, outcome, now_, description, /*other_task=*/0);
+  return {index, outcome.kind, std::move(description), visit.where};
+}
+
+void Scheduler::NoteEffect(const DeferredDeviation& deviation, const NodeState& node,
+                           const TaskState* task) {
+  tracer_.RecordLateEffect(deviation.index, now_);
+  if (!tracer_.wants_events()) return;
+  Event event = NewEvent(Event::DEVIATION, &node, task, KindName(deviation.kind),
+                         deviation.description, deviation.where);
+  event.set_deviation(deviation.index + 1);
+  tracer_.Record(event);
+}
+
+void Scheduler::NoteStall(const TaskState& task, const Outcome& outcome, std::string description) {
+  deferred_stalls_[task.id] = DeferDeviation(task, outcome, std::move(description));
 }
 
 void Scheduler::NoteReorder(const TaskState& first, const TaskState& picked) {

@@ -97,6 +97,9 @@ void Scheduler::Enqueue(TaskState& task) {
   const std::int64_t length = std::exchange(task.stall, 0);
   task.phase = TaskState::Phase::kStalled;
   events_.Add(task, ExtendQuietTime(Later(now_, length)));
+  if (const auto deferred = deferred_stalls_.extract(task.id)) {
+    NoteEffect(deferred.mapped(), *task.node, &task);
+  }
   if (watch_steps_) NoteOf(task, Event::STALL, Concat("for ", Duration(length)));
 }
 

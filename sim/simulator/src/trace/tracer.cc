@@ -28,8 +28,8 @@ std::string Tracer::PathText(std::uint64_t key) const {
   return absl::StrJoin(steps.rbegin(), steps.rend(), "/");
 }
 
-void Tracer::Record(const Visit& visit, const Outcome& outcome, std::int64_t time,
-                    std::string_view description, std::uint64_t other_task) {
+std::size_t Tracer::Record(const Visit& visit, const Outcome& outcome, std::int64_t time,
+                           std::string_view description, std::uint64_t other_task) {
   proto::Deviation deviation;
   deviation.set_task(PathText(visit.task));
   deviation.set_site(SiteText(visit.verb, visit.label));
@@ -42,6 +42,7 @@ void Tracer::Record(const Visit& visit, const Outcome& outcome, std::int64_t tim
   deviation.set_description(AsUtf8(description));
   deviation.set_place(PlaceOf(visit.where));
   recorder_->OnDeviation(deviation);
+  return recorded_++;
 }
 
 }  // namespace detsim::internal

@@ -25,6 +25,8 @@ class Recorder {
 
   // Called before the deviation takes effect.
   virtual void OnDeviation(const proto::Deviation& deviation) = 0;
+  // The `index`th of them, from 0, was decided earlier and takes effect only now.
+  virtual void OnLateEffect(std::size_t /*index*/, std::int64_t /*time_ns*/) {}
 
   // The trace hash at steps 1, 2, 4, ... 65536, and at every multiple of that.
   virtual void OnCheckpoint(std::uint64_t step, std::uint64_t hash) = 0;

@@ -64,7 +64,8 @@ class Injector {
                  absl::FunctionRef<std::string(const Outcome&)> describe);
 
   // As Env::Choose.
-  std::uint32_t Choose(NodeState& node, const Label& label, std::uint32_t count, Location where);
+  std::uint32_t Choose(NodeState& node, const Label& label, std::uint32_t count, Location where,
+                       const DescribeChoice* describe_value = nullptr);
 
   // The latency noise for a key: from 0 to `most`, or the middle while that noise is off.
   Time Jitter(std::uint64_t key, std::uint64_t most) const {

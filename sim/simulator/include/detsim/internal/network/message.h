@@ -2,11 +2,13 @@
 #define DETSIM_INTERNAL_NETWORK_MESSAGE_H_
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "detsim/internal/descriptor.h"
 #include "detsim/internal/tasks/node_state.h"
+#include "detsim/observe.h"
 #include "detsim/socket.h"
 
 namespace detsim::internal {
@@ -59,8 +61,14 @@ struct Outgoing {
   const Segment* segment = nullptr;  // Null for a datagram.
 };
 
+SentMessage AsSent(const Outgoing& message);
+
+using PayloadDescriber = std::function<std::string(const SentMessage&)>;
+
 // "Notification{type: START command: 1}", an error, or the bytes. Cut to about `max_bytes`.
-std::string DescribePayload(const Outgoing& message, std::size_t max_bytes = std::string::npos);
+// `describe`, which may be empty, is as in Sim::DescribePayloads.
+std::string DescribePayload(const Outgoing& message, const PayloadDescriber& describe,
+                            std::size_t max_bytes = std::string::npos);
 
 // A message on its way, or in a socket's queue.
 struct Message : Scheduled {

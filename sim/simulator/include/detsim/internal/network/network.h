@@ -27,6 +27,7 @@ class Network {
     std::list<std::function<void(const SentMessage&)>> observers;  // One may add another.
     // True if it has taken the message over, and will Release or Drop it.
     std::function<bool(const SentMessage&, Message&)> intercept;
+    PayloadDescriber describe;
   };
 
   Network(Scheduler& scheduler, Injector& injector, const NodeTable& nodes);
@@ -63,6 +64,8 @@ class Network {
   void Deliver(Message& message);
   void Note(Event::Kind kind, const Message& message, std::string_view label, Location where,
             const TaskState* receiver = nullptr);
+  Event EventOf(Event::Kind kind, const Message& message, std::string_view label,
+                Location where) const;
 
   // ---- link_faults.cc
   Outcome DecideFault(const Outgoing& outgoing);

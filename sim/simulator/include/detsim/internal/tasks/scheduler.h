@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -157,6 +158,18 @@ class Scheduler {
   // Records a deviation and its event. Only while recording.
   void NoteDeviation(const Visit& visit, const NodeState& node, const Outcome& outcome,
                      std::string_view description, std::uint64_t other_task = 0);
+  // The same in two halves, for one that takes effect later. There is no event until it does.
+  struct DeferredDeviation {
+    std::size_t index = 0;
+    Kind kind = Kind::kPlain;
+    std::string description;
+    Location where;
+  };
+  DeferredDeviation DeferDeviation(const Visit& visit, const Outcome& outcome,
+                                   std::string description);
+  void NoteEffect(const DeferredDeviation& deviation, const NodeState& node, const TaskState* task);
+  // Defers the deviation that has just set the task's stall, until that begins.
+  void NoteStall(const TaskState& task, const Outcome& outcome, std::string description);
 
   // ---- Running
 
@@ -231,6 +244,7 @@ class Scheduler {
   Hooks hooks_;
   Time quiet_time_ = 0;
   std::optional<Failure> failure_;
+  std::map<TaskId, DeferredDeviation> deferred_stalls_;  // Only while recording.
 };
 
 }  // namespace detsim::internal

@@ -1,6 +1,7 @@
 #ifndef DETSIM_INTERNAL_TRACE_TRACER_H_
 #define DETSIM_INTERNAL_TRACE_TRACER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -91,8 +92,12 @@ class Tracer {
   void CountDeviation(Kind kind) { ++deviations_[kind]; }
 
   // Only while recording. `other_task` is the path of the task that a reordering ran, or 0.
-  void Record(const Visit& visit, const Outcome& outcome, std::int64_t time,
-              std::string_view description, std::uint64_t other_task);
+  // Gives the deviation's index.
+  std::size_t Record(const Visit& visit, const Outcome& outcome, std::int64_t time,
+                     std::string_view description, std::uint64_t other_task);
+  void RecordLateEffect(std::size_t index, std::int64_t time) {
+    recorder_->OnLateEffect(index, time);
+  }
   // Only if events are wanted.
   void Record(const Event& event) { recorder_->OnEvent(event); }
 
@@ -109,6 +114,7 @@ class Tracer {
   const bool wants_events_;
   std::uint64_t hash_ = 0;
   PerKind<std::uint64_t> deviations_;
+  std::size_t recorded_ = 0;
   absl::flat_hash_map<std::uint64_t, PathStep> paths_;
 };
 
