@@ -14,6 +14,7 @@ detsim_test(runner_test
     runner/guard_test.cc
     runner/merge_test.cc
     runner/mishap_scenario.cc
+    runner/nemesis_test.cc
     runner/nothing_lost_test.cc
     runner/program.cc
     runner/replay_file_test.cc

@@ -19,6 +19,8 @@
  * @property {number} operationCount
  * @property {number} originalOperationCount
  * @property {{time: number, text: string}[]} deviations The first few.
+ * @property {{time: number, text: string}[]} scriptedFaults The test's own; the first few.
+ * @property {number} scriptedFaultCount
  * @property {number} deviationCount
  * @property {number} originalDeviationCount
  */

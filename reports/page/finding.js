@@ -75,6 +75,9 @@ export function planElement(finding, goTo) {
     return html("li", {}, badge, html("span", {}, html("i", {}, `${timestamp(time)}  `), text));
   });
   const operations = finding.operations.map((text) => html("li", {}, text));
+  const scripted = finding.scriptedFaults.map(({ time, text }) =>
+    html("li", {}, html("span", {}, html("i", {}, `${timestamp(time)}  `), text)),
+  );
   let remark = finding.deviationCount === 0 ? "It needs no injected fault or reordering. " : "";
   if (finding.noise.length > 0)
     remark += `It needs this seed's noise in: ${finding.noise.join(", ")}.`;
@@ -88,6 +91,7 @@ export function planElement(finding, goTo) {
       deviations,
       remark,
     ),
+    scripted.length > 0 && planList("scripted fault", finding.scriptedFaultCount, 0, scripted, ""),
     planList(
       "operation",
       finding.operationCount,

@@ -57,14 +57,17 @@ void WritePagePlan(const proto::Finding& finding, JsonWriter& json) {
   json.Key("operations").Strings(finding.operations());
   json.Key("operationCount").Number(finding.operation_count());
   json.Key("originalOperationCount").Number(finding.original_operation_count());
-  json.Key("deviations").Array([&] {
-    for (const proto::Deviation& deviation : finding.deviations()) {
+  const auto write_all = [&json](const auto& deviations) {
+    for (const proto::Deviation& deviation : deviations) {
       json.Object([&] {
         json.Key("time").Number(deviation.time_ns());
         json.Key("text").String(deviation.description());
       });
     }
-  });
+  };
+  json.Key("scriptedFaults").Array([&] { write_all(finding.scripted_faults()); });
+  json.Key("scriptedFaultCount").Number(finding.scripted_fault_count());
+  json.Key("deviations").Array([&] { write_all(finding.deviations()); });
   json.Key("deviationCount").Number(finding.deviation_count());
   json.Key("originalDeviationCount").Number(finding.original_deviation_count());
 }

@@ -42,6 +42,7 @@ void WriteFinding(const proto::Sweep& sweep, const proto::Finding& finding, Json
     json.Key("known").Bool(finding.known());
     json.Key("deviations").Number(finding.deviation_count());
     json.Key("original_deviations").Number(finding.original_deviation_count());
+    json.Key("scripted_faults").Number(finding.scripted_fault_count());
     json.Key("operations").Number(finding.operation_count());
     json.Key("original_operations").Number(finding.original_operation_count());
     json.Key("trace_hash").String(HashText(finding.trace_hash()));
@@ -57,6 +58,7 @@ void WriteReplayFields(const proto::ReplayFit& fit, JsonWriter& json) {
   json.Key("exact").Bool(!fit.other_build() && !fit.other_variant() && !fit.edited());
   json.Key("unused_deviations").Number(fit.unused_count());
   json.Key("nearby_runs").Number(fit.nearby_runs());
+  json.Key("nearby_fitted").Number(fit.nearby_fitted());
 }
 
 void WriteSweep(const proto::Sweep& sweep, JsonWriter& json) {

@@ -90,6 +90,10 @@ std::string PlanLines(const proto::Finding& finding) {
   }
   text += ListHeading("deviation", finding.original_deviation_count(), finding.deviation_count());
   text += DeviationList(finding.deviations(), finding.deviation_count());
+  if (finding.scripted_fault_count() != 0) {
+    text += "  The test's own faults:\n" +
+            DeviationList(finding.scripted_faults(), finding.scripted_fault_count());
+  }
   if (finding.shrinking() == proto::Finding::SHRUNK && !finding.noise().empty()) {
     text += Concat("  It also needs this seed's noise in: ",
                    OneLine(absl::StrJoin(finding.noise(), ", ")), "\n");
@@ -193,7 +197,12 @@ std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
   }
   if (fit.nearby_runs() == 0) return text;
   if (sweep.findings().empty()) {
-    return Concat(text, "  Its schedule passes, and so do ", fit.nearby_runs(), " nearby ones.\n");
+    text += Concat("  Its schedule passes, and so do ", fit.nearby_runs(), " nearby ones.\n");
+    if (fit.deviation_count() == 0) return text;
+    return Concat(text, "  ", fit.deviation_count() - fit.unused_count(), " of its ",
+                  Counted(fit.deviation_count(), "deviation"), " still fitted as recorded, and ",
+                  fit.nearby_fitted(), " nearby schedules found a place for all.",
+                  fit.nearby_fitted() == 0 ? " So this pass says little: search afresh.\n" : "\n");
   }
   return Concat(text, "  Its schedule passes, but nearby schedule ", fit.nearby_runs(),
                 " fails.\n");

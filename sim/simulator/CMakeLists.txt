@@ -2,9 +2,11 @@ detsim_library(sim INSTALL
   SOURCES
     src/cluster/checks.cc
     src/cluster/cluster.cc
+    src/cluster/holds.cc
     src/cluster/machine.cc
     src/cluster/node.cc
     src/cluster/node_faults.cc
+    src/cluster/script.cc
     src/cluster/sim_env.cc
     src/cluster/traps.cc
     src/disk/durability.cc
@@ -37,7 +39,7 @@ detsim_library(sim INSTALL
 
 detsim_test(sim_test
   SOURCES tests/allocation_test.cc tests/containers_test.cc tests/disk_test.cc tests/failures_test.cc
-          tests/fiber_test.cc tests/layers_test.cc tests/message_text_test.cc tests/network_test.cc
+          tests/fiber_test.cc tests/layers_test.cc tests/message_text_test.cc tests/nemesis_test.cc tests/network_test.cc
           tests/nodes_test.cc tests/position_test.cc tests/streams_test.cc tests/tasks_test.cc
           tests/words_test.cc
   LINK detsim::sim)

@@ -78,7 +78,7 @@ TEST_F(SweepTest, ThePassingSummarySaysWhatWasInjectedAndWhatWasNeverReached) {
 }
 
 TEST_F(SweepTest, WithNoScenarioNamedAllThatHaveTheVariantAreSwept) {
-  EXPECT_EQ(Detsim("run --seeds 1..3 --keep-going --json").json()["runs"].integer(), 7 * 3);
+  EXPECT_EQ(Detsim("run --seeds 1..3 --keep-going --json").json()["runs"].integer(), 8 * 3);
   const Json sweeps = Detsim("run --variant no-dedup --seed 1 --json").json()["sweeps"];
   EXPECT_EQ(sweeps.size(), 2);
 }

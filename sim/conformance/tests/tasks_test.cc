@@ -24,6 +24,16 @@ DETSIM_CONFORMS(Randomness, VariesAndChoicesArePlain) {
   EXPECT_EQ(env.Choose("choice", 10), 0);
 }
 
+DETSIM_CONFORMS(Randomness, AJitterVariesWithinItsRange) {
+  env.Milestone("begun");
+  const Duration first = env.Jitter("timeout", 1s, 1h);
+  EXPECT_GE(first, 1s);
+  EXPECT_LE(first, 1h);
+  EXPECT_NE(env.Jitter("timeout", 1s, 1h), first);
+  EXPECT_EQ(env.Jitter("timeout", 1s, 1s), 1s);
+  EXPECT_THROW(env.Jitter("timeout", 2s, 1s), std::invalid_argument);
+}
+
 DETSIM_CONFORMS(Tasks, AreCancelledAndJoinedByTheirHandle) {
   std::vector<Code> codes;
   {

@@ -85,6 +85,12 @@ class RealEnv final : public Env {
   std::uint32_t MakeChoice(const Label&, std::uint32_t, const DescribeChoice*, Location) override {
     return 0;
   }
+  void Milestone(const Label&, Location) override {}
+
+  Duration DrawJitter(const Label& label, Duration least, Duration most, Location) override {
+    const auto spread = static_cast<std::uint64_t>((most - least).count());
+    return least + Duration(RandomBelow(spread + 1, label));
+  }
 
   absl::StatusOr<Address> Resolve(std::string_view host, std::uint16_t port) override {
     if (const auto known = hosts_.find(host); known != hosts_.end()) {

@@ -16,6 +16,7 @@ void RunSums::Add(const Verdict& verdict) {
   simulated_ns += static_cast<std::uint64_t>(verdict.simulated.count());
   for (std::size_t kind = 0; kind < internal::kKindCount; ++kind) {
     deviations.values[kind] += internal::SimAccess::DeviationsOf(verdict).values[kind];
+    scripted_faults.values[kind] += internal::SimAccess::ScriptedFaultsOf(verdict).values[kind];
   }
   ++runs;
 }
@@ -31,9 +32,10 @@ proto::Tally RunSums::ToTally() const {
   tally.set_simulated_seconds(static_cast<std::uint64_t>(simulated_ns / kNanosPerSecond));
   tally.set_simulated_nanos(static_cast<std::uint32_t>(simulated_ns % kNanosPerSecond));
   for (std::size_t kind = 1; kind < internal::kKindCount; ++kind) {
-    if (deviations.values[kind] == 0) continue;
-    (*tally.mutable_faults())[KindName(static_cast<internal::Kind>(kind))] =
-        deviations.values[kind];
+    const char* const name = KindName(static_cast<internal::Kind>(kind));
+    if (deviations.values[kind] != 0) (*tally.mutable_faults())[name] = deviations.values[kind];
+    if (scripted_faults.values[kind] == 0) continue;
+    (*tally.mutable_faults())[Concat("scripted-", name)] = scripted_faults.values[kind];
   }
   return tally;
 }

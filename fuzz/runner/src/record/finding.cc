@@ -52,6 +52,11 @@ void DescribeRun(const internal::Subject& subject, const Recording& recording,
     internal::NameSourceLines(*listed.mutable_description());
     internal::NameSourceLines(*listed.mutable_place());
   }
+  finding.set_scripted_fault_count(recording.scripted_faults.size());
+  finding.clear_scripted_faults();
+  for (const proto::Deviation& fault : recording.scripted_faults) {
+    if (finding.scripted_faults_size() < kMaxListed) *finding.add_scripted_faults() = fault;
+  }
   finding.clear_noise();
   if (plan.noise.latency) finding.add_noise("message latencies");
   if (plan.noise.random) finding.add_noise("Env::Random");

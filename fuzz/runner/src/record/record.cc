@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "detsim/internal/formats/plan_codec.h"
@@ -34,9 +35,15 @@ class StreamingRecorder : public internal::Recorder {
 
   void OnDeviation(const proto::Deviation& deviation) override {
     // One past the limit tells the parent that there were too many.
-    if (deviations_++ > kMaxDeviations) return;
-    SendWithValidText(channel_, Frame::kDeviation, deviation,
-                      {&proto::Deviation::mutable_description, &proto::Deviation::mutable_place});
+    if (deviations_++ <= kMaxDeviations) Send(Frame::kDeviation, deviation);
+  }
+  void OnShortened(std::uint64_t index, const proto::Deviation& deviation) override {
+    if (index > kMaxDeviations) return;
+    channel_.SendNumbers(Frame::kShortening, std::array{index});
+    Send(Frame::kDeviation, deviation);
+  }
+  void OnScriptedFault(const proto::Deviation& fault) override {
+    if (scripted_faults_++ < kMaxDeviations) Send(Frame::kScripted, fault);
   }
   void OnCheckpoint(std::uint64_t step, std::uint64_t hash) override {
     channel_.SendNumbers(Frame::kCheckpoint, std::array{step, hash});
@@ -50,9 +57,15 @@ class StreamingRecorder : public internal::Recorder {
   }
 
  private:
+  void Send(Frame kind, const proto::Deviation& deviation) {
+    SendWithValidText(channel_, kind, deviation,
+                      {&proto::Deviation::mutable_description, &proto::Deviation::mutable_place});
+  }
+
   ParentChannel& channel_;
   bool wants_events_;
   std::size_t deviations_ = 0;
+  std::size_t scripted_faults_ = 0;
 };
 
 void RecordInChild(const RunSpec& spec, const RecordOptions& options, ParentChannel& channel) {
@@ -85,7 +98,15 @@ struct RecordingListener {
         break;
       }
       case Frame::kDeviation:
-        ParseFrame(payload, recording.plan.deviations.emplace_back());
+        ParseFrame(payload, shortened ? recording.plan.deviations.at(*shortened)
+                                      : recording.plan.deviations.emplace_back());
+        shortened.reset();
+        break;
+      case Frame::kShortening:
+        shortened = NumberIn(payload);
+        break;
+      case Frame::kScripted:
+        ParseFrame(payload, recording.scripted_faults.emplace_back());
         break;
       case Frame::kCheckpoint:
         recording.checkpoints.push_back({NumberIn(payload, 0), NumberIn(payload, 1)});
@@ -117,6 +138,7 @@ struct RecordingListener {
   bool has_outcome = false;
   absl::Status status;
   proto::Event event;
+  std::optional<std::size_t> shortened;
 };
 
 }  // namespace

@@ -66,6 +66,7 @@ proto::ReplayFit FitOf(const Replay& replay) {
   fit.set_other_build(replay.other_build);
   fit.set_other_variant(replay.other_variant);
   fit.set_edited(replay.edited);
+  fit.set_deviation_count(replay.plan.deviations.size());
   *fit.mutable_recorded() = replay.outcome.failure();
   return fit;
 }
@@ -80,12 +81,16 @@ proto::Finding& AddReplayFinding(const Replay& replay, proto::Sweep& sweep) {
 
 absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& options,
                                 proto::Sweep& sweep) {
+  // Workers count the runs that reach a sometimes-check, so fitting is passed on as one.
+  static constexpr Label kFitted = "(every deviation struck)";
+  const auto run = [&](const internal::Trial& nearby) {
+    internal::Replayed replayed =
+        internal::ExecutePlan(replay.subject, replay.plan, {}, nearby.seed);
+    replayed.verdict.sometimes.push_back({kFitted, replayed.unused.empty()});
+    return replayed.verdict;
+  };
   const WorkerPoolOptions pool = {
-      .work = {.search =
-                   [&](const internal::Trial& nearby) {
-                     return internal::ExecutePlan(replay.subject, replay.plan, {}, nearby.seed)
-                         .verdict;
-                   },
+      .work = {.search = run,
                .seeds = {.first = 1, .count = options.nearby},
                .limits = options.limits},
       .jobs = options.jobs,
@@ -95,6 +100,9 @@ absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& optio
   std::optional<proto::RunOutcome> failed;
   DETSIM_RETURN_IF_ERROR(RunWorkerPool(pool, [&](const SeedRangeResult& range) {
     fit.set_nearby_runs(fit.nearby_runs() + range.tally.runs());
+    const auto fitted = range.tally.sometimes().find(std::string(kFitted.text()));
+    if (fitted != range.tally.sometimes().end())
+      fit.set_nearby_fitted(fit.nearby_fitted() + fitted->second);
     if (!range.failures.empty()) failed = range.failures.front().outcome;
   }));
   if (!failed) return absl::OkStatus();

@@ -135,6 +135,12 @@ class Env {
     return internal::ScaleBelow(Random(label), bound);
   }
 
+  // A length from `least` to `most`, for a randomized timeout or backoff. It is uniformly random,
+  // but a search may steer it, and a failure lists the ones that mattered. Throws
+  // std::invalid_argument unless 0 <= least <= most.
+  Duration Jitter(const Label& label, Duration least, Duration most,
+                  Location where = Location::current());
+
   // A number in [0, count) that the search picks. It is 0 in production, once faults have stopped,
   // and most other times, so 0 must be the ordinary case and higher numbers the stranger ones.
   std::uint32_t Choose(const Label& label, std::uint32_t count,
@@ -153,6 +159,10 @@ class Env {
   bool Buggify(const Label& label, Location where = Location::current()) {
     return Choose(label, 2, where) != 0;
   }
+
+  // Names a moment of the protocol, such as "elected", at which a test may aim faults with
+  // Faults::After. It has no other effect, and costs nothing in production.
+  virtual void Milestone(const Label& name, Location where = Location::current()) = 0;
 
   // ---- Datagrams
 
@@ -180,7 +190,7 @@ class Env {
 
   virtual Disk disk() = 0;
 
-  // ---- Observation. None of these can change a run.
+  // ---- Observation. None of these can change a replay, and only Sometimes sways a search.
 
   // Joins `parts` as Concat does, but only if the line will be read.
   template <class... Parts>
@@ -225,6 +235,9 @@ class Env {
 
   virtual std::uint32_t MakeChoice(const Label& label, std::uint32_t count,
                                    const internal::DescribeChoice* describe, Location where) = 0;
+  // The range is valid.
+  virtual Duration DrawJitter(const Label& label, Duration least, Duration most,
+                              Location where) = 0;
 
   // The calling task is about to use `object`, or passes a named point if that is 0.
   virtual void SchedulingPoint(const Label& label, ObjectId object, Location where) = 0;

@@ -15,7 +15,7 @@ namespace {
 bool IsSuccess(int status) { return status % 256 == 0; }
 
 void LetOthersRun(Thread& thread, int status) {
-  if (IsSuccess(status) && thread.process.live_threads > 1) thread.Step(0);
+  if (IsSuccess(status) && thread.process.live_threads > 1) thread.Step(kExiting, /*writes=*/false);
 }
 
 IoResult EndProcess(Thread& thread, int status) {

@@ -28,6 +28,8 @@ struct FaultRule {
   Kind kind;
   std::string nodes;
   std::int64_t limit;  // The largest Outcome::amount.
+  std::int64_t least = 0;
+  std::string after = {};  // A milestone's name, or empty for a fault that may strike at any time.
 };
 
 Faults FaultOf(Kind kind, std::string_view nodes,
@@ -40,8 +42,15 @@ class [[nodiscard]] Faults {
   Faults() = default;
 
   // The longest that each of these faults lasts, or the furthest that a clock is off. The default
-  // is a minute. Set it past the longest timeout under test. Lengths are log-uniform.
+  // is a minute. Set it past the longest timeout under test.
   Faults UpTo(Duration longest) const;
+  // As UpTo, and none is shorter than `shortest`, even once it has been shrunk.
+  Faults Between(Duration shortest, Duration longest) const;
+
+  // Aims these faults: they strike only a node that has just passed this Env::Milestone, at once or
+  // within ten times the longest latency, and a search tries them there often. A second call adds a
+  // second milestone. Throws for ClockOffsets and ClockDrift, which are settled at the start.
+  Faults After(std::string_view milestone) const;
 
   friend Faults operator|(Faults a, const Faults& b);
 
@@ -61,6 +70,8 @@ Faults Delays(std::string_view nodes = "*");
 Faults Partitions(std::string_view nodes = "*");
 // For a while no message passes from one side to the other, while those coming back still do.
 Faults OneWayPartitions(std::string_view nodes = "*");
+// For a while the node is cut off from all others, or only from the other servers.
+Faults Isolation(std::string_view nodes = "*");
 
 // The process is killed, and restarted after a while. Clients never crash.
 Faults Crashes(std::string_view nodes = "*");

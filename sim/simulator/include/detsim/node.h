@@ -15,7 +15,7 @@ class Machine;
 }  // namespace internal
 
 // A process's main function. It is called anew for each life of its node, and what it captures
-// lives as long as the Sim. The node stays up when it returns.
+// lives as long as the Sim. By default the node stays up when it returns.
 using NodeMain = std::function<void(Env&)>;
 
 // What a power loss does to the changes that were not synced.
@@ -34,6 +34,12 @@ struct DiskOptions {
   // As on ext4: creations, removals and renames become durable in order, and any sync covers them
   // all. Otherwise only a sync of their directory does, which is all that POSIX promises.
   bool journaled = false;
+};
+
+struct NodeOptions {
+  // When `main` returns, the process exits as in a crash, and starts again 100 ms later, as under a
+  // supervisor. This goes on after healing.
+  bool restart_on_return = false;
 };
 
 // One simulated machine running one process. Cheap to copy, and valid as long as its Sim.
@@ -63,6 +69,9 @@ class Node {
 
   // Sets the wall clock to `offset` ahead of the true time.
   void SetClockOffset(Duration offset);
+  // From now on both clocks run fast by this much, or slow if it is negative, and timers with them.
+  // At most 100,000 either way.
+  void SetClockDrift(int parts_per_million);
 
   // The node's files, for a test to fill or to inspect, from anywhere and whether or not the node
   // is up. Its calls take no time and meet no fault, and what they change is durable at once.

@@ -4,17 +4,24 @@
 #ifndef DETSIM_SCRIPT_H_
 #define DETSIM_SCRIPT_H_
 
+#include <concepts>
+#include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <limits>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "detsim/observe.h"
 
 namespace detsim {
 
 namespace internal {
+struct Engine;
 struct MessageTrapState;
 struct TaskTrapState;
+struct TheRest {};
 }  // namespace internal
 
 inline constexpr int kEveryTime = std::numeric_limits<int>::max();
@@ -69,6 +76,42 @@ class TaskTrap {
   explicit TaskTrap(internal::TaskTrapState& state) : state_(&state) {}
 
   internal::TaskTrapState* state_;
+};
+
+// As one side of a partition, every node that is not on the other.
+inline constexpr internal::TheRest kTheRest;
+
+// One side of a partition: a pattern of node names, a list of them, or kTheRest. An empty list
+// throws std::logic_error.
+class PartitionSide {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <std::convertible_to<std::string_view> Text>
+  PartitionSide(const Text& pattern) : patterns_(1, std::string(std::string_view(pattern))) {}
+  PartitionSide(std::initializer_list<std::string_view> patterns);
+  PartitionSide(std::vector<std::string> patterns);
+  PartitionSide(internal::TheRest /*rest*/) {}
+  // NOLINTEND(google-explicit-constructor)
+
+ private:
+  friend class PartitionCut;
+
+  std::vector<std::string> patterns_;  // Empty for kTheRest.
+};
+
+// From Sim::Partition and Sim::PartitionOneWay.
+class PartitionCut {
+ public:
+  // Ends this partition alone. Does nothing if it has ended.
+  void End() const;
+
+ private:
+  friend class Sim;
+  PartitionCut(internal::Engine& engine, const PartitionSide& from, const PartitionSide& to,
+               bool one_way);
+
+  internal::Engine* engine_;
+  std::uint64_t number_;
 };
 
 }  // namespace detsim

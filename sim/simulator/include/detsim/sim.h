@@ -53,6 +53,8 @@ class Sim {
   // ---- The cluster. Nodes may also be added while it runs.
 
   Node AddNode(std::string_view name, NodeMain main, Location where = Location::current());
+  Node AddNode(std::string_view name, NodeMain main, const NodeOptions& options,
+               Location where = Location::current());
   // A node that the run waits for.
   Node AddClient(std::string_view name, NodeMain main, Location where = Location::current());
   // A client that starts once the cluster has healed and the other clients have returned.
@@ -104,7 +106,8 @@ class Sim {
   // As Env::Sometimes.
   void Sometimes(const Label& name, bool reached = true);
 
-  // Tells a guided search that the cluster is in the state with this hash. Keep it coarse.
+  // Tells the search that the cluster is in the state with this hash. Some runs strike just after
+  // a change of state, and `guided` keeps those that reach a new one. Keep it coarse.
   void NoteState(std::uint64_t hash);
 
   // ---- Observers
@@ -143,11 +146,18 @@ class Sim {
   MessageTrap Drop(MessageMatch match);
   TaskTrap PauseAt(PointMatch match);
 
-  // Cuts the nodes matching `a` off from those matching `b`, until Reconnect or healing. Messages
-  // on their way are lost too. A node that matches both counts for `a`.
-  void Partition(std::string_view a, std::string_view b);
-  void PartitionOneWay(std::string_view from, std::string_view to);
+  // Cuts the nodes matching `a` off from those matching `b`, until End, Reconnect or healing.
+  // Messages on their way are lost too. A node that matches both counts for `a`.
+  //
+  //   auto cut = sim.Partition({"s1", "s4"}, kTheRest);
+  //   sim.After(2s, [=] { cut.End(); });
+  PartitionCut Partition(const PartitionSide& a, const PartitionSide& b);
+  PartitionCut PartitionOneWay(const PartitionSide& from, const PartitionSide& to);
+  // Ends all partitions, those that the search has made among them.
   void Reconnect();
+
+  // Calls `callback` once `delay` of true time has passed, unless the run is over by then.
+  void After(Duration delay, std::function<void()> callback);
 
  private:
   friend class internal::SimAccess;

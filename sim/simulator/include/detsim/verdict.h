@@ -49,6 +49,7 @@ struct Verdict {
   friend class internal::World;
 
   internal::PerKind<std::uint64_t> deviations_;
+  internal::PerKind<std::uint64_t> scripted_faults_;
   bool spent_process_ = false;
 };
 

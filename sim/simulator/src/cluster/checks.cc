@@ -1,5 +1,7 @@
 #include "cluster/checks.h"
 
+#include <algorithm>
+
 namespace detsim::internal {
 
 void Checks::AddAlways(Check check) {
@@ -37,8 +39,31 @@ std::optional<Duration> Checks::PollEventually(Duration elapsed) {
 void Checks::Sometimes(const Label& name, bool reached) {
   const auto [index, is_new] = sometimes_index_.try_emplace(name.hash(), sometimes_.size());
   if (is_new) sometimes_.push_back({name});
-  if (!reached || std::exchange(sometimes_[index->second].reached, true)) return;
+  if (!reached) return;
+  sometimes_[index->second].reached = true;
   NoteState(name.hash());
+}
+
+void Checks::ExpectMilestone(std::string_view name) {
+  const std::uint64_t hash = HashName(name);
+  if (std::ranges::any_of(milestones_, [hash](const auto& it) { return it.first == hash; })) return;
+  const Label check = Label::Intern(Concat("milestone '", name, "'"));
+  milestones_.emplace_back(hash, check);
+  Sometimes(check, false);
+}
+
+void Checks::PassMilestone(const Label& name) {
+  for (const auto& [hash, check] : milestones_) {
+    if (hash == name.hash()) Sometimes(check, true);
+  }
+}
+
+void Checks::At(Time time, std::function<void()> callback) {
+  scheduler_.At(time, [this, kept = callbacks_.insert(callbacks_.end(), std::move(callback))] {
+    const std::function<void()> call = std::move(*kept);
+    callbacks_.erase(kept);
+    call();
+  });
 }
 
 void Checks::NoteState(std::uint64_t hash) {
@@ -48,6 +73,7 @@ void Checks::NoteState(std::uint64_t hash) {
 void Checks::Clear() {
   log_observers.clear();
   gauge_observers.clear();
+  callbacks_.clear();
   always_.clear();
   eventually_.clear();
 }

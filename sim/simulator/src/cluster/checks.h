@@ -5,6 +5,7 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -38,6 +39,13 @@ class Checks {
   const std::vector<SometimesCheck>& sometimes() const { return sometimes_; }
   void NoteState(std::uint64_t hash);
 
+  // A milestone that faults are aimed at is a sometimes-check, so that a misspelt one is noticed.
+  void ExpectMilestone(std::string_view name);
+  void PassMilestone(const Label& name);
+
+  // Calls `callback` between tasks.
+  void At(Time time, std::function<void()> callback);
+
   // Destroys the user's callbacks.
   void Clear();
 
@@ -50,6 +58,8 @@ class Checks {
   Decider* const decider_;
   std::list<Check> always_;
   std::list<Check> eventually_;
+  std::list<std::function<void()>> callbacks_;
+  std::vector<std::pair<std::uint64_t, Label>> milestones_;  // A name's hash, and its check.
   std::vector<SometimesCheck> sometimes_;  // In the order of their first evaluation.
   absl::flat_hash_map<std::uint64_t, std::size_t> sometimes_index_;  // By the hash of the name.
 };

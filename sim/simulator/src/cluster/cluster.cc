@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "cluster/holds.h"
+
 namespace detsim::internal {
 
 Cluster::Cluster(Engine& engine, Checks& checks, Traps& traps)
@@ -12,6 +14,9 @@ Cluster::Cluster(Engine& engine, Checks& checks, Traps& traps)
   };
   engine.network.hooks().crash_sender = [](const Outgoing& sent, const Outcome& fault, auto when) {
     Machine::Of(sent.from).CrashOrPause(sent.visit, fault, when);
+  };
+  engine.injector.shorten = [&engine](const Injector::OpenHold& hold) {
+    return ShortenHold(engine.scheduler, hold);
   };
 }
 

@@ -31,7 +31,13 @@ void Machine::Start() {
   SetAwaited(true);
   const std::uint64_t path = engine.tracer.NamePath(0, Verb::kSpawn, name, name_hash, life);
   const auto run_main = [this] {
+    constexpr Time kRestartDelay = 100'000'000;
     main(env);
+    if (options.restart_on_return) {
+      engine.scheduler.Note(Event::LOG, this, "info", added_at,
+                            "main returned, so the process exits");
+      BeginOutage(Kind::kCrash, kRestartDelay);
+    }
     SetAwaited(false);
   };
   engine.scheduler.Start(*this, {path, RoleOf(name), "main"}, run_main, added_at);

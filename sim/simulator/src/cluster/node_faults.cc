@@ -10,7 +10,8 @@ namespace {
 
 static_assert((kStepFaults | kFatalFaults | KindsWith(KindTraits::kAtStart)) ==
                   SetOf(Kind::kStall, Kind::kCrash, Kind::kPowerLoss, Kind::kPause,
-                        Kind::kClockJump, Kind::kClockOffset, Kind::kClockDrift),
+                        Kind::kClockJump, Kind::kClockOffset, Kind::kClockDrift, Kind::kIsolation,
+                        Kind::kPeerIsolation),
               "this file must handle each fault of a node");
 
 std::string DescribeClockFault(std::string_view node, const Outcome& outcome) {
@@ -34,6 +35,13 @@ std::string DescribeStall(const TaskState& task) {
                 task.verb == Verb::kWait ? " after waiting at " : " at ", DescribeSite(task));
 }
 
+std::string DescribeOutage(Kind kind, std::string_view node) {
+  if (kind == Kind::kPeerIsolation) return Concat("isolated  ", node, " from the other servers");
+  if (kind == Kind::kIsolation) return Concat("isolated  ", node);
+  if (kind == Kind::kPowerLoss) return Concat("powered off  ", node);
+  return Concat(kind == Kind::kCrash ? "crashed  " : "paused  ", node);
+}
+
 }  // namespace
 
 void Machine::BeginFaults() {
@@ -47,7 +55,9 @@ void Machine::BeginFaults() {
     const auto describe = [this](const Outcome& it) { return DescribeClockFault(name, it); };
     return engine.injector.Decide(visit, *this, SetOf(fault), {}, describe).amount;
   };
-  clock.drift = decide(Kind::kClockDrift, "clock drift");
+  if (const std::int64_t drift = clock.drift == 0 ? decide(Kind::kClockDrift, "clock drift") : 0) {
+    engine.scheduler.SetDrift(*this, drift);
+  }
   if (const std::int64_t offset = decide(Kind::kClockOffset, "clock offset"))
     SetClockOffset(offset);
 }
@@ -58,7 +68,7 @@ void Machine::AtStep(TaskState& task) {
   // that stalls at them would take the order of threads out of the strategy's hands.
   if (IsMemory(task.object) && scheduler.events().next_time() == kEndOfTime) return;
   const Outcome outcome =
-      engine.injector.Ask(task, step_faults, engine.injector.ProfileOf(*this).limit);
+      engine.injector.Ask(task, step_faults, engine.injector.ProfileOf(*this), *this);
   if (outcome.kind == Kind::kPlain) [[likely]]
     return;
   const bool recording = engine.tracer.recording();
@@ -76,15 +86,29 @@ void Machine::AtStep(TaskState& task) {
   }
 }
 
+void Machine::AtMilestone(const Label& milestone, Location where) {
+  Scheduler& scheduler = engine.scheduler;
+  scheduler.Note(Event::POINT, this, milestone.text(), where);
+  if (!up || !engine.injector.deciding()) return;
+  const Injector::Profile outages = engine.injector.PassMilestone(*this, milestone);
+  if (outages.kinds == 0) return;
+  const Visit visit = scheduler.actor().PassBy(Verb::kMilestone, milestone, where);
+  const Outcome outcome = engine.injector.Ask(visit, outages.kinds, outages, *this);
+  if (outcome.kind == Kind::kPlain) return;
+  CrashOrPause(visit, outcome, [&] {
+    return Concat(outcome.detail == 0 ? "at" : Concat(Duration(outcome.detail), " after"),
+                  " the milestone ", DescribeSite(visit));
+  });
+}
+
 void Machine::CrashOrPause(const Visit& visit, const Outcome& outcome,
                            absl::FunctionRef<std::string()> when) {
   Scheduler& scheduler = engine.scheduler;
   const Time delay = outcome.detail;
   std::optional<Scheduler::DeferredDeviation> deferred;
   if (engine.tracer.recording()) {
-    const char* verb = outcome.kind == Kind::kCrash ? "crashed  " : "paused  ";
-    if (outcome.kind == Kind::kPowerLoss) verb = "powered off  ";
-    const std::string words = Concat(verb, name, " for ", Duration(outcome.amount), ", ", when());
+    const std::string words =
+        Concat(DescribeOutage(outcome.kind, name), " for ", Duration(outcome.amount), ", ", when());
     if (delay > 0) {
       deferred = scheduler.DeferDeviation(visit, outcome, words);
     } else {
@@ -100,6 +124,11 @@ void Machine::CrashOrPause(const Visit& visit, const Outcome& outcome,
 }
 
 void Machine::BeginOutage(Kind fault, Time length) {
+  if (fault == Kind::kIsolation || fault == Kind::kPeerIsolation) {
+    PartitionSet& partitions = engine.network.partitions();
+    partitions.Begin(partitions.SidesAround(*this, fault), Later(engine.scheduler.now(), length));
+    return;
+  }
   if (fault == Kind::kPause && paused) return;
   engine.scheduler.At(Later(engine.scheduler.now(), length), [this, begun = changes + 1] {
     if (changes == begun) Recover();

@@ -100,6 +100,15 @@ class SimEnv final : public Env {
     return engine_.injector.Choose(node_, label, count, where, describe);
   }
 
+  Duration DrawJitter(const Label& label, Duration least, Duration most, Location where) override {
+    return engine_.injector.DrawJitter(node_, label, least, most, where);
+  }
+
+  void Milestone(const Label& name, Location where) override {
+    checks_.PassMilestone(name);
+    node_.AtMilestone(name, where);
+  }
+
   absl::StatusOr<Address> Resolve(std::string_view host, std::uint16_t port) override {
     const NodeState* const node = host == "localhost" ? &node_ : engine_.nodes.Find(host);
     if (node == nullptr) return absl::NotFoundError(Concat("no node is named '", host, "'"));

@@ -23,6 +23,10 @@ bool Traps::Catch(const SentMessage& sent, Message& message) {
         (match.where && !match.where(sent)) || !trap.counter.Catches(match.skip, match.times)) {
       continue;
     }
+    scheduler_.tracer().NoteScripted(trap.holds ? Kind::kDelay : Kind::kDrop, scheduler_.now(),
+                                     trap.holds ? "held  " : "dropped  ", sent.from, " -> ",
+                                     sent.to, "  (", sent.is_reply ? "reply to " : "", sent.label,
+                                     ")");
     if (trap.holds) {
       trap.held.push_back(&message);
     } else {
@@ -39,6 +43,8 @@ void Traps::AtPoint(const Label& point, Location where) {
     const PointMatch& match = trap.match;
     if (MatchesPattern(match.point, point.text()) && MatchesPattern(match.node, task.node->name) &&
         MatchesPattern(match.task, task.name) && trap.counter.Catches(match.skip, match.times)) {
+      scheduler_.tracer().NoteScripted(Kind::kStall, scheduler_.now(), "stopped  ", task.node->name,
+                                       "/", task.name, " at '", point.text(), "'");
       scheduler_.Block({.kind = "the script, at",
                         .label = point,
                         .where = where,

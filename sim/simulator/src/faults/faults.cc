@@ -23,8 +23,41 @@ Faults Faults::UpTo(Duration longest) const {
   Faults limited = *this;
   for (internal::FaultRule& rule : limited.rules_) {
     if (TraitsOf(rule.kind).unit != internal::Unit::kPpm) rule.limit = longest.count();
+    if (rule.limit < rule.least) {
+      throw std::logic_error(
+          Concat("a fault cannot last between ", Duration(rule.least), " and ", longest));
+    }
   }
   return limited;
+}
+
+Faults Faults::Between(Duration shortest, Duration longest) const {
+  if (shortest < Duration::zero() || longest < shortest) {
+    throw std::logic_error(Concat("a fault cannot last between ", shortest, " and ", longest));
+  }
+  Faults bounded = *this;
+  for (internal::FaultRule& rule : bounded.rules_) {
+    const internal::Unit unit = TraitsOf(rule.kind).unit;
+    if (unit == internal::Unit::kDuration || unit == internal::Unit::kOffset) {
+      rule.least = shortest.count();
+    }
+  }
+  return bounded.UpTo(longest);
+}
+
+Faults Faults::After(std::string_view milestone) const {
+  if (milestone.empty()) throw std::logic_error("a milestone needs a name");
+  Faults aimed;
+  for (const internal::FaultRule& rule : rules_) {
+    if ((TraitsOf(rule.kind).flags & internal::KindTraits::kAtStart) != 0) {
+      throw std::logic_error(Concat("the ", KindName(rule.kind),
+                                    " fault is settled at the start, so it cannot come after '",
+                                    milestone, "'"));
+    }
+    if (!rule.after.empty()) aimed.rules_.push_back(rule);
+    aimed.rules_.emplace_back(rule).after = milestone;
+  }
+  return aimed;
 }
 
 Faults operator|(Faults a, const Faults& b) {
@@ -37,6 +70,9 @@ Faults Duplicates(std::string_view nodes) { return FaultOf(Kind::kDuplicate, nod
 Faults Delays(std::string_view nodes) { return FaultOf(Kind::kDelay, nodes); }
 Faults Partitions(std::string_view nodes) { return FaultOf(Kind::kPartition, nodes); }
 Faults OneWayPartitions(std::string_view nodes) { return FaultOf(Kind::kOneWayPartition, nodes); }
+Faults Isolation(std::string_view nodes) {
+  return FaultOf(Kind::kIsolation, nodes) | FaultOf(Kind::kPeerIsolation, nodes);
+}
 Faults Crashes(std::string_view nodes) { return FaultOf(Kind::kCrash, nodes); }
 Faults PowerLosses(std::string_view nodes) { return FaultOf(Kind::kPowerLoss, nodes); }
 Faults DiskErrors(std::string_view nodes) { return FaultOf(Kind::kIoError, nodes); }

@@ -25,7 +25,7 @@ Outcome Network::DecideFault(const Outgoing& outgoing) {
     allowed &= ~(SetOf(Kind::kDuplicate) | (outgoing.segment->from_machine ? kFatalFaults : 0));
   }
   if (allowed == 0) return {};
-  const Outcome outcome = injector_.Ask(outgoing.visit, allowed, link.limit);
+  const Outcome outcome = injector_.Ask(outgoing.visit, allowed, link, outgoing.from, &to);
   if ((SetOf(outcome.kind) & kFatalFaults) == 0) {
     if (outcome.kind != Kind::kPlain && tracer_.recording()) RecordFault(outgoing, outcome);
     return outcome;

@@ -7,6 +7,7 @@ namespace detsim::internal {
 Network::Network(Scheduler& scheduler, Injector& injector, const NodeTable& nodes)
     : scheduler_(scheduler), injector_(injector), nodes_(nodes) {
   scheduler.hooks().deliver = [this](Scheduled& due) { Deliver(static_cast<Message&>(due)); };
+  scheduler.traits().latency = least_latency_ + static_cast<Time>(latency_spread_);
 }
 
 Streams& Network::StreamsOf(NodeState& node) {
@@ -22,6 +23,7 @@ void Network::SetLatency(Duration least, Duration most) {
   }
   least_latency_ = least.count();
   latency_spread_ = static_cast<std::uint64_t>((most - least).count());
+  scheduler_.traits().latency = most.count();
 }
 
 Message& Network::Compose(const Outgoing& outgoing) {

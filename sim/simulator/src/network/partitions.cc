@@ -46,19 +46,38 @@ Sides PartitionSet::SidesOf(const NodeState& from, const NodeState& to,
   return sides;
 }
 
-void PartitionSet::Begin(std::string_view from, std::string_view to, bool one_way) {
-  Sides sides{.one_way = one_way};
-  for (const NodeState* node : nodes_.all()) {
-    sides.of_node.push_back(MatchesPattern(from, node->name) ? Sides::kFrom
-                            : MatchesPattern(to, node->name) ? Sides::kTo
-                                                             : Sides::kNeither);
+Sides PartitionSet::SidesAround(const NodeState& node, Kind isolation) const {
+  Sides sides;
+  for (const NodeState* other : nodes_.all()) {
+    const bool cut = isolation == Kind::kIsolation || other->kind == NodeKind::kServer;
+    sides.of_node.push_back(other == &node ? Sides::kFrom : cut ? Sides::kTo : Sides::kNeither);
   }
-  for (const Sides::Side side : {Sides::kFrom, Sides::kTo}) {
-    if (std::ranges::count(sides.of_node, side) > 0) continue;
-    throw std::logic_error(
-        Concat("no node is on the partition's side '", side == Sides::kFrom ? from : to, "'"));
+  return sides;
+}
+
+Sides PartitionSet::SidesOf(const std::vector<std::string>& from,
+                            const std::vector<std::string>& to, bool one_way) const {
+  if (from.empty() && to.empty()) throw std::logic_error("only one side can be kTheRest");
+  const Sides::Side rest = from.empty() ? Sides::kFrom : to.empty() ? Sides::kTo : Sides::kNeither;
+  Sides sides{.of_node = std::vector(nodes_.all().size(), rest), .one_way = one_way};
+  const auto refuse = [](const std::string& side) {
+    throw std::logic_error(Concat("no node is on the partition's side '", side, "'"));
+  };
+  // The first side is marked last, since it has the nodes that match both.
+  for (const Sides::Side side : {Sides::kTo, Sides::kFrom}) {
+    for (const std::string& pattern : side == Sides::kFrom ? from : to) {
+      bool matched = false;
+      for (const NodeState* node : nodes_.all()) {
+        if (!MatchesPattern(pattern, node->name)) continue;
+        sides.of_node[node->index] = side;
+        matched = true;
+      }
+      if (!matched) refuse(pattern);
+    }
   }
-  Begin(std::move(sides), kEndOfTime);
+  if (std::ranges::count(sides.of_node, Sides::kFrom) == 0) refuse("kTheRest");
+  if (std::ranges::count(sides.of_node, Sides::kTo) == 0) refuse(to.empty() ? "kTheRest" : to[0]);
+  return sides;
 }
 
 std::string PartitionSet::Describe(const Sides& sides) const {
@@ -77,7 +96,7 @@ void PartitionSet::Note(Event::Kind kind, const Sides& sides) {
   if (scheduler_.tracer().wants_events()) scheduler_.Note(kind, nullptr, "", {}, Describe(sides));
 }
 
-void PartitionSet::Begin(Sides sides, Time until) {
+std::uint64_t PartitionSet::Begin(Sides sides, Time until) {
   scheduler_.tracer().AddToHash(scheduler_.now(), Event::PARTITION);
   Note(Event::PARTITION, sides);
   for (const EventHeap::Entry& entry : scheduler_.events().messages()) {
@@ -86,6 +105,12 @@ void PartitionSet::Begin(Sides sides, Time until) {
   }
   active_.push_back({++begun_, std::move(sides)});
   scheduler_.At(until, [this, number = begun_] { End(number); });
+  return begun_;
+}
+
+const Sides* PartitionSet::Find(std::uint64_t number) const {
+  const auto found = std::ranges::find(active_, number, &Active::number);
+  return found != active_.end() ? &found->sides : nullptr;
 }
 
 void PartitionSet::End(std::uint64_t number) {

@@ -1,5 +1,6 @@
 #include "detsim/sim.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "detsim/internal/sim_access.h"
@@ -23,6 +24,13 @@ Node Sim::AddNode(std::string_view name, NodeMain main, Location where) {
   return Node(world_->cluster.Add(name, NodeKind::kServer, std::move(main), where));
 }
 
+Node Sim::AddNode(std::string_view name, NodeMain main, const NodeOptions& options,
+                  Location where) {
+  const Node node = AddNode(name, std::move(main), where);
+  node.machine_->options = options;
+  return node;
+}
+
 Node Sim::AddClient(std::string_view name, NodeMain main, Location where) {
   return Node(world_->cluster.Add(name, NodeKind::kClient, std::move(main), where));
 }
@@ -39,7 +47,12 @@ Node Sim::node(std::string_view name) {
 
 void Sim::Own(std::shared_ptr<void> object) { world_->owned.push_back(std::move(object)); }
 
-void Sim::Allow(const Faults& faults) { world_->injector.Allow(faults.rules_); }
+void Sim::Allow(const Faults& faults) {
+  world_->injector.Allow(faults.rules_);
+  for (const internal::FaultRule& rule : faults.rules_) {
+    if (!rule.after.empty()) world_->checks.ExpectMilestone(rule.after);
+  }
+}
 
 void Sim::HealAfter(Duration time) { world_->HealAt(time.count()); }
 
@@ -125,15 +138,25 @@ MessageTrap Sim::Drop(MessageMatch match) {
 
 TaskTrap Sim::PauseAt(PointMatch match) { return TaskTrap(world_->traps.Add(std::move(match))); }
 
-void Sim::Partition(std::string_view a, std::string_view b) {
-  world_->network.partitions().Begin(a, b, /*one_way=*/false);
+PartitionCut Sim::Partition(const PartitionSide& a, const PartitionSide& b) {
+  return {*world_, a, b, /*one_way=*/false};
 }
 
-void Sim::PartitionOneWay(std::string_view from, std::string_view to) {
-  world_->network.partitions().Begin(from, to, /*one_way=*/true);
+PartitionCut Sim::PartitionOneWay(const PartitionSide& from, const PartitionSide& to) {
+  return {*world_, from, to, /*one_way=*/true};
 }
 
-void Sim::Reconnect() { world_->network.partitions().EndAll(); }
+void Sim::Reconnect() {
+  if (!world_->network.partitions().any()) return;
+  world_->tracer.NoteScripted(internal::Kind::kPlain, world_->scheduler.now(), "reconnected  all");
+  world_->network.partitions().EndAll();
+}
+
+void Sim::After(Duration delay, std::function<void()> callback) {
+  if (!callback) throw std::logic_error("Sim::After has no function to call");
+  const Duration wait = std::max(delay, Duration::zero());
+  world_->checks.At(internal::Later(world_->scheduler.now(), wait.count()), std::move(callback));
+}
 
 void internal::SimAccess::NoteFailure(Sim& sim, std::string_view invariant,
                                       std::string_view message, std::string_view place) {

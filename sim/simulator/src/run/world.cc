@@ -88,6 +88,7 @@ const Verdict& World::CurrentVerdict() {
   verdict_.simulated = Duration(scheduler.now());
   verdict_.sometimes = checks.sometimes();
   verdict_.deviations_ = tracer.deviations();
+  verdict_.scripted_faults_ = tracer.scripted_faults();
   verdict_.spent_process_ = spent_process;
   return verdict_;
 }

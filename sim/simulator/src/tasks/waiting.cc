@@ -35,7 +35,10 @@ Wakeup Scheduler::Block(const Wait& wait) {
   task.phase = TaskState::Phase::kWaiting;
   task.wait = &wait;
   if (wait.list != nullptr) wait.list->Add(task);
-  if (deadline < kEndOfTime) events_.Add(task, std::max(deadline, now_));
+  if (deadline < kEndOfTime) {
+    events_.Add(task, std::max(deadline, now_));
+    if (deadline > now_) traits_.NoteTimeout(deadline - now_);
+  }
   if (wait.holder != nullptr) FailOnWaitCycle(task);
   SwitchAway(task);
   return task.wakeup == Wakeup::kTimedOut && deadline < wait.deadline ? Wakeup::kScopeExpired
@@ -54,7 +57,8 @@ void Scheduler::Yield(const Label& label, Location where) {
   constexpr std::uint32_t kFreeYields = 1024;
   TaskState& task = blocker();
   task.ArriveAt(Verb::kPass, label, where);
-  task.object = 0;
+  task.object = kYielding;
+  task.writes = false;
   if (++yields_ == kFreeYields) [[unlikely]]
     ChargeForSpinning();
   StepAside(task, /*keep_place=*/false);
@@ -101,6 +105,28 @@ void Scheduler::Enqueue(TaskState& task) {
     NoteEffect(deferred.mapped(), *task.node, &task);
   }
   if (watch_steps_) NoteOf(task, Event::STALL, Concat("for ", Duration(length)));
+}
+
+Time Scheduler::ExtendQuietTime(Time time) {
+  fault_ends_.erase(fault_ends_.begin(), fault_ends_.lower_bound(now_));
+  fault_ends_.insert(time);
+  return time;
+}
+
+void Scheduler::Hasten(Scheduled& held, Time time) {
+  fault_ends_.extract(events_.TimeOf(held));
+  events_.Move(held, ExtendQuietTime(time));
+}
+
+void Scheduler::SetDrift(NodeState& node, std::int64_t parts_per_million) {
+  const Clock old = node.clock;
+  node.clock.SetDrift(now_, parts_per_million);
+  tasks_.ForEach([&](TaskState& task) {
+    if (task.node != &node || task.phase != TaskState::Phase::kWaiting) return;
+    const Time due = events_.TimeOf(task);
+    if (due == kEndOfTime) return;
+    events_.Move(task, std::max(now_, node.clock.TrueTimeOf(old.Monotonic(due))));
+  });
 }
 
 void Scheduler::Wake(TaskState& task, Wakeup why) {

@@ -13,8 +13,8 @@ namespace detsim::internal {
 namespace {
 
 // By Verb. A spawn has no prefix.
-constexpr std::array<std::string_view, 8> kVerbNames = {"",     "send",   "reply", "wait",
-                                                        "pass", "choose", "draw",  "disk"};
+constexpr std::array<std::string_view, 9> kVerbNames = {
+    "", "send", "reply", "wait", "pass", "choose", "draw", "disk", "milestone"};
 
 absl::Status MalformedKey(std::string_view text, std::string_view why) {
   return absl::InvalidArgumentError(Concat("'", AsUtf8(text), "' ", why));
@@ -26,6 +26,8 @@ bool ParseWholeNumber(std::string_view text, Number& number, int base) {
   const auto [end, error] = std::from_chars(first, first + text.size(), number, base);
   return error == std::errc() && end == first + text.size();
 }
+
+}  // namespace
 
 absl::StatusOr<std::uint64_t> ParseSite(std::string_view text) {
   std::string_view escaped = text;
@@ -49,8 +51,6 @@ absl::StatusOr<std::uint64_t> ParseSite(std::string_view text) {
   }
   return SiteOf(verb, HashName(label));
 }
-
-}  // namespace
 
 std::string SiteText(Verb verb, std::string_view label) {
   std::string text(kVerbNames[static_cast<std::size_t>(verb)]);

@@ -1,5 +1,6 @@
 #include "detsim/internal/trace/tracer.h"
 
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
@@ -42,7 +43,27 @@ std::size_t Tracer::Record(const Visit& visit, const Outcome& outcome, std::int6
   deviation.set_description(AsUtf8(description));
   deviation.set_place(PlaceOf(visit.where));
   recorder_->OnDeviation(deviation);
+  if (outcome.open_ended) open_holds_[visit.key] = {recorded_, std::move(deviation)};
   return recorded_++;
+}
+
+void Tracer::RecordShortened(std::uint64_t key, std::int64_t amount) {
+  auto& [index, deviation] = open_holds_.at(key);
+  std::string& words = *deviation.mutable_description();
+  const std::string longest = Concat(" ", Duration(deviation.amount()));
+  if (const std::size_t at = words.find(longest); at != std::string::npos) {
+    words.replace(at, longest.size(), Concat(" ", Duration(amount)));
+  }
+  deviation.set_amount(amount);
+  recorder_->OnShortened(index, deviation);
+}
+
+void Tracer::RecordScripted(Kind kind, std::int64_t time, std::string_view description) {
+  proto::Deviation fault;
+  fault.set_kind(static_cast<proto::Deviation::Kind>(kind));
+  fault.set_time_ns(time);
+  fault.set_description(AsUtf8(description));
+  recorder_->OnScriptedFault(fault);
 }
 
 }  // namespace detsim::internal

@@ -27,6 +27,10 @@ class Recorder {
   virtual void OnDeviation(const proto::Deviation& deviation) = 0;
   // The `index`th of them, from 0, was decided earlier and takes effect only now.
   virtual void OnLateEffect(std::size_t /*index*/, std::int64_t /*time_ns*/) {}
+  // Replaces the deviation of this index, which was an open-ended hold. Only a search makes those.
+  virtual void OnShortened(std::uint64_t /*index*/, const proto::Deviation& /*deviation*/) {}
+  // The test itself has begun a fault, or has ended one if the kind is PLAIN. It has no key.
+  virtual void OnScriptedFault(const proto::Deviation& /*fault*/) {}
 
   // The trace hash at steps 1, 2, 4, ... 65536, and at every multiple of that.
   virtual void OnCheckpoint(std::uint64_t step, std::uint64_t hash) = 0;

@@ -4,6 +4,8 @@
 #ifndef DETSIM_INTERNAL_DECIDER_H_
 #define DETSIM_INTERNAL_DECIDER_H_
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -35,17 +37,56 @@ constexpr ObjectId MemoryObject(std::uint64_t hash) {
 
 constexpr bool IsMemory(ObjectId object) { return object >> kMemoryTagShift == kMemoryTag; }
 
+// The objects of two steps that work on nothing, but say how long their task should wait its turn.
+inline constexpr ObjectId kYielding = 1;
+inline constexpr ObjectId kExiting = 2;  // A process is about to end, with threads still alive.
+
+// What a run has shown of itself so far.
+struct RunTraits {
+  void NoteTimeout(std::int64_t length) {
+    const auto magnitude =
+        static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(length)));
+    timeouts[magnitude] = length;
+    timeout_magnitudes |= std::uint64_t{1} << magnitude;
+  }
+
+  KindSet offered = 0;       // What any rule allows at all times.
+  KindSet aimed = 0;         // What any rule allows after a milestone.
+  std::int64_t latency = 0;  // The longest of a message.
+  // The latest timeout or sleep of each magnitude in nanoseconds, and a bit for each that is set.
+  std::uint64_t timeout_magnitudes = 0;
+  std::array<std::int64_t, 64> timeouts{};
+};
+
+// For how long a fault may still be said to follow a milestone.
+constexpr std::int64_t AftermathOf(const RunTraits& run) {
+  constexpr std::int64_t kShortest = 10'000'000;
+  return run.latency > kShortest / 10 ? 10 * run.latency : kShortest;
+}
+
 struct Decision {
   const Action& action;
   KindSet allowed;                     // Never empty. kPlain is always allowed besides.
   const PerKind<std::int64_t>& limit;  // The largest amount for each allowed kind.
   std::int64_t now;                    // Simulated nanoseconds since the start.
+  const PerKind<std::int64_t>& least;  // The smallest size of an amount.
+  KindSet aimed;                       // Those of `allowed` that a milestone has allowed.
+  std::uint64_t node;                  // The hash of its name.
+  std::uint64_t peer;                  // The same of a message's receiver, or 0.
+  bool of_client;                      // Whether the node is a client.
+  bool to_client;                      // Whether the receiver is.
+  bool is_reply;                       // If so, `action.task` is the key of its request.
+  const RunTraits& run;
 };
 
 struct Outcome {
   Kind kind = Kind::kPlain;
   std::int64_t amount = 0;
   std::int64_t detail = 0;
+  // Lets a later outcome end this delay or stall early. The run is then the same as if `amount` had
+  // been that length from the start, and it is recorded so.
+  bool open_ended = false;
+  std::uint64_t ends = 0;  // The key of an open-ended hold to end now, or 0. Goes with any kind.
 };
 
 class Decider {
@@ -63,6 +104,9 @@ class Decider {
 
   // The run has reached a sometimes-check or a state that the scenario noted.
   virtual void Reach(std::uint64_t /*feature*/) {}
+
+  // An open-ended hold has been ended, with this length.
+  virtual void OnShortened(std::uint64_t /*key*/, std::int64_t /*amount*/) {}
 };
 
 }  // namespace detsim::internal

@@ -26,7 +26,17 @@ class Deviation;
 namespace detsim::internal {
 
 // The kind of call at a site. Replay files depend on the numbers.
-enum class Verb : std::uint8_t { kSpawn, kSend, kReply, kWait, kPass, kChoose, kDraw, kDisk };
+enum class Verb : std::uint8_t {
+  kSpawn,
+  kSend,
+  kReply,
+  kWait,
+  kPass,
+  kChoose,
+  kDraw,
+  kDisk,
+  kMilestone
+};
 
 constexpr std::uint64_t SiteOf(Verb verb, std::uint64_t label_hash) {
   return label_hash + static_cast<std::uint64_t>(verb) * 0x9e3779b97f4a7c15;
@@ -40,6 +50,7 @@ constexpr std::uint64_t KeyOf(std::uint64_t task, std::uint64_t site, std::uint3
 std::string SiteText(Verb verb, std::string_view label);
 
 // Malformed text gives INVALID_ARGUMENT, naming the part that is wrong.
+absl::StatusOr<std::uint64_t> ParseSite(std::string_view text);
 absl::StatusOr<std::uint64_t> ParseTaskPath(std::string_view path);
 absl::StatusOr<std::uint64_t> ParseKey(const proto::Deviation& deviation);
 

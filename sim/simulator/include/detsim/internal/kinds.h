@@ -40,6 +40,9 @@ enum class Kind : std::uint8_t {
   kDiskFull,
   kCorruption,
   kSplit,
+  kIsolation,
+  kPeerIsolation,
+  kJitter,
   kEnd,  // Not a kind. Stays last.
 };
 inline constexpr auto kKindCount = static_cast<std::size_t>(Kind::kEnd);
@@ -158,6 +161,9 @@ inline constexpr std::array<KindTraits, kKindCount> kKinds = [] {
       {kDiskFull, "disk-full", U::kDuration, D::kBytes, 1, 0},
       {kCorruption, "corruption", U::kIndex, D::kBit, 1, 0},
       {kSplit, "split", U::kCount, D::kNone, 1, 0},
+      {kIsolation, "isolation", U::kDuration, D::kDelay, 4, kAtStep | kOutage, {kPeerIsolation}},
+      {kPeerIsolation, "peer-isolation", U::kDuration, D::kDelay, 3, kAtStep | kOutage},
+      {kJitter, "jitter", U::kIndex, D::kNone, 0, 0},
   }};
 }();
 

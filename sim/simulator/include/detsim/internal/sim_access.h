@@ -29,6 +29,11 @@ class SimAccess {
     return verdict.deviations_;
   }
 
+  // The same for the faults that its test made itself.
+  static const PerKind<std::uint64_t>& ScriptedFaultsOf(const Verdict& verdict) {
+    return verdict.scripted_faults_;
+  }
+
   // Whether the run's code kept state in globals, so that the next run needs a new process.
   static bool SpentProcess(const Verdict& verdict) { return verdict.spent_process_; }
 };

@@ -27,6 +27,8 @@ enum class Frame : std::uint8_t {
   kBatchDone,   // Empty, or one byte if the worker has ended.
   kPlan,        // proto::ReplayFile, with only its workload and noise.
   kDeviation,   // proto::Deviation
+  kShortening,  // The index of the deviation that the next kDeviation replaces.
+  kScripted,    // proto::Deviation: a fault that the test made itself.
   kCheckpoint,  // A step and a hash.
   kEvent,       // proto::Event
   kUnused,      // The index of a deviation.

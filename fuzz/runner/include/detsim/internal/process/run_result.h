@@ -31,6 +31,7 @@ struct RunSums {
   std::uint64_t trace_hash = 0;
   internal::Uint128 simulated_ns = 0;
   internal::PerKind<std::uint64_t> deviations;
+  internal::PerKind<std::uint64_t> scripted_faults;
 };
 
 proto::RunOutcome OutcomeOf(const Verdict& verdict);

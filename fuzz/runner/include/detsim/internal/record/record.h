@@ -54,7 +54,8 @@ struct Recording : RunResult {
   internal::Plan plan;      // With the deviations that took effect, so it gives this run again.
   std::string plan_defect;  // Unless this says why not.
   std::vector<Checkpoint> checkpoints;
-  std::vector<std::size_t> unused;  // Indexes into the deviations of RunSpec::plan.
+  std::vector<proto::Deviation> scripted_faults;  // At most kMaxDeviations.
+  std::vector<std::size_t> unused;                // Indexes into the deviations of RunSpec::plan.
 };
 
 // A run that kills its process is recorded as a failure. The errors are an interrupt (CANCELLED),

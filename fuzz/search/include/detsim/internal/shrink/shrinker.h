@@ -51,6 +51,9 @@ Shrunk Shrink(const Subject& subject, Plan plan, Failure failure, const ShrinkOp
 // Keeps a run's deviations, in the calling process.
 struct DeviationList : Recorder {
   void OnDeviation(const proto::Deviation& deviation) override { deviations.push_back(deviation); }
+  void OnShortened(std::uint64_t index, const proto::Deviation& deviation) override {
+    deviations[index] = deviation;
+  }
   void OnCheckpoint(std::uint64_t /*step*/, std::uint64_t /*hash*/) override {}
   bool WantsEvents() const override { return wants_events; }
   void OnEvent(const proto::Event& /*event*/) override {}

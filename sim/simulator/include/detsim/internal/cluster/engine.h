@@ -65,7 +65,9 @@ class Machine : public NodeState {
   void BeginFaults();
   // Decides the fault, if any, at a step of one of its tasks.
   void AtStep(TaskState& task);
-  // Records and carries out a crash, power loss or pause. `when` gives, say, "before sending X".
+  // The same at a milestone.
+  void AtMilestone(const Label& milestone, Location where);
+  // Records and carries out an outage of the node. `when` gives, say, "before sending X".
   void CrashOrPause(const Visit& visit, const Outcome& outcome,
                     absl::FunctionRef<std::string()> when);
   // Ends a pause, or an injected crash.
@@ -75,6 +77,7 @@ class Machine : public NodeState {
   Env& env;
   NodeMain main;
   Location added_at;
+  NodeOptions options;
   std::uint32_t life = 0;
   bool restart_owed = false;  // An injected crash keeps it down.
   // Counts crashes, starts, pauses and resumptions, so that the timer of a fault can tell that

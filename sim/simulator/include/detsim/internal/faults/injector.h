@@ -2,6 +2,8 @@
 #define DETSIM_INTERNAL_FAULTS_INJECTOR_H_
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,8 @@ namespace detsim::internal {
 inline constexpr KindSet kStepFaults = KindsWith(KindTraits::kAtStep);
 inline constexpr KindSet kLinkFaults = KindsWith(KindTraits::kOnLink);
 inline constexpr KindSet kFatalFaults = KindsWith(KindTraits::kFatal);
+// The outages of one node, which can begin at any instant.
+inline constexpr KindSet kNodeOutages = kStepFaults & KindsWith(KindTraits::kOutage);
 
 // Knows which faults are allowed where, and asks the Decider about them. Its callers carry them
 // out. It is also the source of a run's noise.
@@ -22,8 +26,20 @@ class Injector {
   // The faults allowed on a node, or on the way from one to another.
   struct Profile {
     bool operator==(const Profile&) const = default;
+    void Add(const FaultRule& rule);
+
     KindSet kinds = 0;
+    KindSet aimed = 0;  // Those of them that a milestone has allowed.
     PerKind<std::int64_t> limit;
+    PerKind<std::int64_t> least;
+  };
+
+  // A delay or a stall that the Decider may end early.
+  struct OpenHold {
+    std::uint64_t key;
+    Kind kind;
+    std::int64_t least;
+    std::int64_t amount;
   };
 
   Injector(Scheduler& scheduler, const NodeTable& nodes, const Controls& controls);
@@ -49,12 +65,26 @@ class Injector {
   KindSet FaultsOn(const NodeState& node) const { return injecting() ? ProfileOf(node).kinds : 0; }
 
   // Only while deciding. The caller must record a deviation before it takes effect.
-  Outcome Ask(const Visit& visit, KindSet allowed, const PerKind<std::int64_t>& limit) {
-    const Outcome outcome = decider_->Decide({visit, allowed, limit, scheduler_.now()});
-    if (outcome.kind == Kind::kPlain) [[likely]]
-      return outcome;
-    tracer_.CountDeviation(outcome.kind);
-    tracer_.AddToHash(visit.key + static_cast<std::uint64_t>(outcome.kind), outcome.amount);
+  // `peer` is a message's receiver.
+  Outcome Ask(const Visit& visit, KindSet allowed, const Profile& profile, const NodeState& node,
+              const NodeState* peer = nullptr) {
+    Outcome outcome =
+        decider_->Decide({.action = visit,
+                          .allowed = allowed,
+                          .limit = profile.limit,
+                          .now = scheduler_.now(),
+                          .least = profile.least,
+                          .aimed = allowed & profile.aimed,
+                          .node = node.name_hash,
+                          .peer = peer != nullptr ? peer->name_hash : 0,
+                          .of_client = node.kind != NodeKind::kServer,
+                          .to_client = peer != nullptr && peer->kind != NodeKind::kServer,
+                          .is_reply = visit.verb == Verb::kReply,
+                          .run = scheduler_.traits()});
+    if (outcome.ends != 0) [[unlikely]]
+      EndHold(outcome.ends);
+    if (outcome.kind != Kind::kPlain) [[unlikely]]
+      Accept(visit, profile, outcome);
     return outcome;
   }
 
@@ -67,6 +97,18 @@ class Injector {
   std::uint32_t Choose(NodeState& node, const Label& label, std::uint32_t count, Location where,
                        const DescribeChoice* describe_value = nullptr);
 
+  // As Env::Jitter.
+  Duration DrawJitter(NodeState& node, const Label& label, Duration least, Duration most,
+                      Location where);
+
+  // Only while deciding. Gives the outages that may strike the node at this milestone, and allows
+  // the other faults that are aimed at it for a while.
+  Profile PassMilestone(NodeState& node, const Label& name);
+
+  // Ends the hold as soon as it may, and gives its length, unless it is over by then anyway. Set by
+  // the layer that knows both tasks and messages.
+  std::function<std::optional<std::int64_t>(const OpenHold&)> shorten;
+
   // The latency noise for a key: from 0 to `most`, or the middle while that noise is off.
   Time Jitter(std::uint64_t key, std::uint64_t most) const {
     return static_cast<Time>(jitters_ ? ScaleBelow(Mix(jitter_seed_, key), most + 1) : most / 2);
@@ -75,7 +117,16 @@ class Injector {
   std::uint64_t Draw(std::uint64_t key) const { return Scramble(Mix(draw_seed_, key)); }
 
  private:
+  // A node that has just passed a milestone.
+  struct Aftermath {
+    const NodeState* node;
+    std::string_view milestone;
+  };
+
   void RebuildLinks();
+  // Keeps a deviation within its rule, and counts it.
+  void Accept(const Visit& visit, const Profile& profile, Outcome& outcome);
+  void EndHold(std::uint64_t key);
 
   Scheduler& scheduler_;
   Tracer& tracer_ = scheduler_.tracer();
@@ -87,6 +138,8 @@ class Injector {
   bool begun_ = false;
   bool healed_ = false;
   std::vector<FaultRule> rules_;
+  std::vector<Aftermath> aftermaths_;
+  std::vector<OpenHold> open_holds_;
   std::vector<Profile> profiles_;  // The distinct ones, indexed by NodeState::profile.
   std::vector<Profile> links_;     // For each pair of those. Empty while no fault can strike.
 };

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "detsim/internal/faults/injector.h"
@@ -34,10 +33,18 @@ class PartitionSet {
   // "a, b | c", or "a, b -/-> c" for one way.
   std::string Describe(const Sides& sides) const;
 
-  // Also dooms the messages that are crossing it.
-  void Begin(Sides sides, Time until);
-  // Separates two patterns of names until EndAll. Throws if a side is empty.
-  void Begin(std::string_view from, std::string_view to, bool one_way);
+  // For an outcome of kind kIsolation or kPeerIsolation.
+  Sides SidesAround(const NodeState& node, Kind isolation) const;
+  // For two lists of patterns, of which an empty one is all other nodes. Throws if a pattern
+  // matches no node, or a side has none.
+  Sides SidesOf(const std::vector<std::string>& from, const std::vector<std::string>& to,
+                bool one_way) const;
+
+  // Also dooms the messages that are crossing it. Gives its number.
+  std::uint64_t Begin(Sides sides, Time until);
+  // Null once it has ended.
+  const Sides* Find(std::uint64_t number) const;
+  void End(std::uint64_t number);
   void EndAll();
 
  private:
@@ -47,7 +54,6 @@ class PartitionSet {
   };
 
   void Note(Event::Kind kind, const Sides& sides);
-  void End(std::uint64_t number);
 
   Scheduler& scheduler_;
   const Injector& injector_;

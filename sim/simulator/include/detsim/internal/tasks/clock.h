@@ -17,15 +17,24 @@ struct Clock {
   Instant Monotonic(Time now) const { return origin + Duration(Elapsed(now)); }
   WallTime Wall(Time now) const { return kStartOfRun + Duration(Elapsed(now) + offset); }
 
-  // When the monotonic clock first reads `reading`.
+  // When the monotonic clock first reads `reading`, or if that is later, when its rate last
+  // changed.
   Time TrueTimeOf(Instant reading) const {
-    return reading <= origin ? 0 : TrueLengthOf(reading - origin);
+    const Instant base = origin + Duration(elapsed_by_then_);
+    return reading <= base ? rate_since_ : Later(rate_since_, TrueLengthOf(reading - base));
   }
 
   // When `timeout` from `now` will have passed on this clock.
   Time Deadline(Time now, Duration timeout) const {
     if (timeout <= Duration::zero()) return now;
     return drift == 0 ? Later(now, timeout.count()) : TrueTimeOf(After(Monotonic(now), timeout));
+  }
+
+  // Neither clock jumps.
+  void SetDrift(Time now, std::int64_t parts_per_million) {
+    elapsed_by_then_ = Elapsed(now);
+    rate_since_ = now;
+    drift = parts_per_million;
   }
 
   Instant origin;           // Differs between nodes, so that comparing their readings goes wrong.
@@ -39,9 +48,10 @@ struct Clock {
 
   // Scaling by the rate is done in two parts, which is exact and spares a 128-bit division.
   Time Elapsed(Time now) const {
-    if (drift == 0) return now;
-    const auto time = static_cast<std::uint64_t>(now);
-    return static_cast<Time>(time / kMillion * rate() + time % kMillion * rate() / kMillion);
+    if (drift == 0) return elapsed_by_then_ + (now - rate_since_);
+    const auto time = static_cast<std::uint64_t>(now - rate_since_);
+    return elapsed_by_then_ +
+           static_cast<Time>(time / kMillion * rate() + time % kMillion * rate() / kMillion);
   }
 
   Time TrueLengthOf(Duration length) const {
@@ -50,6 +60,9 @@ struct Clock {
     const std::uint64_t rest = (time % rate() * kMillion + rate() - 1) / rate();
     return std::min(static_cast<Time>(time / rate() * kMillion + rest), kEndOfTime);
   }
+
+  Time rate_since_ = 0;
+  Time elapsed_by_then_ = 0;
 };
 
 }  // namespace detsim::internal

@@ -106,6 +106,19 @@ class EventQueue {
     HeapOf(event).Remove(slot);
   }
 
+  // kEndOfTime if the event is not queued.
+  Time TimeOf(const Scheduled& event) {
+    return event.heap_slot == Scheduled::kUnqueued ? kEndOfTime
+                                                   : HeapOf(event).entries()[event.heap_slot].time;
+  }
+
+  // As if the event, which is queued, had been added for `time` in the first place.
+  void Move(Scheduled& event, Time time) {
+    const std::uint64_t order = HeapOf(event).entries()[event.heap_slot].order;
+    Remove(event);
+    HeapOf(event).Add({time, order, &event});
+  }
+
   // In no particular order.
   std::span<const EventHeap::Entry> messages() const { return messages_.entries(); }
 

@@ -8,6 +8,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -53,6 +54,7 @@ class Scheduler {
   Time now() const { return now_; }
   std::uint64_t steps() const { return steps_; }
   bool idle() const { return ready_.empty(); }
+  RunTraits& traits() { return traits_; }
   EventQueue& events() { return events_; }
   const ObjectPool<TaskState>& tasks() const { return tasks_; }
 
@@ -125,11 +127,13 @@ class Scheduler {
   void At(Time time, absl::AnyInvocable<void()> callback);
 
   // Notes that a fault's effect lasts until `time` even if the cluster heals, and returns `time`.
-  Time ExtendQuietTime(Time time) {
-    quiet_time_ = std::max(quiet_time_, time);
-    return time;
-  }
-  Time quiet_time() const { return quiet_time_; }
+  Time ExtendQuietTime(Time time);
+  Time quiet_time() const { return fault_ends_.empty() ? 0 : *fault_ends_.rbegin(); }
+  // Moves a delayed message or a stalled task up to `time`, and the quiet time with it.
+  void Hasten(Scheduled& held, Time time);
+
+  // Changes the rate of a node's clocks from now on. Its tasks' timers follow.
+  void SetDrift(NodeState& node, std::int64_t parts_per_million);
 
   // ---- Failing: failures.cc
 
@@ -242,7 +246,8 @@ class Scheduler {
   std::vector<WaitList> word_lists_;
   std::list<Callback> callbacks_;
   Hooks hooks_;
-  Time quiet_time_ = 0;
+  std::multiset<Time> fault_ends_;
+  RunTraits traits_;
   std::optional<Failure> failure_;
   std::map<TaskId, DeferredDeviation> deferred_stalls_;  // Only while recording.
 };

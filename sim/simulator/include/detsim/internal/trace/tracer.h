@@ -91,6 +91,14 @@ class Tracer {
   const PerKind<std::uint64_t>& deviations() const { return deviations_; }
   void CountDeviation(Kind kind) { ++deviations_[kind]; }
 
+  const PerKind<std::uint64_t>& scripted_faults() const { return scripted_faults_; }
+  // For a fault that the test itself begins, or with kPlain ends. Its words are `parts`, joined.
+  template <class... Parts>
+  void NoteScripted(Kind kind, std::int64_t time, const Parts&... parts) {
+    if (kind != Kind::kPlain) ++scripted_faults_[kind];
+    if (recording()) RecordScripted(kind, time, Concat(parts...));
+  }
+
   // Only while recording. `other_task` is the path of the task that a reordering ran, or 0.
   // Gives the deviation's index.
   std::size_t Record(const Visit& visit, const Outcome& outcome, std::int64_t time,
@@ -98,6 +106,8 @@ class Tracer {
   void RecordLateEffect(std::size_t index, std::int64_t time) {
     recorder_->OnLateEffect(index, time);
   }
+  // Only while recording. Gives the open-ended hold of this key its final length.
+  void RecordShortened(std::uint64_t key, std::int64_t amount);
   // Only if events are wanted.
   void Record(const Event& event) { recorder_->OnEvent(event); }
 
@@ -107,6 +117,12 @@ class Tracer {
     std::string text;
   };
 
+  struct RecordedHold {
+    std::uint64_t index;
+    proto::Deviation deviation;
+  };
+
+  void RecordScripted(Kind kind, std::int64_t time, std::string_view description);
   void AddPath(const Visit& visit);
   std::string PathText(std::uint64_t key) const;
 
@@ -114,7 +130,9 @@ class Tracer {
   const bool wants_events_;
   std::uint64_t hash_ = 0;
   PerKind<std::uint64_t> deviations_;
+  PerKind<std::uint64_t> scripted_faults_;
   std::size_t recorded_ = 0;
+  absl::flat_hash_map<std::uint64_t, RecordedHold> open_holds_;
   absl::flat_hash_map<std::uint64_t, PathStep> paths_;
 };
 
