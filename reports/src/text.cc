@@ -274,8 +274,10 @@ std::string SweepText(const proto::Sweep& sweep, const Style& style) {
 std::string SeedCommand(const proto::SweepSettings& settings, std::uint64_t seed,
                         const Style& style) {
   if (!style.test.empty()) {
-    return Concat("DETSIM_SEEDS=", seed, " DETSIM_STRATEGY=", ShellWord(settings.strategy()), " ",
-                  style.TestCommand());
+    const std::string set =
+        absl::StrJoin(Sorted(settings.parameters()), ",", absl::PairFormatter("="));
+    return Concat("DETSIM_SEEDS=", seed, " DETSIM_STRATEGY=", ShellWord(settings.strategy()),
+                  set.empty() ? "" : " DETSIM_SET=" + ShellWord(set), " ", style.TestCommand());
   }
   const std::string subject = settings.command().empty()
                                   ? Concat("run ", ShellWord(settings.scenario()), " --variant ",

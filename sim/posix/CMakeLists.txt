@@ -37,6 +37,7 @@ detsim_library(posix INSTALL
     src/core/thread_storage.cc
     src/forking.cc
     src/posix.cc
+    src/settings.cc
   PUBLIC detsim::sim
   PRIVATE detsim::symbols Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
 target_include_directories(detsim_posix PRIVATE ../preempt/include ${CMAKE_CURRENT_BINARY_DIR})

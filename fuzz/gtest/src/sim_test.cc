@@ -82,6 +82,13 @@ class SimTest : public testing::Test {
     proto::Sweep sweep;
     *sweep.mutable_settings() = settings.sweep;
     sweep.mutable_settings()->set_scenario(bridge.scenario().name);
+    internal::Subject subject = {.scenario = &bridge.scenario()};
+    for (const auto& [name, value] : settings.assignments) {
+      if (const absl::Status set = SetParameter(subject, name, value); !set.ok()) {
+        return absl::InvalidArgumentError(Concat("DETSIM_SET: ", set.message()));
+      }
+      (*sweep.mutable_settings()->mutable_parameters())[name] = value;
+    }
     SweepOptions options = settings.options;
     options.style = style_;
     options.on_found = [&](const proto::Finding& finding) {
@@ -89,7 +96,7 @@ class SimTest : public testing::Test {
     };
     options.on_warning = [](const std::string& text) { std::cerr << "warning: " << text << "\n"; };
     options.reexecute = [&] { RestartForTest(style_.test); };
-    RunSweep({.scenario = &bridge.scenario()}, options, sweep);
+    RunSweep(subject, options, sweep);
     Report(bridge, sweep);
     return absl::OkStatus();
   }

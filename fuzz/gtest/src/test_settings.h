@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "detsim/internal/formats/values.h"
 #include "detsim/internal/result.pb.h"
 #include "detsim/internal/sweep/sweep.h"
 
@@ -15,6 +17,7 @@ namespace detsim::runner {
 
 struct TestSettings {
   proto::SweepSettings sweep;  // All but the subject.
+  std::vector<Assignment> assignments;
   SweepOptions options;
   std::optional<std::string> replay;  // A file or a folder.
   bool trace = false;

@@ -13,6 +13,7 @@
 #include "calls/system_calls.h"
 #include "core/thread.h"
 #include "detsim/internal/posix_program.h"
+#include "settings.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -26,7 +27,10 @@ Process& ProcessOf(Env& env, bool separate_globals) {
       .ProcessOf(*simulated, OpenStandardStreams);
 }
 
-void RunFirstThread(Process& process, absl::FunctionRef<void()> body) {
+void RunFirstThread(Process& process, const detsim::posix::Options& options,
+                    absl::FunctionRef<void()> body) {
+  process.options = Overridden(options, process.layer.engine.layer_values);
+  if (process.options.check_heap) process.layer.heap.HoldFreedBlocks();
   Thread* const thread = Thread::Create(process);
   if (thread == nullptr) throw std::length_error("the run has too many threads");
   thread->Run(process.layer.engine.scheduler.stack_bytes(), body);
@@ -44,9 +48,8 @@ NodeMain WholeProgram(std::function<void()> start, bool checks_heap) {
     // As on a terminal, whatever the runner does with the output.
     static std::array<char, BUFSIZ> output;
     std::setvbuf(stdout, output.data(), _IOLBF, output.size());
-    if (checks_heap) process.layer.heap.HoldFreedBlocks();
     FenceExitHandlers();
-    RunFirstThread(process, start);
+    RunFirstThread(process, {.check_heap = checks_heap}, start);
   };
 }
 
@@ -54,13 +57,16 @@ NodeMain WholeProgram(std::function<void()> start, bool checks_heap) {
 
 namespace detsim::posix {
 
-NodeMain Process(std::function<void()> main) {
+NodeMain Process(std::function<void()> main) { return Process(std::move(main), {}); }
+
+NodeMain Process(std::function<void()> main, const Options& options) {
+  if (options.stuck_after < 0) throw std::logic_error("posix::Options::stuck_after is negative");
   if (!main) throw std::logic_error("posix::Process was given no main function");
   // Before the run, where it would count as the node's failure.
   internal::posix::Boundary::RequireSupport();
-  return [main = std::move(main)](Env& env) {
+  return [main = std::move(main), options](Env& env) {
     internal::posix::RunFirstThread(internal::posix::ProcessOf(env, /*separate_globals=*/true),
-                                    main);
+                                    options, main);
   };
 }
 

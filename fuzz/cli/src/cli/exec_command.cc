@@ -12,7 +12,8 @@ class ExecCommand : public Command {
                    .summary = "Search seeds for failures of an unmodified program",
                    .flags = flags_.Declare(),
                    .examples = {"exec -- ./queue_test", "exec --seeds 1..10000 -- ./server --demo",
-                                "exec --set stall_ms=5000 -- ./lease_test"}};
+                                "exec --set check_races=1 -- ./queue_test",
+                                "exec --set timeouts=1 --set interruptions=1 -- ./lease_test"}};
     std::erase_if(usage.flags, [](const Flag& flag) { return flag.name == "--variant"; });
     usage.flags.push_back({"PROGRAM", "", "After --, the program and its arguments", &misplaced_});
     usage.after_dashes = &command_;

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "detsim/internal/formats/known_failures.h"
 #include "detsim/internal/formats/names.h"
 #include "detsim/internal/formats/results_file.h"
+#include "detsim/internal/scenario/registry.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 
@@ -30,15 +30,14 @@ absl::StatusOr<std::uint64_t> SeedOffsetOfCommit(const std::string& commit) {
 }
 
 // Drops the scenarios that have nothing of this name in `list`. It is an error if none has.
-template <class Named>
+template <class List>
 absl::StatusOr<std::vector<const Scenario*>> ScenariosWith(std::vector<const Scenario*> scenarios,
-                                                           std::vector<Named> Scenario::* list,
-                                                           std::string_view kind,
+                                                           List list, std::string_view kind,
                                                            const std::string& name) {
   const std::string owner = scenarios.size() == 1 ? scenarios.front()->name : "";
   std::set<std::string> choices;
   std::erase_if(scenarios, [&](const Scenario* scenario) {
-    const std::vector<std::string> names = NamesOf(scenario->*list);
+    const std::vector<std::string> names = NamesOf(std::invoke(list, *scenario));
     choices.insert(names.begin(), names.end());
     return std::ranges::find(names, name) == names.end();
   });
@@ -49,18 +48,13 @@ absl::StatusOr<std::vector<const Scenario*>> ScenariosWith(std::vector<const Sce
 absl::Status ApplyAssignment(const std::string& assignment,
                              const std::vector<const Scenario*>& scenarios,
                              std::vector<internal::Subject>& subjects) {
-  const std::pair<std::string, std::string> parts =
-      absl::StrSplit(assignment, absl::MaxSplits('=', 1));
-  DETSIM_ASSIGN_OR_RETURN(const auto declaring, ScenariosWith(scenarios, &Scenario::parameters,
-                                                              "parameter", parts.first));
-  std::int64_t value = 0;
-  if (!absl::SimpleAtoi(parts.second, &value)) {
-    return absl::InvalidArgumentError(
-        Concat("--set takes KEY=VALUE with a whole number as the value, not '", assignment, "'"));
-  }
+  DETSIM_ASSIGN_OR_RETURN(const auto declaring,
+                          ScenariosWith(scenarios, internal::SettableParameters, "parameter",
+                                        assignment.substr(0, assignment.find('='))));
+  DETSIM_ASSIGN_OR_RETURN(const Assignment parsed, ParseAssignment("--set", assignment));
   for (internal::Subject& subject : subjects) {
     if (std::ranges::find(declaring, subject.scenario) == declaring.end()) continue;
-    DETSIM_RETURN_IF_ERROR(SetParameter(subject, parts.first, value));
+    DETSIM_RETURN_IF_ERROR(SetParameter(subject, parsed.name, parsed.value));
   }
   return absl::OkStatus();
 }

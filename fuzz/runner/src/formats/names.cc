@@ -99,7 +99,7 @@ absl::StatusOr<internal::Subject> MakeSubject(const Scenario& scenario, std::str
 }
 
 absl::Status SetParameter(internal::Subject& subject, const std::string& name, std::int64_t value) {
-  const std::vector<Parameter>& declared = subject.scenario->parameters;
+  const std::vector<Parameter> declared = internal::SettableParameters(*subject.scenario);
   const auto found = std::ranges::find(declared, name, &Parameter::name);
   if (found == declared.end()) {
     return UnknownName("parameter", name, NamesOf(declared), subject.scenario->name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "decide/nearby.h"
 #include "decide/rapidcheck_failure.h"
@@ -18,12 +19,13 @@ namespace {
 Noise NoiseOfSeed(std::uint64_t seed) { return {.seed = seed, .latency = true, .random = true}; }
 
 Verdict BuildAndRun(absl::FunctionRef<void(Sim&)> build, const Noise& noise, Decider& decider,
-                    const Watch& watch) {
+                    const Watch& watch, LayerValues layer_values = {}) {
   Sim sim(Controls{.noise = noise,
                    .decider = &decider,
                    .recorder = watch.recorder,
                    .break_at = watch.break_at,
-                   .explain_exception = &ExplainRapidcheckFailure});
+                   .explain_exception = &ExplainRapidcheckFailure,
+                   .layer_values = std::move(layer_values)});
   build(sim);
   return SimAccess::Finish(sim);
 }
@@ -39,7 +41,8 @@ Plan StartingPlan(const Subject& subject, std::uint64_t seed) {
 Verdict Execute(const Subject& subject, const Workload& workload, const Noise& noise,
                 Decider& decider, const Watch& watch) {
   const RunInput input{subject.variant, subject.parameters, workload};
-  return BuildAndRun([&](Sim& sim) { subject.scenario->build(sim, input); }, noise, decider, watch);
+  return BuildAndRun([&](Sim& sim) { subject.scenario->build(sim, input); }, noise, decider, watch,
+                     LayerValuesOf(*subject.scenario, subject.parameters));
 }
 
 Verdict ExecuteSeed(const Subject& subject, std::uint64_t seed, std::string_view strategy,

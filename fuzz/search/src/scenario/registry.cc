@@ -13,6 +13,11 @@ std::deque<Scenario>& ScenarioStore() {
   return scenarios;
 }
 
+bool DeclaresParameter(const Scenario& scenario, const std::string& name) {
+  return std::ranges::find(scenario.parameters, name, &Parameter::name) !=
+         scenario.parameters.end();
+}
+
 }  // namespace
 
 RegisterScenario::RegisterScenario(Scenario scenario) {
@@ -42,6 +47,23 @@ Parameters DefaultParameters(const Scenario& scenario) {
     values[parameter.name] = parameter.default_value;
   }
   return Parameters(std::move(values));
+}
+
+std::vector<Parameter> SettableParameters(const Scenario& scenario) {
+  std::vector<Parameter> settable = scenario.parameters;
+  for (const auto& [name, max] : LayerSettings()) {
+    if (!DeclaresParameter(scenario, name)) settable.push_back({.name = name, .max = max});
+  }
+  return settable;
+}
+
+LayerValues LayerValuesOf(const Scenario& scenario, const Parameters& parameters) {
+  LayerValues values;
+  if (LayerSettings().empty()) return values;
+  for (const auto& [name, value] : parameters.values()) {
+    if (!DeclaresParameter(scenario, name)) values.emplace_back(name, value);
+  }
+  return values;
 }
 
 }  // namespace internal

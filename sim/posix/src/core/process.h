@@ -24,6 +24,7 @@
 #include "core/spin_loops.h"
 #include "core/thread_storage.h"
 #include "detsim/internal/cluster/engine.h"
+#include "detsim/posix.h"
 
 namespace detsim::internal::posix {
 
@@ -62,6 +63,7 @@ struct Process {
   Machine& node;
   int id;
   LibraryGlobals::Image globals;
+  detsim::posix::Options options = {};
   bool is_whole_program = false;
   bool is_exiting = false;
   std::string directory = "/";

@@ -19,8 +19,8 @@ class World;
 
 // Why a run failed. Two failures are the same bug if their invariant and place are equal.
 struct Failure {
-  // A check's name, or one of the simulator's own: "deadlock", "step-limit", "task-limit",
-  // "uncaught-exception".
+  // A check's name, or one of the simulator's own: "deadlock", "stuck-wait", "step-limit",
+  // "task-limit", "uncaught-exception".
   std::string invariant;
   std::string message;
   std::string place;  // Usually "file:line".

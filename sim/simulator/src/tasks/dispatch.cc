@@ -47,6 +47,7 @@ void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
       continue;
     }
     if (watch_steps_ && task.wait->kind != nullptr) NoteOf(task, Event::TIMEOUT);
+    if (hooks_.on_timeout != nullptr) hooks_.on_timeout(task);
     Wake(task, Wakeup::kTimedOut);
   }
 }

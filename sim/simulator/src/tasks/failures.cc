@@ -51,15 +51,21 @@ std::string WaitText(const Scheduler& scheduler, const TaskState& task) {
                 ",");
 }
 
-std::string WaitLines(const Scheduler& scheduler, const TaskList& tasks) {
+std::string WaitLines(Scheduler& scheduler, const TaskList& tasks) {
   constexpr std::size_t kMaxLines = 40;
   std::string text;
   for (std::size_t i = 0; i < std::min(tasks.size(), kMaxLines); ++i) {
     text += Concat("\n  ", FullNameOf(*tasks[i]), " ", WaitText(scheduler, *tasks[i]), " at ",
                    PlaceOf(tasks[i]->where));
+    if (const auto& describe = scheduler.hooks().describe_task) text += describe(*tasks[i]);
   }
   if (tasks.size() > kMaxLines) text += Concat("\n  and ", tasks.size() - kMaxLines, " more");
   return text;
+}
+
+std::string PlaceOfWait(Scheduler& scheduler, const TaskState& task) {
+  const auto& qualify = scheduler.hooks().qualify_place;
+  return PlaceOf(task.where) + (qualify != nullptr ? qualify(task) : "");
 }
 
 // Oldest first, with those of unfinished clients ahead of the rest.
@@ -127,14 +133,21 @@ void Scheduler::FailOnWaitCycle(const TaskState& task) {
   const auto place_of = [](const TaskState* member) { return PlaceOf(member->where); };
   std::ranges::rotate(cycle, std::ranges::min_element(cycle, {}, place_of));
   Fail("deadlock", "these tasks wait for each other:" + WaitLines(*this, cycle),
-       place_of(cycle[0]));
+       PlaceOfWait(*this, *cycle[0]));
 }
 
 void Scheduler::FailOnStandstill() {
   const TaskList tasks = LiveTasks(*this, /*clients_only=*/false);
   Fail("deadlock",
        "a client has not returned, and nothing is left to wake any task:" + WaitLines(*this, tasks),
-       PlaceOf(tasks[0]->where), tasks[0]);
+       PlaceOfWait(*this, *tasks[0]), tasks[0]);
+}
+
+void Scheduler::FailOnStuckWait(const TaskState& task, std::string_view why) {
+  TaskList tasks = LiveTasks(*this, /*clients_only=*/false);
+  std::erase(tasks, &task);
+  tasks.insert(tasks.begin(), &task);
+  Fail("stuck-wait", Concat(why, WaitLines(*this, tasks)), PlaceOfWait(*this, task), &task);
 }
 
 void Scheduler::FailOnStepLimit(const TaskState& next) {

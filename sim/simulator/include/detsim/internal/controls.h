@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "detsim/internal/decider.h"
+#include "detsim/internal/layer_settings.h"
 #include "detsim/verdict.h"
 
 namespace detsim::proto {
@@ -58,6 +59,7 @@ struct Controls {
   Recorder* recorder = nullptr;  // Null: only the trace hash is kept.
   std::uint64_t break_at = 0;    // Raises SIGTRAP inside the task that takes this step.
   ExceptionExplainer explain_exception = nullptr;
+  LayerValues layer_values = {};
 };
 
 // Where the calling thread's run stands.

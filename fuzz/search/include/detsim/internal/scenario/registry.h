@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "detsim/internal/layer_settings.h"
 #include "detsim/scenario.h"
 
 namespace detsim::internal {
@@ -11,6 +12,11 @@ namespace detsim::internal {
 std::vector<const Scenario*> RegisteredScenarios();
 
 Parameters DefaultParameters(const Scenario& scenario);
+
+// Its own, and the LayerSettings, which have no value until they are set.
+std::vector<Parameter> SettableParameters(const Scenario& scenario);
+// Those of `parameters` that are not the scenario's own.
+LayerValues LayerValuesOf(const Scenario& scenario, const Parameters& parameters);
 
 }  // namespace detsim::internal
 

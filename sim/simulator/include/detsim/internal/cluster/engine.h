@@ -23,13 +23,15 @@ struct Engine {
   explicit Engine(const Controls& controls)
       : tracer(controls.recorder),
         scheduler(tracer, controls),
-        injector(scheduler, nodes, controls) {}
+        injector(scheduler, nodes, controls),
+        layer_values(controls.layer_values) {}
 
   Tracer tracer;
   NodeTable nodes;
   Scheduler scheduler;
   Injector injector;
   Network network{scheduler, injector, nodes};
+  const LayerValues layer_values;
 
   int clients_at_work = 0;
   std::list<std::function<void(std::string_view node)>> crash_observers;  // One may add another.

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -42,6 +43,12 @@ class Scheduler {
     // At each step of a task whose node has step_faults. May set its stall, or not return at all.
     std::function<void(TaskState& task)> fault_point;
     std::function<void()> after_step;  // On the thread's own stack.
+    // Optional. As a task's wait or sleep runs out, before it is woken. May fail the run.
+    std::function<void(const TaskState& task)> on_timeout;
+    // Both optional, for a report of waits: further lines on a task, each after a newline, and what
+    // follows the task's own place in the identity of the bug.
+    std::function<std::string(const TaskState& task)> describe_task;
+    std::function<std::string(const TaskState& task)> qualify_place;
     // Calls `work` as the harness, from a task whose code may run under a thread pointer of its
     // own.
     void (*as_harness)(absl::FunctionRef<void()> work) = [](auto work) { work(); };
@@ -146,6 +153,8 @@ class Scheduler {
   void FailOnException();
   // Nothing is left to happen, but a client has not returned.
   void FailOnStandstill();
+  // Time goes on, but `task` seems to wait for good. `why` says by which measure.
+  void FailOnStuckWait(const TaskState& task, std::string_view why);
 
   // ---- Tracing: events.cc
 
