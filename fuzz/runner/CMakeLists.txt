@@ -23,6 +23,7 @@ detsim_library(runner INSTALL
     src/process/watchdog.cc
     src/process/worker.cc
     src/process/worker_pool.cc
+    src/record/attempt_pool.cc
     src/record/divergence.cc
     src/record/finding.cc
     src/record/page.cc

@@ -57,9 +57,31 @@ TEST_F(ShrinkCommandTest, ShrinksAFileInPlaceAndNeverOverwritesAnOriginal) {
   EXPECT_THAT(Detsim("shrink a.replay").out, HasSubstr("The file is unchanged"));
 }
 
+TEST_F(ShrinkCommandTest, TheResultDoesNotDependOnJobsOrOnReusingWorkers) {
+  const auto shrunk = [&](const std::string& options) {
+    const Json failure =
+        Detsim("run counter --variant two-bugs --set operations=60 --seeds 30..900 --json " +
+               options)
+            .failure();
+    EXPECT_LT(failure["operations"].integer(), failure["original_operations"].integer());
+    return Read(failure["replay_file"].text());
+  };
+  const std::string expected = shrunk("--jobs 1");
+  EXPECT_EQ(shrunk("--jobs 5"), expected);
+  EXPECT_EQ(shrunk("--jobs 3 --isolate"), expected);
+}
+
+TEST_F(ShrinkCommandTest, CodeThatKeepsStateInStaticsGetsAProcessForEachAttempt) {
+  const Json failure =
+      Detsim("run strain --variant fails-first-time --isolate --no-shrink --json").failure();
+  EXPECT_THAT(Read(failure["replay_file"].text()), HasSubstr("latency: true"));
+  Detsim("shrink " + failure["replay_file"].text());
+  EXPECT_THAT(Read(failure["replay_file"].text()), Not(HasSubstr("latency: true")));
+}
+
 TEST_F(ShrinkCommandTest, AnInterruptKeepsTheBestSoFar) {
   Write("a.replay", PaddedReplay());
-  const pid_t process = Start("HOLD_AT_OPERATIONS=0 exec ./detsim shrink a.replay");
+  const pid_t process = Start("HOLD_AT_OPERATIONS=0 exec ./detsim shrink a.replay --jobs 1");
   ASSERT_TRUE(Await([&] { return !Read("held").empty(); }));
   kill(process, SIGINT);
   const Finished shrink = Finish(process);

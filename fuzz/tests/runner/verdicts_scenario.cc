@@ -60,6 +60,11 @@ const std::map<std::string, Strain, std::less<>>& Strains() {
          for (int descriptor = 0; descriptor < 256; ++descriptor) close(descriptor);
        }},
       {"crashes-once", CrashOnce},
+      {"fails-first-time",
+       [](Sim& sim, Env&, std::int64_t) {
+         static int runs = 0;
+         if (++runs == 1) sim.Fail("first", "run of this process");
+       }},
       {"many-bugs", [](Sim& sim, Env& env,
                        std::int64_t n) { sim.Fail(Concat("bug-", env.RandomBelow(n)), "x"); }},
       {"many-checks",

@@ -28,6 +28,7 @@ class ShrinkCommand : public Command {
     return {.name = "shrink",
             .summary = "Reduce the failure in a replay file, keeping the original beside it",
             .flags = {{"FILE", "", "The replay file", &path_, /*required=*/true},
+                      JobsFlag(jobs_),
                       JsonFlag(json_),
                       limits_.HangFlag(),
                       limits_.MemoryFlag()},
@@ -36,6 +37,7 @@ class ShrinkCommand : public Command {
 
   absl::StatusOr<reports::Conclusion> Run(const Host& host, Console& console) override {
     DETSIM_ASSIGN_OR_RETURN(const Limits limits, limits_.Parse(host));
+    DETSIM_ASSIGN_OR_RETURN(const int jobs, ParseJobs(jobs_));
     DETSIM_ASSIGN_OR_RETURN(std::vector<Replay> replays, host.OpenReplays({*path_}));
     Replay& replay = replays.front();
     proto::Results results = NewResults();
@@ -50,6 +52,7 @@ class ShrinkCommand : public Command {
       proto::Finding& finding = *sweep.mutable_findings(0);
       const ReduceOptions options = {
           .limits = limits,
+          .jobs = jobs,
           .path = replay.path,
           .original_path = UnusedOriginalPath(replay.path),
           .on_progress = std::bind_front(&Console::ShowShrinking, &console)};
@@ -69,6 +72,7 @@ class ShrinkCommand : public Command {
 
  private:
   Argument path_;
+  Argument jobs_;
   bool json_ = false;
   LimitFlags limits_;
 };

@@ -23,6 +23,12 @@ bool IsInSample(std::uint64_t position) {
 
 }  // namespace
 
+std::uint64_t RetireAtMib(const Limits& limits) {
+  constexpr std::uint64_t kMaxGrowthMib = 256;
+  return std::min(
+      {kMaxGrowthMib, limits.memory_mib / 4, AllocatableMib().value_or(UINT64_MAX) / 4});
+}
+
 // The child's side.
 class Worker::Loop {
  public:
@@ -30,8 +36,7 @@ class Worker::Loop {
       : work_(work), role_(role), counters_(counters), channel_(channel) {}
 
   void Run() {
-    const std::uint64_t room = AllocatableMib().value_or(UINT64_MAX);
-    const std::uint64_t retire_at = std::min({kRetireAtMib, work_.limits.memory_mib / 4, room / 4});
+    const std::uint64_t retire_at = RetireAtMib(work_.limits);
     for (bool retiring = false; !retiring;) {
       const Batch batch = channel_.AwaitBatch();
       counters_.corpus_entry = batch.corpus_entry;

@@ -30,6 +30,16 @@ void DescribeFailure(const RunResult& run, proto::Finding& finding) {
   finding.set_output(run.output);
 }
 
+proto::RunOutcome OutcomeOfFinding(const proto::Finding& finding) {
+  proto::RunOutcome outcome;
+  outcome.set_seed(finding.seed());
+  outcome.set_corpus_entry(finding.corpus_entry());
+  *outcome.mutable_failure() = finding.failure();
+  outcome.set_steps(finding.steps());
+  outcome.set_trace_hash(finding.trace_hash());
+  return outcome;
+}
+
 void DescribeRun(const internal::Subject& subject, const Recording& recording,
                  proto::Finding& finding) {
   DescribeFailure(recording, finding);

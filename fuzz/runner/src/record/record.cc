@@ -68,25 +68,6 @@ class StreamingRecorder : public internal::Recorder {
   std::size_t scripted_faults_ = 0;
 };
 
-void RecordInChild(const RunSpec& spec, const RecordOptions& options, ParentChannel& channel) {
-  BeginRun();
-  if (options.warm_up) options.warm_up();
-  StreamingRecorder recorder(channel, options.on_event != nullptr);
-  const internal::Replayed replayed =
-      spec.Execute({.recorder = &recorder}, [&](const internal::Start& start) {
-        proto::ReplayFile encoded;
-        EncodeStart(start.workload, start.noise, encoded);
-        channel.Send(Frame::kPlan, encoded);
-      });
-  EndRun();
-  ThrowIfLimitIsToBlame(replayed.verdict);
-  for (const std::uint64_t index : replayed.unused) {
-    channel.SendNumbers(Frame::kUnused, std::array{index});
-  }
-  channel.Send(Frame::kTally, TallyOf(replayed.verdict));
-  channel.Send(Frame::kOutcome, OutcomeOf(replayed.verdict));
-}
-
 // Puts a Recording together from the child's frames.
 struct RecordingListener {
   void Hear(Frame kind, std::string_view payload) {
@@ -160,6 +141,25 @@ RunSpec SpecOfRun(const internal::Subject& subject, const internal::Strategy& st
 
 RunSpec SpecOfReplay(const Replay& replay, std::uint64_t nearby) {
   return {replay.subject, &replay.plan, nearby, {replay.outcome.seed()}};
+}
+
+void RecordInChild(const RunSpec& spec, const RecordOptions& options, ParentChannel& channel) {
+  BeginRun();
+  if (options.warm_up) options.warm_up();
+  StreamingRecorder recorder(channel, options.on_event != nullptr);
+  const internal::Replayed replayed =
+      spec.Execute({.recorder = &recorder}, [&](const internal::Start& start) {
+        proto::ReplayFile encoded;
+        EncodeStart(start.workload, start.noise, encoded);
+        channel.Send(Frame::kPlan, encoded);
+      });
+  EndRun();
+  ThrowIfLimitIsToBlame(replayed.verdict);
+  for (const std::uint64_t index : replayed.unused) {
+    channel.SendNumbers(Frame::kUnused, std::array{index});
+  }
+  channel.Send(Frame::kTally, TallyOf(replayed.verdict));
+  channel.Send(Frame::kOutcome, OutcomeOf(replayed.verdict));
 }
 
 absl::StatusOr<Recording> Record(const RunSpec& spec, const RecordOptions& options) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "detsim/internal/formats/files.h"
 #include "detsim/internal/process/diagnose_exit.h"
@@ -12,6 +14,7 @@
 #include "detsim/internal/shrink/shrinker.h"
 #include "detsim/reports/summary.h"
 #include "detsim/status_macros.h"
+#include "record/attempt_pool.h"
 
 namespace detsim::runner {
 namespace {
@@ -26,29 +29,45 @@ Failure FailureOf(const proto::Failure& failure) {
           failure.node(),      failure.task(),    Duration(failure.time_ns())};
 }
 
+// Attempts that hang are given up on sooner. The result is checked under the real limit.
+Limits LimitsOfAttempts(Limits limits, const proto::Failure& sought) {
+  if (!IsSlowToFail(sought)) return limits;
+  limits.hang = std::min<Duration>(
+      limits.hang, std::max<Duration>(limits.hang / 10, std::chrono::milliseconds(200)));
+  return limits;
+}
+
+// Each attempt copies the plan, and these words are most of its size.
+std::vector<proto::Deviation> WithoutWords(std::vector<proto::Deviation> deviations) {
+  for (proto::Deviation& deviation : deviations) {
+    deviation.clear_description();
+    deviation.clear_place();
+  }
+  return deviations;
+}
+
 class Reducer {
  public:
   Reducer(const Replay& replay, const ReduceOptions& options, const proto::Failure& sought)
       : replay_(replay),
         options_(options),
         sought_(sought),
-        attempt_limits_(options.limits),
+        pool_(replay.subject, sought, LimitsOfAttempts(options.limits, sought), options.jobs),
         progress_{replay.outcome.seed(), 0, replay.plan.deviations.size(),
-                  replay.plan.workload.operations.size()} {
-    // Attempts that hang are given up on sooner. The result is checked under the real limit.
-    if (IsSlowToFail(sought)) {
-      attempt_limits_.hang = std::min<Duration>(
-          options.limits.hang,
-          std::max<Duration>(options.limits.hang / 10, std::chrono::milliseconds(200)));
-    }
-  }
+                  replay.plan.workload.operations.size()} {}
 
-  internal::Shrunk Run() {
+  internal::Shrunk Run(const proto::RunOutcome& outcome) {
+    internal::Plan plan = replay_.plan;
+    plan.deviations = WithoutWords(std::move(plan.deviations));
+    if (!options_.isolate && !IsSlowToFail(sought_)) pool_.ReuseWorkersIfRepeatable(plan, outcome);
     return internal::Shrink(
-        replay_.subject, replay_.plan, FailureOf(sought_),
-        {.run = [&](const internal::Plan& plan, std::uint64_t nearby) { return Try(plan, nearby); },
+        replay_.subject, std::move(plan), FailureOf(sought_),
+        {.run = std::bind_front(&Reducer::Try, this),
+         .run_ahead = std::bind_front(&AttemptPool::RunAhead, &pool_),
+         .lookahead = 2 * static_cast<std::size_t>(options_.jobs - 1),
          .on_progress =
              [&](const internal::Plan& best, const Failure& /*failure*/, std::uint64_t /*runs*/) {
+               pool_.ForgetRunsAhead();
                improved_ = true;
                progress_.deviations = best.deviations.size();
                progress_.operations = best.workload.operations.size();
@@ -64,23 +83,19 @@ class Reducer {
   internal::Attempt Try(const internal::Plan& plan, std::uint64_t nearby) {
     ++progress_.runs;
     if (options_.on_progress) options_.on_progress(progress_);
-    absl::StatusOr<Recording> recording =
-        Record({replay_.subject, &plan, nearby}, {.limits = attempt_limits_});
-    if (!recording.ok()) {
-      // A scenario that throws at an edited workload has only refused it.
-      if (absl::IsResourceExhausted(recording.status())) status_ = recording.status();
-      return {};
-    }
-    const proto::RunOutcome& outcome = recording->outcome;
+    AttemptResult result = pool_.Run(plan, nearby);
+    // A scenario that throws at an edited workload has only refused it.
+    if (absl::IsResourceExhausted(result.error)) status_ = result.error;
+    const proto::RunOutcome& outcome = result.outcome;
     steps_ += outcome.steps() + (IsSlowToFail(outcome.failure()) ? kStepsChargedForAHang : 0);
-    if (!outcome.has_failure() || !recording->plan_defect.empty()) return {};
-    return {FailureOf(outcome.failure()), std::move(recording->plan.deviations)};
+    if (!outcome.has_failure() || result.deviations.size() > kMaxDeviations) return {};
+    return {FailureOf(outcome.failure()), WithoutWords(std::move(result.deviations))};
   }
 
   const Replay& replay_;
   const ReduceOptions& options_;
   const proto::Failure& sought_;
-  Limits attempt_limits_;
+  AttemptPool pool_;
   ShrinkProgress progress_;
   std::uint64_t steps_ = 0;
   bool improved_ = false;
@@ -102,7 +117,7 @@ absl::Status ReduceReplay(const ReduceOptions& options, Replay& replay, proto::F
     return absl::OkStatus();
   }
   Reducer reducer(replay, options, sought);
-  const internal::Shrunk shrunk = reducer.Run();
+  const internal::Shrunk shrunk = reducer.Run(OutcomeOfFinding(finding));
   DETSIM_RETURN_IF_ERROR(reducer.status());
   const auto state = Interrupted() ? proto::Finding::PARTLY_SHRUNK : proto::Finding::SHRUNK;
 

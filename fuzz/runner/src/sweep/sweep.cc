@@ -46,16 +46,6 @@ SeedSequence SeedsOfShard(const proto::SweepSettings& settings, Shard shard) {
   return {settings.first_seed() + shard.index, shard.count, last_position + 1};
 }
 
-proto::RunOutcome OutcomeOfFinding(const proto::Finding& finding) {
-  proto::RunOutcome outcome;
-  outcome.set_seed(finding.seed());
-  outcome.set_corpus_entry(finding.corpus_entry());
-  *outcome.mutable_failure() = finding.failure();
-  outcome.set_steps(finding.steps());
-  outcome.set_trace_hash(finding.trace_hash());
-  return outcome;
-}
-
 class Sweeper {
  public:
   Sweeper(const internal::Subject& subject, const SweepOptions& options, proto::Sweep& sweep)
@@ -271,6 +261,8 @@ class Sweeper {
     DETSIM_ASSIGN_OR_RETURN(Replay replay, TakeReplay(finding, shrinks));
     if (shrinks) {
       const ReduceOptions reduce = {.limits = options_.limits,
+                                    .jobs = options_.jobs,
+                                    .isolate = settings_.isolate(),
                                     .path = finding.replay_file(),
                                     .original_path = OriginalPathOf(finding.replay_file()),
                                     .on_progress = options_.on_shrinking};

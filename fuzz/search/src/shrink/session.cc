@@ -1,6 +1,7 @@
 #include "shrink/session.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "shrink/simplicity.h"
 
@@ -44,6 +45,33 @@ bool ShrinkSession::AdoptIfSimpler(Shrunk found) {
 bool ShrinkSession::Try(const Plan& candidate) {
   std::optional<Shrunk> found = Run(candidate, 0);
   return found && AdoptIfSimpler(*std::move(found));
+}
+
+std::optional<std::size_t> ShrinkSession::TryInOrder(std::size_t count,
+                                                     absl::FunctionRef<Plan(std::size_t)> candidate,
+                                                     int schedules) {
+  const std::size_t ahead = options_.lookahead / static_cast<std::size_t>(schedules + 1);
+  std::deque<Plan> coming;
+  for (std::size_t i = 0; i < count && !over_; ++i, coming.pop_front()) {
+    while (coming.size() <= ahead && i + coming.size() < count) {
+      coming.push_back(candidate(i + coming.size()));
+      RunAhead(coming.back(), schedules);
+    }
+    if (Try(coming.front()) || TryNearby(coming.front(), schedules)) return i;
+  }
+  return std::nullopt;
+}
+
+bool ShrinkSession::TryInOrder(const std::vector<Plan>& candidates) {
+  return TryInOrder(candidates.size(), [&](std::size_t i) { return candidates[i]; }).has_value();
+}
+
+void ShrinkSession::RunAhead(const Plan& candidate, int schedules) const {
+  if (options_.lookahead == 0 || !ValidateWorkload(subject_, candidate.workload).ok()) return;
+  const std::uint64_t fingerprint = FingerprintOf(candidate);
+  for (int nearby = 0; nearby <= schedules; ++nearby) {
+    if (!tried_.contains(Mix(fingerprint, nearby))) options_.run_ahead(candidate, nearby);
+  }
 }
 
 bool ShrinkSession::TryNearby(const Plan& candidate, int schedules) {

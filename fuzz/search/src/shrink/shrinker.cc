@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <memory>
 
 #include "shrink/lives.h"
 #include "shrink/message_edits.h"
@@ -32,19 +33,22 @@ Plan Edited(const ShrinkSession& session, Edit edit) {
 // works from the back, where a removal cannot disturb what came before.
 template <class Item>
 void RemoveChunks(ShrinkSession& session, std::vector<Item>& (*list_of)(Plan&), int schedules = 0) {
-  Plan candidate = session.best();
-  for (std::size_t chunk = schedules > 0 ? 1 : std::bit_ceil(list_of(candidate).size()); chunk > 0;
-       chunk /= 2) {
-    for (std::size_t end = SIZE_MAX; !session.over();) {
-      candidate = session.best();
-      std::vector<Item>& list = list_of(candidate);
-      end = std::min(end, list.size());
-      if (end == 0) break;
-      const std::size_t begin = end - std::min(end, chunk);
-      list.erase(list.begin() + static_cast<std::ptrdiff_t>(begin),
-                 list.begin() + static_cast<std::ptrdiff_t>(end));
-      if (!session.Try(candidate)) session.TryNearby(candidate, schedules);
-      end = begin;
+  const auto length = [&] {
+    Plan best = session.best();
+    return list_of(best).size();
+  };
+  for (std::size_t chunk = schedules > 0 ? 1 : std::bit_ceil(length()); chunk > 0; chunk /= 2) {
+    for (std::size_t end = length(); end > 0;) {
+      const auto back_by = [&](std::size_t chunks) { return end - std::min(end, chunks * chunk); };
+      const auto without = [&](std::size_t i) {
+        return Edited(session, [&](Plan& plan) {
+          std::vector<Item>& list = list_of(plan);
+          list.erase(list.begin() + static_cast<std::ptrdiff_t>(back_by(i + 1)),
+                     list.begin() + static_cast<std::ptrdiff_t>(back_by(i)));
+        });
+      };
+      const auto adopted = session.TryInOrder((end + chunk - 1) / chunk, without, schedules);
+      end = adopted ? std::min(back_by(*adopted + 1), length()) : 0;
     }
   }
 }
@@ -62,14 +66,15 @@ void RemoveKinds(ShrinkSession& session) {
 // Some deviations cancel out, such as a stall and the reordering that makes up for it.
 void RemovePairs(ShrinkSession& session) {
   if (session.best().deviations.size() > kShortList) return;
+  std::vector<Plan> candidates;
   for (std::ptrdiff_t j = 2; j < std::ssize(session.best().deviations); ++j) {
-    for (std::ptrdiff_t i = 0; i < j && j < std::ssize(session.best().deviations); ++i) {
-      session.Try(Edited(session, [&](Plan& plan) {
-        plan.deviations.erase(plan.deviations.begin() + j);
-        plan.deviations.erase(plan.deviations.begin() + i);
-      }));
+    for (std::ptrdiff_t i = 0; i < j; ++i) {
+      std::vector<Deviation>& list = candidates.emplace_back(session.best()).deviations;
+      list.erase(list.begin() + j);
+      list.erase(list.begin() + i);
     }
   }
+  session.TryInOrder(candidates);
 }
 
 // One longer fault often does the work of several short ones in a row.
@@ -77,6 +82,7 @@ void MergeLengths(ShrinkSession& session) {
   const auto lasts = [](const Deviation& each) { return TraitsOf(each).unit == Unit::kDuration; };
   if (session.best().deviations.size() > kShortList) return;
   for (std::ptrdiff_t gone = std::ssize(session.best().deviations); gone-- > 0;) {
+    std::vector<Plan> candidates;
     for (std::ptrdiff_t kept = 0; std::max(gone, kept) < std::ssize(session.best().deviations);
          ++kept) {
       Plan candidate = session.best();
@@ -85,8 +91,9 @@ void MergeLengths(ShrinkSession& session) {
       longer.set_amount(
           std::min(longer.amount() + candidate.deviations[gone].amount(), kLongestFault.count()));
       candidate.deviations.erase(candidate.deviations.begin() + gone);
-      if (session.Try(candidate)) break;
+      candidates.push_back(std::move(candidate));
     }
+    session.TryInOrder(candidates);
   }
 }
 
@@ -102,15 +109,17 @@ template <class Select>
 void SimplifyMessage(ShrinkSession& session, Grain grain, Select message_in) {
   Plan candidate = session.best();
   if (message_in(candidate) == nullptr) return;
-  auto edits = SimplerMessages(*message_in(candidate), grain);
-  for (std::size_t i = 0; i < edits.size() && !session.over();) {
+  for (std::size_t first = 0;;) {
     candidate = session.best();
-    message_in(candidate) = std::move(edits[i]);
-    if (session.Try(candidate)) {
-      edits = SimplerMessages(*message_in(candidate), grain);
-    } else {
-      ++i;
-    }
+    std::vector<std::shared_ptr<const google::protobuf::Message>> edits;
+    for (auto& edit : SimplerMessages(*message_in(candidate), grain))
+      edits.push_back(std::move(edit));
+    const auto adopted =
+        session.TryInOrder(edits.size() - std::min(first, edits.size()), [&](std::size_t i) {
+          return Edited(session, [&](Plan& plan) { message_in(plan) = edits[first + i]; });
+        });
+    if (!adopted) return;
+    first += *adopted;
   }
 }
 
@@ -164,9 +173,10 @@ std::vector<Deviation> MilderForms(const Deviation& deviation) {
 
 void SoftenDeviations(ShrinkSession& session) {
   for (std::size_t i = 0; i < session.best().deviations.size(); ++i) {
-    for (const Deviation& form : MilderForms(session.best().deviations[i])) {
-      if (session.Try(Edited(session, [&](Plan& plan) { plan.deviations[i] = form; }))) break;
-    }
+    const std::vector<Deviation> forms = MilderForms(session.best().deviations[i]);
+    session.TryInOrder(forms.size(), [&](std::size_t form) {
+      return Edited(session, [&](Plan& plan) { plan.deviations[i] = forms[form]; });
+    });
   }
 }
 
@@ -224,14 +234,16 @@ void RemoveAndRenumber(ShrinkSession& session, std::vector<Item>& (*list_of)(Pla
     if (gone >= std::ssize(list_of(shorter))) continue;
     list_of(shorter).erase(list_of(shorter).begin() + gone);
     const std::size_t count = shorter.deviations.size();
+    std::vector<Plan> candidates;
     for (std::size_t moved = count + 1; moved-- > 0;) {
       Plan candidate = shorter;
       bool any = false;
       for (std::size_t i = 0; i < count; ++i) {
         if (moved == count || moved == i) any = MoveToEarlierVisit(candidate.deviations[i]) || any;
       }
-      if (any && session.Try(candidate)) break;
+      if (any) candidates.push_back(std::move(candidate));
     }
+    session.TryInOrder(candidates);
   }
 }
 

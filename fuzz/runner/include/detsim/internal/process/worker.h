@@ -48,10 +48,11 @@ struct BatchResult {
   absl::Status error;           // Why the next seed could not be run.
 };
 
+// A worker retires once abandoned tasks have left this much behind.
+std::uint64_t RetireAtMib(const Limits& limits);
+
 class Worker {
  public:
-  // A worker retires once abandoned tasks have left this much behind.
-  static constexpr std::uint64_t kRetireAtMib = 256;
   static constexpr std::size_t kMaxSometimesChecks = 65'536;
 
   enum class Role {

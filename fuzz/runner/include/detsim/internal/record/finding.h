@@ -21,6 +21,9 @@ void DescribeFailure(const RunResult& run, proto::Finding& finding);
 void DescribeRun(const internal::Subject& subject, const Recording& recording,
                  proto::Finding& finding);
 
+// The run that the finding describes.
+proto::RunOutcome OutcomeOfFinding(const proto::Finding& finding);
+
 Replay ReplayOf(const internal::Subject& subject, Recording recording, std::string path = "");
 
 // Describes the run, and adds its file under the name `path` or one like it. If it cannot have a

@@ -13,6 +13,7 @@
 #include "detsim/internal/decide/strategy.h"
 #include "detsim/internal/formats/replay_file.h"
 #include "detsim/internal/process/limits.h"
+#include "detsim/internal/process/parent_channel.h"
 #include "detsim/internal/process/run_result.h"
 
 namespace detsim::runner {
@@ -61,6 +62,9 @@ struct Recording : RunResult {
 // A run that kills its process is recorded as a failure. The errors are an interrupt (CANCELLED),
 // a mistake in the scenario, and a process that cannot be started.
 absl::StatusOr<Recording> Record(const RunSpec& spec, const RecordOptions& options);
+
+// The child's part of that.
+void RecordInChild(const RunSpec& spec, const RecordOptions& options, ParentChannel& channel);
 
 }  // namespace detsim::runner
 

@@ -1,4 +1,4 @@
-// Shrinks the failure of a replay, with each attempt in a process of its own.
+// Shrinks the failure of a replay. The result does not depend on the number of jobs.
 
 #ifndef DETSIM_INTERNAL_RECORD_REDUCE_H_
 #define DETSIM_INTERNAL_RECORD_REDUCE_H_
@@ -24,6 +24,8 @@ struct ShrinkProgress {
 
 struct ReduceOptions {
   Limits limits;
+  int jobs = 1;
+  bool isolate = false;       // A process for each attempt, even if the code seems not to need it.
   std::string path;           // Where a simpler failure is written.
   std::string original_path;  // Where the replay's own file is copied before that.
   std::function<void(const ShrinkProgress&)> on_progress;  // Optional.

@@ -7,6 +7,7 @@
 #ifndef DETSIM_INTERNAL_SHRINK_SHRINKER_H_
 #define DETSIM_INTERNAL_SHRINK_SHRINKER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -27,6 +28,11 @@ struct ShrinkOptions {
   // Runs ExecutePlan(subject, plan, watch, nearby), isolated as the caller sees fit. Most attempts
   // pass, so it pays to record only once one has failed.
   std::function<Attempt(const Plan& plan, std::uint64_t nearby)> run;
+
+  // Unless `lookahead` is 0, hears of up to about that many calls of `run` before they are made.
+  // They are made in that order, or not at all once there is a new best plan.
+  std::function<void(const Plan& plan, std::uint64_t nearby)> run_ahead;
+  std::size_t lookahead = 0;
 
   // Optional. Called with each new best plan, which replays to `failure` with `nearby` = 0.
   std::function<void(const Plan& best, const Failure& failure, std::uint64_t runs)> on_progress;
