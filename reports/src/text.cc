@@ -147,6 +147,18 @@ std::string SimulatedTime(const proto::Tally& tally) {
                 Duration(tally.simulated_nanos()));
 }
 
+// How many runs were excused from an invariant, by the name of the sometimes-check that says why.
+std::string ExemptionLines(const proto::Tally& tally) {
+  constexpr std::string_view kPrefix = "exempt: ";
+  std::string text;
+  for (const auto& [name, runs] : Sorted(tally.sometimes())) {
+    if (runs == 0 || !name.starts_with(kPrefix)) continue;
+    text += Concat(text.empty() ? "  Exempt:     " : "              ", Counted(runs, "run"), ": ",
+                   OneLine(name.substr(kPrefix.size())), "\n");
+  }
+  return text;
+}
+
 std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
   const proto::Tally& tally = sweep.tally();
   std::string text =
@@ -173,7 +185,7 @@ std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
     }
     text += "\n";
   }
-  return Concat(text, "  Trace hash: ", HashText(tally.trace_hash()), "; ",
+  return Concat(text, ExemptionLines(tally), "  Trace hash: ", HashText(tally.trace_hash()), "; ",
                 Counted(sweep.rechecked(), "run"), " repeated exactly in a fresh process\n");
 }
 
