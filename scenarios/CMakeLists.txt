@@ -21,7 +21,7 @@ add_subdirectory(real)
 
 if(DETSIM_BUILD_TESTS)
   set(cases LostStart EndWithoutStart CrossAccountRecovery VanishedDirectory UntimelyBackups
-            OldShardsDoNotHideAFailure CorpusFailsOnItsVariants)
+            ExemptionsAreCounted OldShardsDoNotHideAFailure CorpusFailsOnItsVariants)
   # Thousands of runs each, which is too many for an instrumented build.
   if(NOT DETSIM_SANITIZE)
     list(APPEND cases EveryVariantBehavesAsListed CorpusPassesOnFixed JobsDoNotChangeTheTraceHash)

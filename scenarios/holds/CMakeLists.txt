@@ -1,10 +1,10 @@
 detsim_library(holds_scenario
-  SOURCES src/checks.cc src/cluster.cc src/ledger.cc src/liveness.cc src/operator.cc src/scenario.cc
-          src/variants.cc src/workload.cc
+  SOURCES src/checks.cc src/cluster.cc src/ledger.cc src/liveness.cc src/operator.cc src/replies.cc
+          src/scenario.cc src/variants.cc src/workload.cc
   PROTOS detsim/holds/workload.proto
   PUBLIC detsim::holds detsim::scenario_common)
 
 detsim_test(holds_scenario_test
-  SOURCES tests/purge_story_test.cc tests/race_story_test.cc tests/release_story_test.cc
+  SOURCES tests/checks_test.cc tests/purge_story_test.cc tests/race_story_test.cc tests/release_story_test.cc
           tests/workload_test.cc
   LINK detsim::holds_scenario)

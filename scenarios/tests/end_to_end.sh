@@ -45,13 +45,21 @@ case $2 in
     finds repair-timestamps relaxed-preconditions rows-readable 'no start' "$lost_start"
     ;;
   CrossAccountRecovery)
-    finds backfill-recovery no-account-check tenant-isolation \
-      'keyspace account[12] .* index by_.* belongs to account [12]'
+    for variant in upstream-before-fix no-account-check; do
+      finds backfill-recovery $variant tenant-isolation \
+        'keyspace account[12] .* index by_.* belongs to account [12]'
+    done
     ;;
   VanishedDirectory)
     finds hold-release no-vanished-release marker-last 'a hold on sst/.*vanished because'
     ;;
   UntimelyBackups) expect 1 replay "$corpus/../holds/untimely.replay" --out "$out" ;;
+  ExemptionsAreCounted)
+    expect 0 run hold-release --seeds 1..20 --out "$out" --json
+    runs=$(printed '.sweeps[0].sometimes["exempt: a task has had no timely backup"]')
+    expect 0 run hold-release --seeds 1..20 --out "$out"
+    grep -qE " $runs runs?: a task has had no timely backup" "$out/printed" || fail "$(<"$out/printed")"
+    ;;
   OldShardsDoNotHideAFailure)
     sweep=(run repair-timestamps --variant start-on-notification --no-shrink --out "$out")
     for shard in 0/2 1/2; do expect 0 run repair-timestamps --seeds 1..2 --shard $shard --out "$out"; done

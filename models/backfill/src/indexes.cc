@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
+#include <string>
+#include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "catalog.h"
@@ -12,58 +13,72 @@ namespace detsim::backfill {
 namespace {
 
 using cassandra::Cells;
-using cassandra::Consistency;
-using cassandra::Row;
 
-// The revision of a table that `account` owns.
-absl::StatusOr<std::int64_t> ReadRevision(const Context& context, const Label& label,
-                                          std::string_view account, std::string_view table) {
-  DETSIM_ASSIGN_OR_RETURN(const std::optional<Row> row,
-                          context.db.Get(label, {kTableCatalog, table}, Consistency::kOne));
-  if (!row || !row->cells.Is("account", account)) {
-    return absl::NotFoundError(Concat("account ", account, " has no table ", table));
-  }
-  return row->cells.Int("revision").value_or(0);
+absl::Status NameIsTaken(const Index& index) {
+  return absl::AlreadyExistsError(Concat(index.table, " already has an index ", index.name));
 }
 
-// Inserts or removes the row of the index with this id.
-absl::Status ChangeIndexRow(const Context& context, const Label& label, cassandra::Write write,
-                            const std::string& id) {
-  // A plain write that lands late is merged, cell by cell, with whichever index has the name then.
-  if (context.behaviour.guard_index_rows) {
-    if (write.mutation().kind() == cassandra::Mutation::INSERT) {
-      write.IfNotExists();
-    } else {
-      write.If(Cells().Set("id", id.empty() ? std::nullopt : std::optional(id)));
-    }
-  }
-  return context.db.Execute(label, write);
-}
-
-// Steps 2 to 4 of adding an index.
-absl::Status PublishIndex(const Context& context, const AddIndex& request, std::int64_t revision) {
-  // 2. Conditionally update the table's row.
-  DETSIM_RETURN_IF_ERROR(context.db.Execute(
-      "add updates table",
-      cassandra::Update({kTableCatalog, request.table()}, Cells().Set("revision", revision + 1))
-          .If(Cells().Set("revision", revision))));
-
-  // 3. Insert the index, without a heartbeat.
-  const cassandra::Key key{kIndexCatalog, request.table(), request.name()};
+// Gives the name, which was `vacant` when it was read, to a CREATING index without a heartbeat.
+absl::Status InsertIndex(const Context& context, const AddIndex& request, const Index& vacant) {
   Cells cells;
   cells.Set("id", request.id())
       .Set("definition", DefinitionFor(request.attribute()))
       .Set("status", "CREATING");
+  cassandra::Write insert = cassandra::Insert(CatalogKey(vacant), cells);
+  // A plain write that lands late is merged, cell by cell, with whichever index has the name then.
+  if (context.behaviour.guard_index_rows) {
+    insert.If(Cells().SetNull("id").Set("deleted_id", vacant.deleted_id));
+  }
+  DETSIM_ASSIGN_OR_RETURN(const cassandra::Outcome outcome,
+                          context.db.CompareAndSet("add inserts index", insert));
+  if (outcome.applied) return absl::OkStatus();
+  if (!context.behaviour.recognise_retries) return NameIsTaken(vacant);
+
+  const Cells current = outcome.current.value_or(Cells());
+  context.env.Sometimes("an insert is refused by its own first try",
+                        current.Is("id", request.id()));
+  if (current.Is("id", request.id())) return absl::OkStatus();
+  if (current.Text("deleted_id") == vacant.deleted_id) return NameIsTaken(vacant);
+  return absl::AbortedError(
+      Concat("an index ", vacant.name, ", perhaps this one, has come and gone"));
+}
+
+// Frees the index's name, unless the row has another id by now.
+absl::Status RemoveIndex(const Context& context, const Label& label, const cassandra::Key& key,
+                         std::string_view id) {
+  cassandra::Write removal = cassandra::Delete(key);
+  if (context.behaviour.keep_deleted_ids) {
+    Cells cells;
+    for (const char* name : {"id", "definition", "status", "heartbeat", "epoch", "data_table"}) {
+      cells.SetNull(name);
+    }
+    removal = cassandra::Update(key, cells.Set("deleted_id", id));
+  }
+  if (context.behaviour.guard_index_rows) removal.If(Cells().Set("id", id));
+  const absl::Status status = context.db.Execute(label, removal);
+  // After a refusal the index is gone too, by an earlier try or by a rival.
+  const bool gone = context.behaviour.recognise_retries && absl::IsFailedPrecondition(status);
+  return gone ? absl::OkStatus() : status;
+}
+
+// Steps 2 to 4 of adding an index.
+absl::Status PublishIndex(const Context& context, const AddIndex& request, std::int64_t revision,
+                          const Index& vacant) {
+  // 2. Conditionally update the table's row.
   DETSIM_RETURN_IF_ERROR(
-      ChangeIndexRow(context, "add inserts index", cassandra::Insert(key, cells), request.id()));
+      context.db.Execute("add updates table", ReviseTable(request.table(), revision)));
+
+  // 3. Insert the index.
+  DETSIM_RETURN_IF_ERROR(InsertIndex(context, request, vacant));
 
   // 4. Create its data table.
   absl::Status created = context.db.CreateTable(
       "add creates table", AccountTable(request.account(), DataTableName{request.id()}.ToString()));
-  if (!created.ok()) {
-    context.LogFailure("remove the index", ChangeIndexRow(context, "add removes index",
-                                                          cassandra::Delete(key), request.id()));
+  if (created.ok() || (context.behaviour.recognise_retries && absl::IsAlreadyExists(created))) {
+    return absl::OkStatus();
   }
+  context.LogFailure("remove the index",
+                     RemoveIndex(context, "add removes index", CatalogKey(vacant), request.id()));
   return created;
 }
 
@@ -82,16 +97,13 @@ absl::Status HandleAddIndex(const Context& context, const AddIndex& request) {
                           ReadRevision(context, "add reads table", account, table));
 
   // 1. Refuse a duplicate name, and write the hold.
-  DETSIM_ASSIGN_OR_RETURN(
-      const std::optional<Row> namesake,
-      context.db.Get("add checks name", {kIndexCatalog, table, request.name()}, Consistency::kOne));
-  if (namesake) {
-    return absl::AlreadyExistsError(Concat(table, " already has an index ", request.name()));
-  }
+  DETSIM_ASSIGN_OR_RETURN(const Index namesake,
+                          ReadName(context, "add checks name", table, request.name()));
+  if (!namesake.id.empty()) return NameIsTaken(namesake);
   absl::Status status =
       context.db.Execute("add writes hold", PlaceHold(account, table, request.id()));
 
-  if (status.ok()) status = PublishIndex(context, request, revision);
+  if (status.ok()) status = PublishIndex(context, request, revision, namesake);
   if (!status.ok()) {
     context.LogFailure(
         "release the hold",
@@ -103,13 +115,9 @@ absl::Status HandleAddIndex(const Context& context, const AddIndex& request) {
 absl::Status HandleDeleteIndex(const Context& context, const DeleteIndex& request) {
   DETSIM_RETURN_IF_ERROR(
       ReadRevision(context, "delete reads table", request.account(), request.table()).status());
-  const cassandra::Key key{kIndexCatalog, request.table(), request.name()};
-  DETSIM_ASSIGN_OR_RETURN(const std::optional<Row> row,
-                          context.db.Get("delete reads index", key, Consistency::kOne));
-  if (!row) return absl::NotFoundError(Concat(request.table(), " has no index ", request.name()));
-  const Index index = Index::FromRow(*row);
-  DETSIM_RETURN_IF_ERROR(
-      ChangeIndexRow(context, "delete removes index", cassandra::Delete(key), index.id));
+  DETSIM_ASSIGN_OR_RETURN(
+      const Index index, FindIndex(context, "delete reads index", request.table(), request.name()));
+  DETSIM_RETURN_IF_ERROR(RemoveIndex(context, "delete removes index", CatalogKey(index), index.id));
   return context.db.DropTable("delete drops table",
                               AccountTable(request.account(), index.data_table));
 }

@@ -40,30 +40,57 @@ absl::Status Refresh(const Context& context, const Label& label, ItemChange& cha
   return absl::OkStatus();
 }
 
-// A write to the row of `change.item`, if that is still at `version`.
-cassandra::Write IfAtVersion(cassandra::Mutation::Kind kind, const ItemChange& change,
-                             const cassandra::Cells& cells, cassandra::Timestamp version) {
-  cassandra::Write write(
-      kind, {AccountTable(change.account, change.table), change.item.partition, change.item.sort},
-      cells);
-  write.If(cassandra::Cells().Set("version", version == 0 ? std::nullopt : std::optional(version)));
-  return write;
+// The condition that an item is still at `version`.
+cassandra::Cells AtVersion(cassandra::Timestamp version) {
+  cassandra::Cells cells;
+  cells.Set("version", version == 0 ? std::nullopt : std::optional(version));
+  return cells;
 }
 
-// Replaces `old_item`, and fills in the change's old attributes and stamp. False on a conflict.
-absl::StatusOr<bool> Commit(const Context& context, const Item& old_item, ItemChange& change) {
+cassandra::Write ItemWrite(cassandra::Mutation::Kind kind, const ItemChange& change,
+                           const cassandra::Cells& cells) {
+  return {kind,
+          {AccountTable(change.account, change.table), change.item.partition, change.item.sort},
+          cells};
+}
+
+enum class Committed {
+  kYes,
+  kNo,
+  // A write has replaced the item since it was read: a rival, or an earlier try of this one.
+  kOvertaken,
+};
+
+// Replaces `old_item`, and fills in the change's old attributes and stamp.
+absl::StatusOr<Committed> Commit(const Context& context, const Item& old_item, ItemChange& change) {
   Item& item = change.item;
   change.old_attributes = old_item.attributes;
   item.version = std::max(old_item.version + 1, item.attributes ? context.WallNow() : 0);
   const bool keeps_row = item.attributes || context.behaviour.keep_deleted_versions;
   cassandra::Cells cells;
-  if (keeps_row) cells.Set("item", item.attributes).Set("version", item.version);
+  if (keeps_row) {
+    cells.Set("item", item.attributes).Set("version", item.version).Set("written", item.version);
+  }
   const auto kind = keeps_row ? cassandra::Mutation::UPDATE : cassandra::Mutation::DELETE;
+  // A refusal shows only the cells of the condition, so that names `written` too.
+  const cassandra::Cells unchanged = AtVersion(old_item.version).Set("written", old_item.written);
   DETSIM_ASSIGN_OR_RETURN(
       const cassandra::Outcome outcome,
-      context.db.CompareAndSet("write commits item",
-                               IfAtVersion(kind, change, cells, old_item.version)));
-  return outcome.applied;
+      context.db.CompareAndSet("write commits item", ItemWrite(kind, change, cells).If(unchanged)));
+  if (outcome.applied) return Committed::kYes;
+  const bool overtaken = outcome.current && outcome.current->Int("written") != old_item.written;
+  return overtaken ? Committed::kOvertaken : Committed::kNo;
+}
+
+// A table can seem missing only because the coordinator has not heard of it.
+absl::Status ConfirmUnused(const Context& context, const ItemChange& change,
+                           std::string_view data_table) {
+  DETSIM_ASSIGN_OR_RETURN(const std::vector<Index> indexes,
+                          ListIndexes(context, "propagation confirms that a table is unused",
+                                      change.table, cassandra::Consistency::kQuorum));
+  if (std::ranges::count(indexes, data_table, &Index::data_table) == 0) return absl::OkStatus();
+  context.env.Sometimes("a data table in use seems to be missing");
+  return absl::UnavailableError(Concat("the coordinator does not know ", data_table, " yet"));
 }
 
 absl::Status ApplyToAll(const Context& context, const Label& label, const ItemChange& change,
@@ -118,16 +145,20 @@ absl::Status HandleWriteItem(const Context& context, Queue& queue, const WriteIt
       DETSIM_ASSIGN_OR_RETURN(intent, queue.AddIntent(change.account, change.table, old_item));
     }
     context.env.Point("before commit");
-    DETSIM_ASSIGN_OR_RETURN(const bool committed, Commit(context, old_item, change));
+    DETSIM_ASSIGN_OR_RETURN(const Committed committed, Commit(context, old_item, change));
 
     // 3. Enqueue one entry for each index.
-    if (committed) {
+    if (committed == Committed::kYes) {
       context.env.Point("before enqueue");
       return Propagate(context, queue, change, std::move(indexes), intent);
     }
-    if (intent) {
+    if (intent && !context.behaviour.keep_refused_intents) {
       DETSIM_RETURN_IF_ERROR(queue.Remove("write removes intent", change.account, *intent));
     }
+    // Whether it was applied or came just before a rival, the write is done.
+    context.env.Sometimes("a write is overtaken", committed == Committed::kOvertaken);
+    if (committed == Committed::kOvertaken && context.behaviour.commit_once)
+      return absl::OkStatus();
   }
   return absl::AbortedError(Concat("too many writes contend for item ", change.item.Key()));
 }
@@ -146,14 +177,17 @@ absl::Status ApplyChange(const Context& context, const Label& label, const ItemC
   if (!new_key.empty()) batch.push_back(IndexRow(table, new_key, change.item));
   for (cassandra::Write& write : batch) write.At(change.item.version);
   const absl::Status status = context.db.ExecuteBatch(label, batch);
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+  if (!absl::IsNotFound(status)) return status;
+  return context.behaviour.confirm_missing_tables ? ConfirmUnused(context, change, data_table)
+                                                  : absl::OkStatus();
 }
 
 absl::Status ResolveIntent(const Context& context, const ItemChange& intent) {
   // The commit may still be on its way. Moving the version on makes its condition false for good.
   const cassandra::Timestamp version = intent.item.version;
-  const cassandra::Write fence = IfAtVersion(
-      cassandra::Mutation::UPDATE, intent, cassandra::Cells().Set("version", version + 1), version);
+  const cassandra::Write fence =
+      ItemWrite(cassandra::Mutation::UPDATE, intent, cassandra::Cells().Set("version", version + 1))
+          .If(AtVersion(version));
   DETSIM_ASSIGN_OR_RETURN(const cassandra::Outcome fenced,
                           context.db.CompareAndSet("propagation fences write", fence));
   context.env.Sometimes("an intent fences a write", fenced.applied);

@@ -14,8 +14,8 @@ namespace detsim::backfill {
 
 absl::Status HandleWriteItem(const Context& context, Queue& queue, const WriteItem& request);
 
-// Deletes the item's old row in one index and writes its new one. Succeeds if the data table is
-// missing.
+// Deletes the item's old row in one index and writes its new one. Succeeds if the data table has
+// gone with its index.
 absl::Status ApplyChange(const Context& context, const Label& label, const ItemChange& change,
                          std::string_view data_table, std::string_view definition);
 

@@ -26,6 +26,12 @@ cassandra::Cells EntryCells(std::string_view table, const Item& item,
   return cells;
 }
 
+cassandra::Timestamp DueTimeOf(const QueueSlot& slot) {
+  cassandra::Timestamp due = 0;
+  std::from_chars(slot.position.data(), slot.position.data() + slot.position.size(), due);
+  return due;
+}
+
 QueueEntry EntryFromRow(std::string_view account, std::uint32_t partition, cassandra::Row row) {
   const auto text = [&](std::string_view name) { return row.cells.Text(name).value_or(""); };
   QueueEntry entry{.slot = {partition, std::move(row.clustering)},
@@ -36,14 +42,17 @@ QueueEntry EntryFromRow(std::string_view account, std::uint32_t partition, cassa
                                        row.cells.Int("stamp").value_or(0)}},
                    .data_table = text("data_table"),
                    .definition = text("definition")};
-  const std::string& position = entry.slot.position;
-  std::from_chars(position.data(), position.data() + position.size(), entry.due);
+  entry.due = DueTimeOf(entry.slot);
   return entry;
 }
 
+// An entry and its tombstone have one timestamp, so the tombstone wins whatever the clocks say.
 cassandra::Write EntryWrite(cassandra::Mutation::Kind kind, std::string_view account,
                             const QueueSlot& slot, const cassandra::Cells& cells = {}) {
-  return {kind, {AccountTable(account, kQueue), Concat(slot.partition), slot.position}, cells};
+  cassandra::Write write(
+      kind, {AccountTable(account, kQueue), Concat(slot.partition), slot.position}, cells);
+  write.At(DueTimeOf(slot));
+  return write;
 }
 
 }  // namespace

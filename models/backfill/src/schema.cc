@@ -48,7 +48,7 @@ std::string DataTableName::ToString() const {
 
 Item Item::FromRow(const cassandra::Row& row) {
   return {row.partition, row.clustering, row.cells.Text("item"),
-          row.cells.Int("version").value_or(0)};
+          row.cells.Int("version").value_or(0), row.cells.Int("written")};
 }
 
 std::string Item::Key() const { return Concat(partition, ":", sort); }
@@ -74,7 +74,8 @@ Index Index::FromRow(const cassandra::Row& row) {
               .active = row.cells.Is("status", "ACTIVE"),
               .heartbeat = row.cells.Int("heartbeat"),
               .epoch = row.cells.Int("epoch"),
-              .data_table = row.cells.Text("data_table").value_or("")};
+              .data_table = row.cells.Text("data_table").value_or(""),
+              .deleted_id = row.cells.Text("deleted_id")};
   if (index.data_table.empty()) index.data_table = DataTableName{index.id}.ToString();
   return index;
 }

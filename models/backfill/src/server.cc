@@ -1,12 +1,16 @@
 #include "detsim/backfill/server.h"
 
+#include <functional>
+
 #include "context.h"
 #include "detsim/status_macros.h"
 #include "indexes.h"
 #include "items.h"
 #include "propagation.h"
 #include "queue.h"
+#include "reads.h"
 #include "recovery.h"
+#include "ttl.h"
 
 namespace detsim::backfill {
 
@@ -30,6 +34,10 @@ absl::Status Serve(Env& env, const Config& config, const Behaviour& behaviour) {
   server.Handle(kWriteItem, [&](const WriteItem& request, Done&) {
     return HandleWriteItem(context, queue, request);
   });
+  server.Handle(kGetItem, std::bind_front(HandleGetItem, std::cref(context)));
+  server.Handle(kReadIndex, std::bind_front(HandleReadIndex, std::cref(context)));
+  server.Handle(kEnableTtl,
+                [&](const EnableTtl& request, Done&) { return HandleEnableTtl(context, request); });
   server.Handle(kStartWorker, [&](const StartWorker& request, Done&) {
     recovery.Start(request.scope());
     return absl::OkStatus();

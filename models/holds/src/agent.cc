@@ -33,7 +33,8 @@ Label PurposeOf(const bucket::WriteRequest& write) {
         {"COPY sstable", "COPY descriptor", "COPY schema", "COPY manifest"},
         {"DELETE sstable", "DELETE descriptor", "DELETE schema", "DELETE manifest"},
         {"HOLD sstable", "HOLD descriptor", "HOLD schema", "HOLD manifest"},
-        {"CLEAR sstable", "CLEAR descriptor", "CLEAR schema", "CLEAR manifest"}}};
+        {"CLEAR sstable", "CLEAR descriptor", "CLEAR schema", "CLEAR manifest"},
+        {"TOUCH sstable", "TOUCH descriptor", "TOUCH schema", "TOUCH manifest"}}};
   const std::array<Label, 4>& labels = kLabels.at(write.kind());
   if (write.name().starts_with(kManifestPrefix)) return labels[3];
   if (write.name().starts_with(kSchemaPrefix)) return labels[2];
@@ -133,10 +134,26 @@ class Agent {
 
   absl::Status ChangeHold(const bucket::Client& client, const bucket::WriteRequest& write) {
     absl::Status status = Retry([&] { return client.Execute(PurposeOf(write), write); });
+    const bool changed_since = absl::IsFailedPrecondition(status);
+    // Any change to the object does what a touch is for.
+    if (write.kind() == bucket::WriteRequest::TOUCH &&
+        (changed_since || absl::IsNotFound(status))) {
+      return absl::OkStatus();
+    }
+    if (changed_since) return CheckHoldIsAsWanted(client, write);
     if (absl::IsNotFound(status) && !behaviour_.report_missing_object) {
       return absl::InternalError(Concat("500 cannot change the hold on ", write.name()));
     }
     return status;
+  }
+
+  // A retry is refused if an earlier try was applied.
+  absl::Status CheckHoldIsAsWanted(const bucket::Client& client,
+                                   const bucket::WriteRequest& write) {
+    bucket::Metadata object;
+    DETSIM_RETURN_IF_ERROR(Retry([&] { return client.Stat("STAT", write.name(), object); }));
+    if (object.held() == (write.kind() == bucket::WriteRequest::HOLD)) return absl::OkStatus();
+    return absl::AbortedError(Concat(write.name(), " has changed since it was listed"));
   }
 
   // ---- Jobs. A job goes on whatever becomes of the manager, and is lost if the agent crashes.
@@ -160,11 +177,17 @@ class Agent {
   absl::Status ChangeHolds(const HoldBatch& batch) {
     const bucket::Client client(env_, batch.bucket());
     return ParallelFor(
-        env_, batch.names_size(), kParallelHolds,
+        env_, batch.objects_size(), kParallelHolds,
         [](std::size_t i) { return Concat("object-", i); },
         [&](std::size_t i) {
-          auto write = bucket::SetHold(batch.names(static_cast<int>(i)), batch.hold());
-          write.set_expires(batch.expires());
+          const HoldBatch::Object& object = batch.objects(static_cast<int>(i));
+          bucket::WriteRequest write;
+          write.set_kind(batch.kind());
+          write.set_name(object.name());
+          if (object.generation() != 0) {
+            write.set_if_generation_match(object.generation());
+            write.set_if_metageneration_match(object.metageneration());
+          }
           return ChangeHold(client, write);
         });
   }

@@ -30,8 +30,8 @@ AgentClient::AgentClient(const Session& session, const std::string& bucket)
     : AgentClient(session, GatewayTo(session, bucket), bucket) {}
 
 std::int64_t AgentClient::Expiry() const {
-  if (!session_.behaviour.fence_attempts) return 0;
-  return bucket::ToWire(session_.env.WallNow() + kWriteLifetime);
+  if (!session_.behaviour.expire_writes) return 0;
+  return bucket::ToWire(session_.Now() + kWriteLifetime);
 }
 
 absl::Status AgentClient::List(const Label& label, std::string_view prefix,
@@ -50,6 +50,16 @@ absl::Status AgentClient::List(const Label& label, std::string_view prefix,
   }
 }
 
+absl::StatusOr<WallTime> AgentClient::ReadDate() const {
+  ListingRequest request;
+  request.set_bucket(bucket_);
+  request.mutable_list()->set_prefix("none/");
+  DETSIM_ASSIGN_OR_RETURN(
+      const bucket::Page page,
+      rpc_.Call(kList, request, OptionsFor("read the bucket's clock", "", /*writes=*/false)));
+  return WallTime(Duration(page.date()));
+}
+
 absl::Status AgentClient::DownloadManifest(const Label& label, const std::string& name,
                                            Manifest& manifest) const {
   DownloadRequest request;
@@ -63,7 +73,7 @@ absl::Status AgentClient::DownloadManifest(const Label& label, const std::string
 
 absl::Status AgentClient::Write(const Label& label, bucket::WriteRequest write) const {
   const CallOptions options = OptionsFor(label, write.name(), /*writes=*/true);
-  write.set_expires(Expiry());
+  if (write.kind() != bucket::WriteRequest::CLEAR) write.set_expires(Expiry());
   ObjectRequest request;
   request.set_bucket(bucket_);
   *request.mutable_write() = std::move(write);
@@ -85,25 +95,35 @@ absl::Status AgentClient::MoveFiles(const std::string& snapshot, bool descriptor
   return rpc_.Call(kMove, request, {.timeout = kAgentTimeout, .label = label}).status();
 }
 
-absl::Status AgentClient::RunHoldJob(const Label& label, bool hold,
-                                     const std::vector<std::string>& names) const {
+absl::Status AgentClient::RunHoldJob(const Label& label, bucket::WriteRequest::Kind kind,
+                                     std::span<const bucket::Metadata> objects) const {
   HoldBatch batch;
   batch.set_job(session_.env.Random("job id"));
   batch.set_bucket(bucket_);
-  batch.set_hold(hold);
-  batch.mutable_names()->Assign(names.begin(), names.end());
-  batch.set_expires(Expiry());
+  batch.set_kind(kind);
+  for (const bucket::Metadata& listed : objects) {
+    HoldBatch::Object& object = *batch.add_objects();
+    object.set_name(listed.name());
+    if (!session_.behaviour.fence_holds) continue;
+    object.set_generation(listed.generation());
+    object.set_metageneration(listed.metageneration());
+  }
+  ++session_.open_batches;
   DETSIM_RETURN_IF_ERROR(
-      rpc_.Call(kStartHolds, batch, OptionsFor(label, names.front(), /*writes=*/true)).status());
+      rpc_.Call(kStartHolds, batch, OptionsFor(label, objects.front().name(), /*writes=*/true))
+          .status());
   JobRequest job;
   job.set_job(batch.job());
-  return Call(kAwaitJob, job).status();
+  DETSIM_RETURN_IF_ERROR(Call(kAwaitJob, job).status());
+  --session_.open_batches;
+  return absl::OkStatus();
 }
 
 HoldBatcher AgentClient::Batcher(const Label& label) const {
   return {session_.env, session_.config.batch_size,
-          [this, label](bool hold, const std::vector<std::string>& names) {
-            return RunHoldJob(label, hold, names);
+          [this, label](bool hold, const HoldBatcher::Objects& objects) {
+            return RunHoldJob(
+                label, hold ? bucket::WriteRequest::HOLD : bucket::WriteRequest::CLEAR, objects);
           }};
 }
 

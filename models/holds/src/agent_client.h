@@ -2,9 +2,9 @@
 #define DETSIM_HOLDS_AGENT_CLIENT_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -36,6 +36,8 @@ class AgentClient {
   // Visits the objects under `prefix`, page by page. `visit` may move from them.
   absl::Status List(const Label& label, std::string_view prefix,
                     absl::FunctionRef<void(bucket::Metadata&)> visit) const;
+  // The bucket's clock.
+  absl::StatusOr<WallTime> ReadDate() const;
   // `manifest` keeps its memory if it is used again.
   absl::Status DownloadManifest(const Label& label, const std::string& name,
                                 Manifest& manifest) const;
@@ -44,6 +46,9 @@ class AgentClient {
   absl::Status WriteIfThere(const Label& label, bucket::WriteRequest write) const;
   absl::Status MoveFiles(const std::string& snapshot, bool descriptors_only) const;
 
+  // Has the agent hold, clear or touch the objects, and waits for it.
+  absl::Status RunHoldJob(const Label& label, bucket::WriteRequest::Kind kind,
+                          std::span<const bucket::Metadata> objects) const;
   // Sends its batches through this client, which must outlive it.
   HoldBatcher Batcher(const Label& label) const;
   // Lists `prefix`, and makes each object's hold what `wanted` says.
@@ -54,8 +59,6 @@ class AgentClient {
   AgentClient(const Session& session, const NodeConfig& node, const std::string& bucket);
 
   std::int64_t Expiry() const;
-  absl::Status RunHoldJob(const Label& label, bool hold,
-                          const std::vector<std::string>& names) const;
 
   const Session& session_;
   std::string bucket_;

@@ -9,6 +9,7 @@
 #include "detsim/bucket/client.h"
 #include "detsim/holds/layout.h"
 #include "detsim/status_macros.h"
+#include "fence.h"
 #include "purge.h"
 #include "release.h"
 
@@ -33,6 +34,19 @@ class Attempt {
         task_(task) {}
 
   absl::Status Run(BackupResult& result) {
+    DETSIM_RETURN_IF_ERROR(FenceHoldChanges(session_, store_, tasks_));
+    absl::Status status = RunStages(result);
+    // This spares the next attempt its fence. Should it fail, that only costs requests.
+    if (!status.ok() && run_.unsettled && session_.open_batches == 0) {
+      store_.Settle(task_.spec.name(), run_).IgnoreError();
+    }
+    return status;
+  }
+
+ private:
+  using NodeStep = absl::Status (Attempt::*)(const AgentClient& agent, std::size_t node);
+
+  absl::Status RunStages(BackupResult& result) {
     resumed_ = CanResume();
     DETSIM_RETURN_IF_ERROR(resumed_ ? Resume() : TakeNewTag());
     DETSIM_RETURN_IF_ERROR(OnEachNode(Stage::kSnapshot, &Attempt::TakeSnapshot));
@@ -51,13 +65,11 @@ class Attempt {
     return Record(Stage::kDone);
   }
 
- private:
-  using NodeStep = absl::Status (Attempt::*)(const AgentClient& agent, std::size_t node);
-
   // ---- Stages and resuming
 
   absl::Status Record(Stage stage) {
     run_.stage = stage;
+    run_.unsettled = behaviour_.fence_holds && stage != Stage::kDone;
     DETSIM_RETURN_IF_ERROR(store_.RecordRun(task_.spec.name(), run_));
     env_.Log(Severity::kInfo, kRunLog, snapshot_, " ", NameOf(stage));
     return absl::OkStatus();
@@ -88,7 +100,7 @@ class Attempt {
     };
     return run.stage != Stage::kSnapshot && run.stage != Stage::kSchema &&
            run.stage != Stage::kDone && std::ranges::all_of(run.nodes, participates) &&
-           run.tag >= TagAt(env_.WallNow() - kResumeWindow);
+           run.tag >= TagAt(session_.Now() - kResumeWindow);
   }
 
   void Adopt(RunRecord run) {
@@ -100,9 +112,12 @@ class Attempt {
 
   absl::Status TakeNewTag() {
     env_.Sometimes("an unfinished run is given up", task_.run && task_.run->stage != Stage::kDone);
-    // Tags count whole seconds, and attempts take turns, so this makes the tag unique.
-    DETSIM_RETURN_IF_ERROR(env_.Sleep(std::chrono::seconds(1), "next tag"));
-    RunRecord run{.tag = TagAt(env_.WallNow()), .skip_schema = task_.spec.filter().skip_schema()};
+    // Tags count whole seconds, and attempts take turns. The bucket's clock is heard a little late.
+    do {
+      DETSIM_RETURN_IF_ERROR(env_.Sleep(std::chrono::seconds(1), "next tag"));
+    } while (behaviour_.use_bucket_clock && task_.run && TagAt(session_.Now()) <= task_.run->tag);
+    RunRecord run{.tag = TagAt(session_.Now()), .skip_schema = task_.spec.filter().skip_schema()};
+    if (task_.run) run.revision = task_.run->revision;
     for (const NodeConfig* node : session_.nodes) run.nodes.push_back(node->name);
     Adopt(std::move(run));
     return absl::OkStatus();
@@ -113,6 +128,7 @@ class Attempt {
       return std::ranges::count(task_.run->nodes, node->name) == 0;
     });
     Adopt(*task_.run);
+    run_.unsettled = false;
     env_.Log(Severity::kInfo, kRunLog, snapshot_, " ", kResumes);
     env_.Sometimes("a run resumes at stage 3", first_stage_ == Stage::kManifest);
     env_.Sometimes("a run resumes at stage 5", first_stage_ == Stage::kDeduplicate);
@@ -123,6 +139,7 @@ class Attempt {
       DETSIM_RETURN_IF_ERROR(OnEachNode(&Attempt::IndexFiles));
     }
     if (first_stage_ > Stage::kDeduplicate && behaviour_.rehold_on_resume) {
+      DETSIM_RETURN_IF_ERROR(Record(first_stage_));  // As unsettled.
       return OnEachNode(&Attempt::DeduplicateAsStored);
     }
     return absl::OkStatus();
@@ -139,10 +156,13 @@ class Attempt {
     return agent.DownloadManifest("download own manifest", TemporaryOf(ManifestOf(node)), manifest);
   }
 
-  absl::Status CreateManifest(const AgentClient& agent, const Label& label,
-                              bucket::WriteRequest write) const {
-    write.set_held(behaviour_.manifests_start_held);
-    return agent.Write(label, std::move(write));
+  // Its hold leads a later run to whatever this one holds, should this one be given up.
+  absl::Status HoldTemporary(const AgentClient& agent, std::size_t node) const {
+    const std::string name = TemporaryOf(ManifestOf(node));
+    bool listed = false;
+    DETSIM_RETURN_IF_ERROR(agent.Reconcile("hold own manifest", name,
+                                           [&](const bucket::Metadata&) { return listed = true; }));
+    return listed ? absl::OkStatus() : absl::AbortedError(Concat(name, " has just been deleted"));
   }
 
   absl::Status TakeSnapshot(const AgentClient& agent, std::size_t /*node*/) {
@@ -170,9 +190,10 @@ class Attempt {
     }
     if (!stored) {
       std::string data = indexes_[node].manifest().SerializeAsString();
-      DETSIM_RETURN_IF_ERROR(CreateManifest(
-          agent, "put manifest", bucket::Put(TemporaryOf(ManifestOf(node)), std::move(data))));
+      DETSIM_RETURN_IF_ERROR(
+          agent.Write("put manifest", bucket::Put(TemporaryOf(ManifestOf(node)), std::move(data))));
     }
+    if (behaviour_.hold_manifests_first) DETSIM_RETURN_IF_ERROR(HoldTemporary(agent, node));
     return agent.MoveFiles(snapshot_, /*descriptors_only=*/true);
   }
 
@@ -232,11 +253,12 @@ class Attempt {
   // The temporary manifest cannot be deleted yet, and stays behind as a twin.
   absl::Status Promote(const AgentClient& agent, std::size_t node) {
     const std::string name = ManifestOf(node);
-    return CreateManifest(agent, "promote manifest", bucket::Copy(TemporaryOf(name), name));
+    return agent.Write("promote manifest", bucket::Copy(TemporaryOf(name), name));
   }
 
   ReleaseScope Scope() const {
-    ReleaseScope scope{snapshot_, {task_.spec.name()}, run_.skip_schema};
+    ReleaseScope scope{
+        snapshot_, {task_.spec.name()}, run_.skip_schema, behaviour_.hold_manifests_first};
     if (!behaviour_.release_deleted_tasks) return scope;
     for (const TaskRecord& other : tasks_) {
       if (other.deleted) scope.tasks.push_back(other.spec.name());

@@ -17,6 +17,7 @@ void AddToCatalog(Catalog& catalog, const std::string& bucket, bucket::Metadata 
     const bool shadowed = !catalog.empty() && catalog.back().bucket == bucket &&
                           catalog.back().place == parts->place &&
                           catalog.back().snapshot == parts->snapshot;
+    if (shadowed) catalog.back().twin_held = object.held();
     kind = shadowed ? ListedManifest::kTwin : ListedManifest::kLone;
   }
   catalog.push_back(

@@ -24,6 +24,7 @@ struct ListedManifest {
   std::string snapshot;
   Kind kind = kRegular;
   bucket::Metadata object;
+  bool twin_held = false;
 };
 
 using Catalog = std::vector<ListedManifest>;

@@ -11,19 +11,19 @@ HoldBatcher::HoldBatcher(Env& env, std::size_t batch_size, Send send)
 
 void HoldBatcher::Reconcile(const bucket::Metadata& listed, bool wanted) {
   if (listed.held() == wanted) return;
-  std::vector<std::string>& names = open_.at(wanted ? 1 : 0);
-  names.push_back(listed.name());
-  if (names.size() < batch_size_) return;
+  Objects& objects = open_.at(wanted ? 1 : 0);
+  objects.push_back(listed);
+  if (objects.size() < batch_size_) return;
   env_.Sometimes("a hold batch fills up");
   if (!full_) {
     full_.emplace(env_, kUnbounded, Label("hold batches"));
     sender_ = env_.Spawn("hold-sender", [this] {
       for (auto batch = full_->Receive(); batch.ok(); batch = full_->Receive()) {
-        Attempt(batch->hold, batch->names);
+        Attempt(batch->hold, batch->objects);
       }
     });
   }
-  full_->TrySend({wanted, std::exchange(names, {})});
+  full_->TrySend({wanted, std::exchange(objects, {})});
 }
 
 absl::Status HoldBatcher::Finish() {
@@ -38,10 +38,10 @@ absl::Status HoldBatcher::Finish() {
   return first_error_;
 }
 
-void HoldBatcher::Attempt(bool hold, const std::vector<std::string>& names) {
-  if (names.empty()) return;
+void HoldBatcher::Attempt(bool hold, const Objects& objects) {
+  if (objects.empty()) return;
   const absl::Status interrupted = env_.Interruption();
-  first_error_.Update(interrupted.ok() ? send_(hold, names) : interrupted);
+  first_error_.Update(interrupted.ok() ? send_(hold, objects) : interrupted);
 }
 
 }  // namespace detsim::holds

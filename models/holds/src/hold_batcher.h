@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,7 +18,8 @@ namespace detsim::holds {
 // from its listing. Destroying it abandons what has not been sent.
 class HoldBatcher {
  public:
-  using Send = std::function<absl::Status(bool hold, const std::vector<std::string>& names)>;
+  using Objects = std::vector<bucket::Metadata>;
+  using Send = std::function<absl::Status(bool hold, const Objects& objects)>;
 
   HoldBatcher(Env& env, std::size_t batch_size, Send send);
 
@@ -33,15 +33,15 @@ class HoldBatcher {
  private:
   struct Batch {
     bool hold;
-    std::vector<std::string> names;
+    Objects objects;
   };
 
-  void Attempt(bool hold, const std::vector<std::string>& names);
+  void Attempt(bool hold, const Objects& objects);
 
   Env& env_;
   const std::size_t batch_size_;
   const Send send_;
-  std::array<std::vector<std::string>, 2> open_;  // To clear, and to hold.
+  std::array<Objects, 2> open_;  // To clear, and to hold.
   absl::Status first_error_;
   // These two start with the first full batch.
   std::optional<Channel<Batch>> full_;

@@ -1,5 +1,6 @@
 #include "detsim/holds/manager.h"
 
+#include <chrono>
 #include <vector>
 
 #include "backup.h"
@@ -14,13 +15,16 @@
 namespace detsim::holds {
 namespace {
 
+// How far the manager's monotonic clock can get ahead of the bucket's during one turn.
+constexpr Duration kMaxDrift = std::chrono::seconds(10);
+
 class Manager {
  public:
   Manager(Env& env, const Config& config, const Behaviour& behaviour)
       : env_(env),
         config_(config),
         behaviour_(behaviour),
-        store_(env, config.cassandra),
+        store_(env, config.cassandra, behaviour_),
         turn_(env, "one backup at a time"),
         last_turn_ended_(env.Now()) {}
 
@@ -31,6 +35,8 @@ class Manager {
                   [this](const TaskName& name, Done&) { return store_.DeleteTask(name.task()); });
     server.Handle(kBackup, [this](const TaskName& name, BackupResult& result) {
       return RunTask(name, [&](Session& session, const Tasks& tasks, const TaskRecord& task) {
+        if (task.spec.disabled())
+          return absl::InvalidArgumentError(Concat(name.task(), " is disabled"));
         return AttemptBackup(session, store_, tasks, task, result);
       });
     });
@@ -41,7 +47,10 @@ class Manager {
     });
     server.Handle(kDelete, [this](const DeleteRequest& request, Done&) {
       const SnapshotSet snapshots(request.snapshots().begin(), request.snapshots().end());
-      return OnNodes({}, [&](Session& session) { return DeleteSnapshots(session, snapshots); });
+      const auto work = [&] {
+        return OnNodes({}, [&](Session& session) { return DeleteSnapshots(session, snapshots); });
+      };
+      return behaviour_.delete_takes_turn ? InTurn(work) : work();
     });
     server.Handle(kValidate, [this](const Done&, Validation& result) {
       return OnNodes({}, [&](Session& session) { return Validate(session, result); });
@@ -63,15 +72,20 @@ class Manager {
     return work(session);
   }
 
-  absl::Status RunTask(const TaskName& name, TaskWork work) {
+  absl::Status InTurn(absl::FunctionRef<absl::Status()> work) {
     const MutexLock lock(turn_);
-    if (behaviour_.fence_attempts) {
-      // Jobs and requests of the turn before, even of a crashed manager, may still be under way.
+    if (behaviour_.expire_writes) {
+      // Requests of the turn before, even of a crashed manager, may still be under way.
       DETSIM_RETURN_IF_ERROR(
-          env_.SleepUntil(last_turn_ended_ + kWriteLifetime, "earlier writes expire"));
+          env_.SleepUntil(last_turn_ended_ + kWriteLifetime + kMaxDrift, "earlier writes expire"));
     }
-    absl::Status status = ReadTaskAnd(name.task(), work);
+    absl::Status status = work();
     last_turn_ended_ = env_.Now();
+    return status;
+  }
+
+  absl::Status RunTask(const TaskName& name, TaskWork work) {
+    absl::Status status = InTurn([&] { return ReadTaskAnd(name.task(), work); });
     if (!status.ok()) env_.Log(Severity::kWarning, name.task(), " failed: ", status);
     return status;
   }

@@ -51,24 +51,25 @@ absl::Status DeleteFilesOfNode(const Session& session,
   return absl::OkStatus();
 }
 
-// Deletes a snapshot's schema, twins and manifests in one bucket, and only logs failures.
-void DeleteMetadata(const Session& session, std::string_view snapshot,
-                    const std::vector<const ListedManifest*>& manifests) {
+// Deletes a snapshot's schema, twins and manifests in one bucket, and returns the first failure.
+absl::Status DeleteMetadata(const Session& session, std::string_view snapshot,
+                            const std::vector<const ListedManifest*>& manifests) {
   const AgentClient agent(session, manifests.front()->bucket);
+  absl::Status first_failure;
   const auto remove = [&](const Label& label, const std::string& name) {
     const absl::Status status = agent.WriteIfThere(label, bucket::Delete(name));
     if (!status.ok()) session.env.Log(Severity::kWarning, "cannot delete ", name, ": ", status);
-    return status.ok();
+    first_failure.Update(status);
   };
+  remove("delete schema", SchemaName(snapshot));
   // Only a manifest brings the next purge back to this schema.
-  if (!remove("delete schema", SchemaName(snapshot)) && session.behaviour.schema_before_manifests) {
-    return;
-  }
+  if (session.behaviour.schema_before_manifests) DETSIM_RETURN_IF_ERROR(first_failure);
   for (const ListedManifest* manifest : manifests) {
     const std::string& name = manifest->object.name();
     if (manifest->kind == ListedManifest::kRegular) remove("delete twin", TemporaryOf(name));
     remove("delete manifest", name);
   }
+  return first_failure;
 }
 
 absl::Status Remove(const Session& session, const Catalog& catalog, const SnapshotSet& doomed) {
@@ -87,10 +88,11 @@ absl::Status Remove(const Session& session, const Catalog& catalog, const Snapsh
     DETSIM_RETURN_IF_ERROR(DeleteFilesOfNode(session, manifests, doomed));
   }
   session.env.Point("files deleted");
+  absl::Status status;
   for (const auto& [snapshot, manifests] : by_snapshot) {
-    DeleteMetadata(session, snapshot.second, manifests);
+    status.Update(DeleteMetadata(session, snapshot.second, manifests));
   }
-  return absl::OkStatus();
+  return session.behaviour.report_failed_deletes ? status : absl::OkStatus();
 }
 
 }  // namespace
@@ -121,15 +123,14 @@ SnapshotSet SnapshotsToPurge(const Catalog& catalog, const std::vector<TaskRecor
 
 absl::Status Purge(const Session& session, const std::vector<TaskRecord>& tasks) {
   DETSIM_ASSIGN_OR_RETURN(const Catalog catalog, ListManifests(session, session.BucketsToTidy()));
-  const SnapshotSet doomed =
-      SnapshotsToPurge(catalog, tasks, session.env.WallNow(), session.behaviour);
+  const SnapshotSet doomed = SnapshotsToPurge(catalog, tasks, session.Now(), session.behaviour);
   session.env.Sometimes("a snapshot is purged", !doomed.empty());
   return Remove(session, catalog, doomed);
 }
 
 absl::Status DeleteSnapshots(const Session& session, const SnapshotSet& snapshots) {
   DETSIM_ASSIGN_OR_RETURN(const Catalog catalog, ListManifests(session, session.AllBuckets()));
-  const SnapshotSet immune = ProtectedSnapshots(catalog, session.env.WallNow());
+  const SnapshotSet immune = ProtectedSnapshots(catalog, session.Now());
   for (const std::string_view snapshot : snapshots) {
     if (std::ranges::find(catalog, snapshot, &ListedManifest::snapshot) == catalog.end()) {
       return absl::NotFoundError(Concat("there is no snapshot ", snapshot));

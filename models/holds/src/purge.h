@@ -22,7 +22,7 @@ using SnapshotSet = std::set<std::string_view>;
 SnapshotSet SnapshotsToPurge(const Catalog& catalog, const std::vector<TaskRecord>& tasks,
                              WallTime now, const Behaviour& behaviour);
 
-// Covers all tasks. Fails if a file cannot be deleted. Other failures are logged.
+// Covers all tasks. Stops if a file cannot be deleted, and goes on after other failures.
 absl::Status Purge(const Session& session, const std::vector<TaskRecord>& tasks);
 
 // Deletes nothing if one of `snapshots` is protected or unknown.

@@ -171,7 +171,8 @@ ManifestGroups GroupManifests(const Catalog& catalog, const ReleaseScope& scope)
     if (manifest.snapshot == scope.current) {
       groups.current.push_back(&manifest);
     } else {
-      (manifest.object.held() ? groups.old_held : groups.old_unheld).push_back(&manifest);
+      const bool held = manifest.object.held() || (scope.twins_mark && manifest.twin_held);
+      (held ? groups.old_held : groups.old_unheld).push_back(&manifest);
     }
   }
   return groups;

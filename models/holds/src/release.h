@@ -21,6 +21,7 @@ struct ReleaseScope {
   std::string current;             // The run's snapshot.
   std::vector<std::string> tasks;  // The run's own, and any that it tidies up after.
   bool skip_schema = false;
+  bool twins_mark = false;  // A manifest counts as held if its twin is.
 };
 
 struct ManifestGroups {

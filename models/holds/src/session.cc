@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "agent_client.h"
 #include "agent_methods.h"
 #include "detsim/status_macros.h"
 #include "parallel.h"
@@ -34,7 +35,15 @@ absl::Status Session::Connect(const Filter& filter) {
     return absl::OkStatus();
   }));
   std::erase(nodes, nullptr);
-  return nodes.empty() ? absl::UnavailableError("no node is reachable") : absl::OkStatus();
+  if (nodes.empty()) return absl::UnavailableError("no node is reachable");
+  if (!behaviour.use_bucket_clock) return absl::OkStatus();
+  DETSIM_ASSIGN_OR_RETURN(bucket_time, AgentClient(*this, *nodes.front()).ReadDate());
+  bucket_time_heard = env.Now();
+  return absl::OkStatus();
+}
+
+WallTime Session::Now() const {
+  return behaviour.use_bucket_clock ? bucket_time + (env.Now() - bucket_time_heard) : env.WallNow();
 }
 
 absl::Status Session::ForEachNode(absl::FunctionRef<absl::Status(std::size_t)> work) const {

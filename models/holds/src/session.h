@@ -1,6 +1,7 @@
 #ifndef DETSIM_HOLDS_SESSION_H_
 #define DETSIM_HOLDS_SESSION_H_
 
+#include <atomic>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct Session {
   // Finds the nodes that `filter` selects and that answer. Fails if there are none.
   absl::Status Connect(const Filter& filter);
 
+  // The time of day, once connected. By the bucket's clock it is up to a second and a reply late.
+  WallTime Now() const;
+
   absl::Status ForEachNode(absl::FunctionRef<absl::Status(std::size_t index)> work) const;
 
   // The buckets of `nodes`, and those of the whole cluster, sorted.
@@ -31,6 +35,10 @@ struct Session {
   const Config& config;
   const Behaviour& behaviour;
   std::vector<const NodeConfig*> nodes;  // The participants.
+  WallTime bucket_time = {};
+  Instant bucket_time_heard = {};
+  // Batches of hold changes that were started, and are not known to have succeeded.
+  mutable std::atomic<int> open_batches = 0;
 };
 
 }  // namespace detsim::holds

@@ -17,7 +17,7 @@ namespace {
 absl::Status ValidateBucket(const Session& session, const std::string& name,
                             std::set<std::string>& broken, Validation& result) {
   const AgentClient agent(session, name);
-  const std::int64_t began = bucket::ToWire(session.env.WallNow());
+  const std::int64_t began = bucket::ToWire(session.Now());
   // Manifests first: the files of a regular one were all uploaded before it appeared.
   DETSIM_ASSIGN_OR_RETURN(const Catalog catalog, ListManifests(session, {name}));
   std::map<std::string, bool> orphaned;

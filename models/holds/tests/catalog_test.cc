@@ -56,6 +56,15 @@ class CatalogTest : public ::testing::Test {
   Catalog catalog_;
 };
 
+TEST_F(CatalogTest, AHeldTwinMarksItsManifestOnlyWhereThatIsAskedFor) {
+  List("meta/dc/n/t,1", false);
+  List("meta/dc/n/t,1.tmp", true);
+  EXPECT_THAT(OldHeld(), IsEmpty());
+  EXPECT_EQ(GroupManifests(catalog_, {.current = "t,9", .tasks = {"t"}, .twins_mark = true})
+                .old_held.size(),
+            1);
+}
+
 TEST_F(CatalogTest, OfAHeldPairOnlyTheRegularManifestIsOldHeld) {
   List("meta/dc/n/t,1", true);
   List("meta/dc/n/t,1.tmp", true);

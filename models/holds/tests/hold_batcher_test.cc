@@ -28,7 +28,9 @@ struct Reconciling {
   }
 
   void Reconcile(Env& env, std::size_t batch_size) {
-    HoldBatcher batcher(env, batch_size, [&](bool hold, const std::vector<std::string>& names) {
+    HoldBatcher batcher(env, batch_size, [&](bool hold, const HoldBatcher::Objects& objects) {
+      std::vector<std::string> names;
+      for (const bucket::Metadata& object : objects) names.push_back(object.name());
       sent.push_back(Concat(hold ? "hold " : "clear ", absl::StrJoin(names, "")));
       const absl::Status slept = env.Sleep(seconds(1));
       return failing.contains(names.front()) ? absl::InternalError(names.front()) : slept;

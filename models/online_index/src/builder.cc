@@ -210,10 +210,12 @@ class ShardBuilder {
     if (finished_.Add(index.id()) < context_.config.shards) return absl::OkStatus();
 
     env_.Point("before recording SUCCESS");
-    const cassandra::Write success =
+    cassandra::Write success =
         RecordStatus({index.id(), std::string(env_.node_name()), /*success=*/true});
-    DETSIM_RETURN_IF_ERROR(
-        Persist(env_, [&] { return context_.db.Execute("record SUCCESS", success); }));
+    // It is refused only once the index has been deleted, and its status erased.
+    if (context_.behaviour.conditional_success) success.IfExists();
+    DETSIM_RETURN_IF_ERROR(Persist(
+        env_, [&] { return context_.db.CompareAndSet("record SUCCESS", success).status(); }));
     for (std::uint32_t shard = 0; shard < context_.config.shards; ++shard) {
       Tidy("erase progress", EraseProgress(ShardName(env_.node_name(), shard), index.id()));
     }

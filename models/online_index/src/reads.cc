@@ -72,14 +72,33 @@ absl::Status HandleReadIndex(const Context& context, const ReadIndex& request, I
     return ValidationException("IndexName", "index ", request.name(), " is still backfilling");
   }
   const std::string table = ViewTable(index->id());
-  cassandra::Query query{.table = table};
+  cassandra::Query query{.table = table, .limit = kMaxRowsRead};
   if (request.has_partition()) query.partition = request.partition();
   const auto rows = context.db.Read("read index", query);
-  if (!rows.ok()) {
-    return absl::IsNotFound(rows.status()) ? NoSuchIndex(request.name()) : rows.status();
+  if (absl::IsNotFound(rows.status())) {
+    DETSIM_RETURN_IF_ERROR(ConfirmDeleted(context, *index));
+    return NoSuchIndex(request.name());
   }
+  DETSIM_RETURN_IF_ERROR(rows.status());
   for (const cassandra::Row& row : *rows) *reply.add_items() = ParseViewRow(row);
   return absl::OkStatus();
+}
+
+absl::StatusOr<Schema> ReadSchema(const Context& context, const Label& label) {
+  DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
+                          context.db.Get(label, kSchemaKey));
+  return row ? ParseSchema(*row) : Schema();
+}
+
+absl::Status ConfirmDeleted(const Context& context, const Index& index) {
+  if (!context.behaviour.confirm_missing_views) return absl::OkStatus();
+  DETSIM_ASSIGN_OR_RETURN(const Schema stored,
+                          ReadSchema(context, "confirm that a view is deleted"));
+  const Index* const namesake = FindIndex(stored, index.name());
+  if (namesake == nullptr || namesake->id() != index.id()) return absl::OkStatus();
+  context.env.Sometimes("a view in use seems to be missing");
+  return absl::UnavailableError(
+      Concat("the coordinator does not know the view of ", index.name(), " yet"));
 }
 
 absl::Status CheckItemKey(const ItemKey& key) {

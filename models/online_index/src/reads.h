@@ -15,6 +15,11 @@ absl::Status HandleDescribeTable(const Context& context, TableDescription& reply
 absl::Status HandleGetItem(const Context& context, const ItemKey& key, Items& reply);
 absl::Status HandleReadIndex(const Context& context, const ReadIndex& request, Items& reply);
 
+absl::StatusOr<Schema> ReadSchema(const Context& context, const Label& label);
+// For a view whose table Cassandra reports missing. Fails unless its index has been deleted, since
+// the coordinator may only not have heard of the table.
+absl::Status ConfirmDeleted(const Context& context, const Index& index);
+
 // Refuses a key that no item can have.
 absl::Status CheckItemKey(const ItemKey& key);
 // A row that has never been written has only its key.

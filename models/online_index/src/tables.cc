@@ -1,7 +1,7 @@
 #include "tables.h"
 
 #include <chrono>
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,6 +10,7 @@
 #include "detsim/online_index/schema.h"
 #include "detsim/status_macros.h"
 #include "key_storage.h"
+#include "reads.h"
 #include "refusals.h"
 #include "retry.h"
 
@@ -19,12 +20,7 @@ namespace {
 constexpr Duration kAnnounceTimeout = std::chrono::seconds(2);
 constexpr Duration kAgreementTimeout = std::chrono::seconds(10);
 constexpr int kMaxPublishAttempts = 10;
-
-absl::StatusOr<Schema> ReadSchema(const Context& context, const Label& label) {
-  DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
-                          context.db.Get(label, kSchemaKey));
-  return row ? ParseSchema(*row) : Schema();
-}
+constexpr int kChangeIdsKept = 16;
 
 // Nothing is written to a table before a schema names it, so one that a rival or a failed request
 // has left under the same name is still empty.
@@ -33,8 +29,23 @@ absl::Status EnsureTable(const Context& context, std::string_view table) {
   return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
 }
 
+// Whether `refused` is stored after all, by an earlier try of the same statement.
+absl::StatusOr<bool> WasPublished(const Context& context, const Schema& refused) {
+  DETSIM_ASSIGN_OR_RETURN(const Schema stored, ReadSchema(context, "read schema after refusal"));
+  const std::int64_t later_changes = stored.version() - refused.version();
+  if (later_changes >= stored.change_ids_size()) {
+    return absl::AbortedError("too many changes have followed to tell whether this one was made");
+  }
+  const bool own = stored.change_ids().rbegin()[later_changes] == *refused.change_ids().rbegin();
+  context.env.Sometimes("a schema is refused by its own first try", own);
+  return own;
+}
+
 // False if another change came first.
-absl::StatusOr<bool> Publish(const Context& context, const Schema& old, const Schema& next) {
+absl::StatusOr<bool> Publish(const Context& context, const Schema& old, Schema next) {
+  auto& ids = *next.mutable_change_ids();
+  if (ids.size() == kChangeIdsKept) ids.erase(ids.begin());
+  ids.Add(context.env.Random("change id"));
   for (const Index& index : next.indexes()) {
     if (index.id() <= old.last_index_id()) continue;
     DETSIM_RETURN_IF_ERROR(EnsureTable(context, ViewTable(index.id())));
@@ -43,7 +54,8 @@ absl::StatusOr<bool> Publish(const Context& context, const Schema& old, const Sc
   DETSIM_ASSIGN_OR_RETURN(const cassandra::Outcome outcome,
                           context.db.CompareAndSet("publish schema", PublishSchema(next)));
   context.env.Sometimes("two schema changes race", !outcome.applied);
-  return outcome.applied;
+  if (outcome.applied || !context.behaviour.recognise_retries) return outcome.applied;
+  return WasPublished(context, next);
 }
 
 absl::Status Announce(Env& env, const std::string& node, const Schema& schema) {

@@ -139,8 +139,7 @@ absl::Status Writer::UpdateViews(const Schema& schema, const BaseRow& old, const
     const std::vector<cassandra::Write> updates = ViewUpdates(context_.behaviour, index, old, next);
     DETSIM_RETURN_IF_ERROR(Persist(env_, [&] {
       const absl::Status status = context_.db.ExecuteBatch("update view", updates);
-      const bool index_deleted = absl::IsNotFound(status);
-      return index_deleted ? absl::OkStatus() : status;
+      return absl::IsNotFound(status) ? ConfirmDeleted(context_, index) : status;
     }));
   }
   return absl::OkStatus();

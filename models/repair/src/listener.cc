@@ -15,9 +15,6 @@ void Worker::Hear(const jmx::Notification& notification) {
     if (status.ok()) status = React(notification);
   }
   process_.Report(subject_, status);
-  if (jmx::EventOf(notification) == jmx::Event::kSuccess) {
-    env_.Log(Severity::kInfo, subject_, ": ", kHeardSuccess, notification.command());
-  }
 }
 
 absl::Status Worker::React(const jmx::Notification& notification) {
@@ -72,7 +69,7 @@ absl::Status Worker::OnSuccess(const Segment& row) {
   DETSIM_RETURN_IF_ERROR(RenewOrFail());
   Segment done = row;
   done.state = SegmentState::kDone;
-  done.end = process_.NowMillis();
+  done.end = EndOf(row);
   return store_.WriteSegment("store DONE", lease_, row, done);
 }
 

@@ -13,6 +13,16 @@ namespace {
 constexpr int kOldestVersionToFixUp = 4;
 constexpr int kFirstFixUpScript = 9;
 
+absl::Status VerifyFixUp(Process& process) {
+  DETSIM_ASSIGN_OR_RETURN(const std::vector<Segment> rows, process.store.ScanRawSegments());
+  for (const Segment& row : rows) {
+    if (FixUpTimes(row) == row) continue;
+    process.env.Sometimes("a row is still bad after the fix-up");
+    return absl::UnavailableError(Concat("the fix-up has not changed segment ", row.id));
+  }
+  return absl::OkStatus();
+}
+
 // Makes every stored segment meet the preconditions.
 absl::Status FixUp(Process& process, TaskGroup& writes) {
   DETSIM_ASSIGN_OR_RETURN(const std::vector<Segment> rows, process.store.ScanRawSegments());
@@ -29,7 +39,8 @@ absl::Status FixUp(Process& process, TaskGroup& writes) {
   }
   if (!process.behaviour.await_fix_up) return absl::OkStatus();
   DETSIM_RETURN_IF_ERROR(writes.Join());
-  if (*failures == 0) return absl::OkStatus();
+  if (*failures == 0)
+    return process.behaviour.verify_fix_up ? VerifyFixUp(process) : absl::OkStatus();
   process.env.Sometimes("a fix-up write fails");
   return absl::UnavailableError(Concat(failures->load(), " of the fix-up's writes failed"));
 }

@@ -190,10 +190,9 @@ absl::Status Store::Replace(const Label& label, cassandra::Write write, const Se
   if (behaviour_.conditional_writes) write.If(Unchanged(before));
   DETSIM_ASSIGN_OR_RETURN(const Outcome outcome, Apply(label, write));
   if (outcome.applied) return absl::OkStatus();
-  // A retry is refused if an earlier try was applied without a reply.
-  const Row current{Concat(after.run), Concat(after.id),
-                    outcome.current.value_or(cassandra::Cells())};
-  if (DecodeSegment(current) == after) return absl::OkStatus();
+  // A retry is refused if an earlier try was applied. The refusal shows the condition's cells.
+  if (outcome.current && outcome.current->text() == Unchanged(after).text())
+    return absl::OkStatus();
   env_.Sometimes("a stale segment write is refused");
   return absl::AbortedError(Concat("cannot ", label.text(), ": the row has changed"));
 }

@@ -115,7 +115,7 @@ absl::StatusOr<Segment> Worker::FinishEmpty() {
   Segment done = copy_;
   done.state = SegmentState::kDone;
   if (behaviour_.time_empty_repairs) {
-    done.end = process_.NowMillis();
+    done.end = EndOf(done);
     if (!done.start) done.start = done.end;
   }
   DETSIM_RETURN_IF_ERROR(store_.WriteSegment("store empty DONE", lease_, copy_, done));
@@ -170,6 +170,11 @@ absl::Status Worker::RereadAndPostpone() {
   if (!Ended(row)) return process_.Postpone(lease_, row);
   process_.registry.Remove(id_);
   return absl::OkStatus();
+}
+
+Millis Worker::EndOf(const Segment& row) const {
+  const Millis now = process_.NowMillis();
+  return behaviour_.end_after_start ? std::max(now, row.start.value_or(now)) : now;
 }
 
 bool Worker::Ended(const Segment& row) const {

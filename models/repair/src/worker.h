@@ -52,6 +52,8 @@ class Worker {
 
   absl::StatusOr<Segment> Read(const Label& label) const;
   absl::Status RereadAndPostpone();
+  // The end time for `row`, whose repair has just finished.
+  Millis EndOf(const Segment& row) const;
   // Whether `row` shows that this attempt is over, so that it must not be written.
   bool Ended(const Segment& row) const;
   bool StartsAt(StartTime time) const { return behaviour_.start_time == time; }

@@ -11,87 +11,12 @@
 
 #include "detsim/backfill/server.h"
 #include "stored.h"
+#include "workers.h"
 
 namespace detsim::backfill {
 namespace {
 
 using cassandra::SchemaChange;
-
-std::optional<std::string_view> TextAfter(std::string_view prefix, std::string_view line) {
-  if (!line.starts_with(prefix)) return std::nullopt;
-  return line.substr(prefix.size());
-}
-
-// scope-respected and stop-is-final: what each server's recovery worker and backfills may send.
-class WorkerChecker {
- public:
-  WorkerChecker(Sim& sim, cassandra::Storage& storage) : sim_(sim), storage_(storage) {
-    sim.OnLog(Severity::kInfo, std::bind_front(&WorkerChecker::OnLog, this));
-    sim.OnSend(std::bind_front(&WorkerChecker::OnSend, this));
-  }
-
- private:
-  enum class State { kRunning, kStopping, kReturned };
-  struct Worker {
-    std::string scope;
-    State state = State::kRunning;
-  };
-
-  void OnLog(const LogLine& line) {
-    if (const auto scope = TextAfter(kLogWorkerStarted, line.text)) {
-      workers_[std::string(line.node)] = {std::string(*scope)};
-    }
-    const auto worker = workers_.find(line.node);
-    if (worker == workers_.end()) return;
-    State& state = worker->second.state;
-    if (line.text == kLogWorkerStopping && state == State::kRunning) state = State::kStopping;
-    if (line.text == kLogWorkerReturned) state = State::kReturned;
-    if (const auto table = TextAfter(kLogScanFinished, line.text);
-        table && state != State::kRunning) {
-      FailStop(line.node, Concat("went on to activate ", *table), state);
-    }
-  }
-
-  void OnSend(const SentMessage& message) {
-    if (message.is_reply) return;
-    if (!message.label.starts_with("recovery ") && !message.label.starts_with("backfill ")) return;
-    const Worker& worker = workers_.at(std::string(message.from));
-    // A backfill whose scan was over when the stop came still activates and releases its hold.
-    const bool concludes =
-        message.label == "backfill activates index" || message.label == "backfill releases hold";
-    if (worker.state == State::kReturned || (worker.state == State::kStopping && !concludes)) {
-      FailStop(message.from, Concat("sent '", message.label, "'"), worker.state);
-    }
-    if (worker.scope == kLogAnyAccount) return;
-    const std::string account = AccountChangedBy(message);
-    if (account.empty() || account == worker.scope) return;
-    sim_.Fail(kScopeRespected,
-              Concat("the recovery worker on ", message.from, " serves account ", worker.scope,
-                     " but sent '", message.label, "' for account ", account));
-  }
-
-  void FailStop(std::string_view node, std::string_view deed, State state) {
-    sim_.Fail(kStopIsFinal,
-              Concat(node, " ", deed, " after its recovery worker ",
-                     state == State::kReturned ? "had returned" : "was told to stop"));
-  }
-
-  // Empty for a read.
-  std::string AccountChangedBy(const SentMessage& request) const {
-    if (const auto* change = request.As<SchemaChange>()) {
-      return std::string(AccountOf(change->name()));
-    }
-    const auto* batch = request.As<cassandra::Batch>();
-    const auto* write = batch ? &batch->mutations(0) : request.As<cassandra::Mutation>();
-    if (write == nullptr) return "";
-    if (write->table() == kIndexCatalog) return OwnerOf(storage_, write->partition());
-    return std::string(AccountOf(write->table()));
-  }
-
-  Sim& sim_;
-  const cassandra::Storage& storage_;
-  std::map<std::string, Worker, std::less<>> workers_;  // By node.
-};
 
 // tenant-isolation, single-builder and active-is-complete: what may happen to an index.
 class IndexChecker {
@@ -156,7 +81,9 @@ class IndexChecker {
     } else if (!DataTableName::Parse(name)) {
       OnItemChange(name, change);
     } else if (change.before != nullptr && change.after == nullptr) {
-      if (const std::optional<Index> index = IndexStoredIn(change.table)) CheckComplete(*index);
+      if (const std::optional<Index> index = IndexStoredIn(change.table)) {
+        CheckComplete(*index, change.before->clustering);
+      }
     }
   }
 
@@ -245,13 +172,15 @@ class IndexChecker {
                                      index->active ? "ACTIVE" : "being built by " + builder->node));
   }
 
-  void CheckComplete(const Index& index) {
+  // For the item with this key, or for all.
+  void CheckComplete(const Index& index, std::optional<std::string_view> key = std::nullopt) {
     if (!index.active) return;
     const std::uint64_t created = histories_.at(index.id).created;
-    const absl::Status complete = CheckListsItems(storage_, index, [&](const Item& item) {
+    const auto is_older = [&](const Item& item) {
       const auto written = last_writes_.find(Concat(index.table, "/", item.Key()));
       return written == last_writes_.end() || written->second <= created;
-    });
+    };
+    const absl::Status complete = CheckListsItems(storage_, index, is_older, key);
     if (!complete.ok()) sim_.Fail(kActiveIsComplete, std::string(complete.message()));
   }
 
@@ -265,9 +194,9 @@ class IndexChecker {
 
 }  // namespace
 
-void AddSafetyChecks(Sim& sim, cassandra::Storage& storage) {
-  sim.Make<WorkerChecker>(sim, storage);
+Replies& AddSafetyChecks(Sim& sim, cassandra::Storage& storage) {
   sim.Make<IndexChecker>(sim, storage);
+  return sim.Make<Replies>(sim, storage, sim.Make<Workers>(sim, storage));
 }
 
 }  // namespace detsim::backfill

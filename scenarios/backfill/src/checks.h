@@ -1,10 +1,12 @@
-// The invariants. They see stored rows, requests and log lines.
+// The invariants. They see stored rows, requests, replies and log lines.
 
 #ifndef DETSIM_BACKFILL_CHECKS_H_
 #define DETSIM_BACKFILL_CHECKS_H_
 
 #include "detsim/cassandra/storage.h"
+#include "detsim/scenarios/goals.h"
 #include "detsim/sim.h"
+#include "replies.h"
 
 namespace detsim::backfill {
 
@@ -14,16 +16,17 @@ inline constexpr char kStopIsFinal[] = "stop-is-final";
 inline constexpr char kSingleBuilder[] = "single-builder";
 inline constexpr char kActiveIsComplete[] = "active-is-complete";
 
-// Add them once the starting data is loaded.
-void AddSafetyChecks(Sim& sim, cassandra::Storage& storage);
+// Add them once the starting data is loaded. Every client must then report to the result.
+Replies& AddSafetyChecks(Sim& sim, cassandra::Storage& storage);
 
 inline constexpr char kEventuallyActive[] = "eventually-active";
 inline constexpr char kHoldsClear[] = "holds-clear";
 inline constexpr char kIndexConverges[] = "index-converges";
 inline constexpr char kTablesClear[] = "tables-clear";
 
-// They assume that in the end a recovery worker serves every account.
-void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage);
+// They assume that in the end a recovery worker serves every account. `work` is the time that the
+// run's builds and queues can take without any fault.
+Goals LivenessGoals(const cassandra::Storage& storage, Duration work = {});
 
 }  // namespace detsim::backfill
 

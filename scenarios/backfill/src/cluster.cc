@@ -9,9 +9,15 @@ namespace detsim::backfill {
 
 std::string ServerName(std::uint32_t server) { return Concat("server-", server + 1); }
 std::string AccountName(std::uint32_t account) { return Concat(account + 1); }
+std::uint32_t AccountNumber(const std::string& name) { return std::stoi(name) - 1; }
 std::string TableName(std::uint32_t account) { return Concat("table", account + 1); }
 std::string IndexName(std::string_view attribute) { return Concat("by_", attribute); }
 std::string_view AttributeOf(const Op& op) { return op.by_size() ? "size" : "colour"; }
+
+std::string KeyToQuery(const Op& op) {
+  if (op.colour() == Op::NO_COLOUR) return "";
+  return std::string(IndexKey(NumberedItem(0, op.colour()).attributes, AttributeOf(op)));
+}
 
 Item NumberedItem(std::uint32_t number, Op::Colour colour) {
   constexpr std::array kAttributes = {"size=1,colour=red", "size=1,colour=blue", "size=2"};
@@ -77,10 +83,10 @@ void LoadActiveIndex(cassandra::Storage& storage, std::uint32_t account) {
 }
 
 void AllowAllFaults(Sim& sim) {
-  // No duplicates: every connection here is TCP, and nothing is sent twice.
-  sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("server-*") |
-             Crashes("cassandra") | Pauses("server-*") | Stalls("server-*") | ClockOffsets() |
-             ClockJumps() | ClockDrift())
+  // A driver sends statements again. A client that repeats a request makes a new one.
+  sim.Allow((MessageLoss() | Duplicates("cassandra") | Delays() | Partitions() |
+             OneWayPartitions() | Crashes("server-*") | Crashes("cassandra") | Pauses("server-*") |
+             Stalls("server-*") | ClockOffsets() | ClockJumps() | ClockDrift())
                 .UpTo(kMaxFaultLength));
 }
 

@@ -25,9 +25,12 @@ inline constexpr Duration kMaxFaultLength = std::chrono::seconds(200);
 // Numbers count from 0, and names from 1: "server-1", "1", "table1".
 std::string ServerName(std::uint32_t server);
 std::string AccountName(std::uint32_t account);
+std::uint32_t AccountNumber(const std::string& name);
 std::string TableName(std::uint32_t account);
 std::string IndexName(std::string_view attribute);
 std::string_view AttributeOf(const Op& op);
+// Empty for a scan.
+std::string KeyToQuery(const Op& op);
 
 // Three items share each partition.
 Item NumberedItem(std::uint32_t number, Op::Colour colour);

@@ -6,6 +6,7 @@
 
 #include "checks.h"
 #include "cluster.h"
+#include "detsim/cassandra/server.h"
 #include "detsim/status_macros.h"
 #include "stored.h"
 
@@ -14,7 +15,8 @@ namespace {
 
 // A claim may land one fault late, by a clock that is ahead, and be judged by one that is behind.
 // It goes stale in 120 s and is noticed within 60 more. Then a sweep and a poll may follow.
-constexpr Duration kTimeToSettle = 3 * kMaxFaultLength + std::chrono::seconds(180 + 60 + 120);
+constexpr Duration kTimeToSettle =
+    3 * kMaxFaultLength + cassandra::kMaxCoordinatorSkew + std::chrono::seconds(180 + 60 + 120);
 
 absl::Status AllActive(const cassandra::Storage& storage) {
   if (!storage.settled()) return absl::InternalError("a late write has yet to land");
@@ -60,12 +62,13 @@ absl::Status NoUnusedTables(const cassandra::Storage& storage) {
 
 }  // namespace
 
-void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage) {
+Goals LivenessGoals(const cassandra::Storage& storage, Duration work) {
   const auto on_storage = [&](auto check) { return std::bind_front(check, std::cref(storage)); };
-  sim.Eventually(kEventuallyActive, kTimeToSettle, on_storage(AllActive));
-  sim.Eventually(kHoldsClear, kTimeToSettle, on_storage(HoldsAndQueuesEmpty));
-  sim.Eventually(kIndexConverges, kTimeToSettle, on_storage(IndexesMatchTables));
-  sim.Eventually(kTablesClear, kTimeToSettle, on_storage(NoUnusedTables));
+  return {kTimeToSettle + work,
+          {{kEventuallyActive, on_storage(AllActive)},
+           {kHoldsClear, on_storage(HoldsAndQueuesEmpty)},
+           {kIndexConverges, on_storage(IndexesMatchTables)},
+           {kTablesClear, on_storage(NoUnusedTables)}}};
 }
 
 }  // namespace detsim::backfill

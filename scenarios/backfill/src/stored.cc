@@ -8,6 +8,13 @@
 
 namespace detsim::backfill {
 
+std::optional<std::string> StoredAttributes(const cassandra::Storage& storage,
+                                            std::string_view table, std::string_view key) {
+  const std::size_t colon = key.find(':');
+  const auto row = storage.Find({table, key.substr(0, colon), key.substr(colon + 1)});
+  return row ? row->cells.Text("item") : std::nullopt;
+}
+
 std::string OwnerOf(const cassandra::Storage& storage, std::string_view table) {
   const std::optional<cassandra::Row> row = storage.Find({kTableCatalog, table});
   return row ? row->cells.Text("account").value_or("") : "";
@@ -30,21 +37,25 @@ std::string Describe(const Index& index) {
 }
 
 absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& index,
-                             absl::FunctionRef<bool(const Item&)> required) {
+                             absl::FunctionRef<bool(const Item&)> required,
+                             std::optional<std::string_view> only) {
   DETSIM_ASSIGN_OR_RETURN(const std::string_view attribute, ParseDefinition(index.definition));
   const std::string owner = OwnerOf(storage, index.table);
   const std::string data_table = AccountTable(owner, index.data_table);
   absl::Status status;
-  storage.ForEach({.table = AccountTable(owner, index.table)}, [&](const cassandra::Row& row) {
-    const Item item = Item::FromRow(row);
-    const std::string_view key = IndexKey(item.attributes, attribute);
-    if (!status.ok() || key.empty() || !required(item)) return;
-    const std::optional<cassandra::Row> listed = storage.Find({data_table, key, item.Key()});
-    if (listed && listed->cells.Is("item", *item.attributes)) return;
-    status = absl::InternalError(Concat(Describe(index), " is ACTIVE but ",
-                                        listed ? "has an outdated copy of" : "lacks", " item ",
-                                        item.Key(), " {", *item.attributes, "}"));
-  });
+  if (only) only = only->substr(0, only->find(':'));
+  storage.ForEach(
+      {.table = AccountTable(owner, index.table), .partition = only},
+      [&](const cassandra::Row& row) {
+        const Item item = Item::FromRow(row);
+        const std::string_view key = IndexKey(item.attributes, attribute);
+        if (!status.ok() || key.empty() || !required(item)) return;
+        const std::optional<cassandra::Row> listed = storage.Find({data_table, key, item.Key()});
+        if (listed && listed->cells.Is("item", *item.attributes)) return;
+        status = absl::InternalError(Concat(Describe(index), " is ACTIVE but ",
+                                            listed ? "has an outdated copy of" : "lacks", " item ",
+                                            item.Key(), " {", *item.attributes, "}"));
+      });
   return status;
 }
 
@@ -55,9 +66,7 @@ absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Inde
   absl::Status status;
   storage.ForEach({.table = AccountTable(owner, index.data_table)}, [&](const cassandra::Row& row) {
     const std::string_view key = row.clustering;
-    const std::size_t colon = key.find(':');
-    const auto base = storage.Find({base_table, key.substr(0, colon), key.substr(colon + 1)});
-    const std::optional<std::string> attributes = base ? base->cells.Text("item") : std::nullopt;
+    const std::optional<std::string> attributes = StoredAttributes(storage, base_table, key);
     if (IndexKey(attributes, attribute) == row.partition) return;
     status.Update(absl::InternalError(
         Concat(Describe(index), " lists item ", key, " under ", row.partition, ", but the item is ",

@@ -3,6 +3,7 @@
 #ifndef DETSIM_BACKFILL_STORED_H_
 #define DETSIM_BACKFILL_STORED_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,10 @@
 #include "detsim/cassandra/storage.h"
 
 namespace detsim::backfill {
+
+// The attributes of the item with this Item::Key, if it exists. `table` has its keyspace.
+std::optional<std::string> StoredAttributes(const cassandra::Storage& storage,
+                                            std::string_view table, std::string_view key);
 
 // Empty if the catalog has no such table.
 std::string OwnerOf(const cassandra::Storage& storage, std::string_view table);
@@ -25,9 +30,11 @@ std::string DataTableOf(const cassandra::Storage& storage, const Index& index);
 // "index by_colour (id 7) of table1"
 std::string Describe(const Index& index);
 
-// Whether the index has the right row for each item that has its key and is `required`.
+// Whether the index has the right row for each item that has its key and is `required`. With
+// `only`, an Item::Key, it looks no further than that item's partition.
 absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& index,
-                             absl::FunctionRef<bool(const Item&)> required);
+                             absl::FunctionRef<bool(const Item&)> required,
+                             std::optional<std::string_view> only = std::nullopt);
 
 // Whether the index has no row for an item that lacks that key.
 absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Index& index);

@@ -11,11 +11,25 @@ inline constexpr Behaviour kUpstream{.claim = Claim::kNone,
                                      .skip_own_builds = false,
                                      .fence_backfills = false,
                                      .guard_index_rows = false,
+                                     .keep_deleted_ids = false,
+                                     .recognise_retries = false,
+                                     .read_catalog_at_quorum = false,
                                      .relist_indexes = false,
                                      .record_intents = false,
+                                     .keep_refused_intents = false,
+                                     .commit_once = false,
+                                     .confirm_missing_tables = false,
                                      .keep_deleted_versions = false,
                                      .sweep_holds = false,
                                      .sweep_tables = false};
+
+// ExtendDB as it was released before that fix.
+constexpr Behaviour BeforeUpstreamsFix() {
+  Behaviour behaviour = kUpstream;
+  behaviour.skip_foreign_indexes = false;
+  behaviour.keep_to_scope = false;
+  return behaviour;
+}
 
 const VariantTable<Behaviour>& Variants();
 

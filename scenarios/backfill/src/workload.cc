@@ -68,8 +68,17 @@ Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
   return op;
 }
 
+// Now and then the request comes from an account that does not own the table.
+Op DrawTableOp(Dice& dice, const Setup& setup, Op::Kind kind) {
+  Op op = DrawOp(dice, setup, kind);
+  const std::uint32_t others = setup.extra_accounts();
+  if (others > 0 && dice.OneIn(12))
+    op.set_intruder((op.account() + 1 + dice.Below(others)) % (others + 1));
+  return op;
+}
+
 Op DrawItemOp(Dice& dice, const Expected& expected) {
-  Op op = DrawOp(dice, expected.setup, dice.OneIn(3) ? Op::DELETE_ITEM : Op::PUT_ITEM);
+  Op op = DrawTableOp(dice, expected.setup, dice.OneIn(3) ? Op::DELETE_ITEM : Op::PUT_ITEM);
   op.set_item(MostlyFirst(dice, expected.setup.items() + 2));
   if (op.kind() == Op::PUT_ITEM) {
     op.set_colour(static_cast<Op::Colour>(dice.Below(Op::Colour_ARRAYSIZE)));
@@ -78,10 +87,21 @@ Op DrawItemOp(Dice& dice, const Expected& expected) {
 }
 
 Op DrawIndexOp(Dice& dice, const Expected& expected) {
-  Op op = DrawOp(dice, expected.setup, Op::ADD_INDEX);
+  Op op = DrawTableOp(dice, expected.setup, Op::ADD_INDEX);
   op.set_by_size(dice.OneIn(3));
   if (expected.indexes.contains({op.account(), op.by_size()}) && !dice.OneIn(5)) {
     op.set_kind(dice.OneIn(3) ? Op::DELETE_INDEX : Op::REBUILD_INDEX);
+  }
+  return op;
+}
+
+Op DrawRead(Dice& dice, const Expected& expected) {
+  Op op = DrawTableOp(dice, expected.setup, dice.OneIn(3) ? Op::GET_ITEM : Op::QUERY_INDEX);
+  if (op.kind() == Op::GET_ITEM) {
+    op.set_item(MostlyFirst(dice, expected.setup.items() + 2));
+  } else {
+    op.set_by_size(dice.OneIn(3));
+    op.set_colour(static_cast<Op::Colour>(dice.Below(Op::Colour_ARRAYSIZE)));
   }
   return op;
 }
@@ -93,6 +113,7 @@ Op DrawWorkerOp(Dice& dice, const Expected& expected) {
 }
 
 void Expect(Expected& expected, const Op& op) {
+  if (op.has_intruder()) return;
   if (op.kind() == Op::ADD_INDEX) expected.indexes.emplace(op.account(), op.by_size());
   if (op.kind() == Op::DELETE_INDEX) expected.indexes.erase({op.account(), op.by_size()});
 }
@@ -112,7 +133,7 @@ bool CanRunOp(const Expected& expected, const Op& op) {
   return Op::Kind_IsValid(op.kind()) && Op::Colour_IsValid(op.colour()) &&
          op.delay_ms() <= kMaxDelayMs &&
          std::cmp_less(op.server(), expected.setup.servers_size()) &&
-         op.account() <= expected.setup.extra_accounts();
+         std::max(op.account(), op.intruder()) <= expected.setup.extra_accounts();
 }
 
 std::string DescribeAction(const Op& op) {
@@ -130,6 +151,13 @@ std::string DescribeAction(const Op& op) {
     case Op::REBUILD_INDEX:
       return Concat("delete index ", IndexName(AttributeOf(op)), " from ", table,
                     " and add it again");
+    case Op::GET_ITEM:
+      return Concat("get item ", item.Key(), " from ", table);
+    case Op::QUERY_INDEX: {
+      const std::string key = KeyToQuery(op);
+      return Concat(key.empty() ? "scan" : Concat("look up ", key, " in"), " index ",
+                    IndexName(AttributeOf(op)), " of ", table);
+    }
     case Op::STOP_WORKER:
       return "stop the recovery worker";
     default:
@@ -139,7 +167,8 @@ std::string DescribeAction(const Op& op) {
 }
 
 std::string DescribeOp(const Op& op) {
-  return DescribeRequest(op, ServerName(op.server()), DescribeAction(op));
+  return DescribeRequest(op, ServerName(op.server()), DescribeAction(op)) +
+         (op.has_intruder() ? ", as account " + AccountName(op.intruder()) : "");
 }
 
 std::string DescribeSetup(const Setup& setup) {
@@ -176,6 +205,7 @@ WorkloadSource Workloads() {
       .Setup(DrawnBy(DrawSetup))
       .Add(7, DrawnBy(DrawItemOp))
       .Add(4, DrawnBy(DrawIndexOp))
+      .Add(2, DrawnBy(DrawRead))
       .Add(1, DrawnBy(DrawWorkerOp))
       .Length(3, "operations")
       .RequireSetup(CanRunSetup)

@@ -1,5 +1,6 @@
 // Breaches that no variant reaches first, and requests that a server must refuse.
 
+#include "detsim/cassandra/client.h"
 #include "story.h"
 
 namespace detsim::backfill {
@@ -17,7 +18,7 @@ std::string EndingAfter(const cassandra::Write& write) {
   Story story(2);
   LoadItems(story.storage, 0, 1);
   LoadActiveIndex(story.storage, 0);
-  AddSafetyChecks(story.sim, story.storage);
+  story.AddChecks();
   story.sim.AddClient("vandal", [&](Env&) { story.storage.Load(write); });
   return story.Ending();
 }
@@ -35,6 +36,94 @@ TEST(Checks, ARowLostFromAnActiveIndexMakesItIncomplete) {
 TEST(Checks, AnExtraRowKeepsAnIndexFromConverging) {
   EXPECT_EQ(EndingAfter(cassandra::Insert({"account1.idx_old1", "blue", "p0:s0"})),
             "index-converges");
+}
+
+// Two accounts under the checks, the first with an item and an index, and no server.
+struct Forgery : Story {
+  Forgery() : Story(2) {
+    LoadItems(storage, 0, 1);
+    LoadActiveIndex(storage, 0);
+    AddChecks();
+  }
+
+  // The invariant that breaks if a server gives `answer` to `op` without doing anything.
+  template <class Request, class Reply>
+  std::string Answering(const Op& op, const Method<Request, Reply>& method,
+                        const absl::Status& status, const Reply& reply = {}) {
+    sim.AddNode(ServerName(0), [=](Env& env) {
+      RpcServer server(env, kPort);
+      server.Handle(method, [&](const Request&, Reply& out) {
+        out = reply;
+        return status;
+      });
+      server.Run().IgnoreError();
+    });
+    Do(op).IgnoreError();
+    return Ending();
+  }
+};
+
+TEST(Checks, WhatIsAcknowledgedMustHaveHappened) {
+  const absl::Status ok;
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::PUT_ITEM), kWriteItem, ok), kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::DELETE_ITEM), kWriteItem, ok), kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::DELETE_ITEM, {.item = 1}), kWriteItem, ok), "none");
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::ADD_INDEX, {.by_size = true}), kAddIndex, ok),
+            kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::DELETE_INDEX), kDeleteIndex, ok), kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::START_WORKER), kStartWorker, ok), kScopeRespected);
+}
+
+TEST(Checks, ARefusalMustBeTrue) {
+  const absl::Status taken = absl::AlreadyExistsError("");
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::ADD_INDEX), kAddIndex, taken), "none");
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::ADD_INDEX, {.by_size = true}), kAddIndex, taken),
+            kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::DELETE_INDEX), kDeleteIndex, absl::NotFoundError("")),
+            kRepliesTruthful);
+  EXPECT_EQ(
+      Forgery().Answering(MakeOp(Op::QUERY_INDEX), kReadIndex, absl::FailedPreconditionError("")),
+      kRepliesTruthful);
+}
+
+TEST(Checks, AReadMustGiveWhatIsStored) {
+  Items invented;
+  invented.add_items()->set_key("p0:s0");
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::GET_ITEM), kGetItem, {}), kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::QUERY_INDEX), kReadIndex, {}), kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::QUERY_INDEX), kReadIndex, {}, invented),
+            kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::QUERY_INDEX, {.colour = Op::BLUE}), kReadIndex, {}),
+            "none");
+}
+
+TEST(Checks, AnIntruderMustBeRefused) {
+  Op get = MakeOp(Op::GET_ITEM);
+  get.set_intruder(1);
+  EXPECT_EQ(Forgery().Answering(get, kGetItem, {}), kTenantIsolation);
+}
+
+TEST(Checks, NothingComesOrGoesUnasked) {
+  EXPECT_EQ(EndingAfter(cassandra::Delete({kIndexCatalog, "table1", "by_colour"})),
+            kRepliesTruthful);
+  EXPECT_EQ(EndingAfter(cassandra::Delete({"account1.table1", "p0", "s0"})), kRepliesTruthful);
+}
+
+TEST(Checks, AStatementWithAnUnknownLabelCountsAsRecoverys) {
+  Forgery story;
+  story.sim.AddClient(ServerName(0), [](Env& env) {
+    cassandra::Client(env, "cassandra").ListKeyspaces("renamed").IgnoreError();
+  });
+  EXPECT_EQ(story.Ending(), kStopIsFinal);
+}
+
+TEST(Checks, AHealedClusterMustServeRequests) {
+  Forgery story;
+  story.sim.AddFinalClient("operator", [&](Env& env) {
+    Audit(story.sim, env, *story.replies, story.storage, LivenessGoals(story.storage));
+  });
+  story.sim.AddNode(ServerName(0), [](Env&) {});
+  EXPECT_EQ(story.Ending(), kRequestsServed);
 }
 
 TEST(Requests, ANameIsRefusedWhileTakenAndUnknownOnceDeleted) {

@@ -11,7 +11,7 @@ struct Race : Story {
   explicit Race(std::string_view variant, bool indexed = false) {
     LoadItems(storage, 0, 12);
     if (indexed) LoadActiveIndex(storage, 0);
-    AddSafetyChecks(sim, storage);
+    AddChecks();
     for (int i = 0; i < 2; ++i) AddServer(BehaviourIn(Variants(), variant), {.page_size = 3});
   }
 
@@ -205,7 +205,7 @@ TEST(Races, ASlowClockHidesARecreatedItemBehindItsTombstone) {
 std::string AnInsertLandsOnItsActiveNamesake(const Behaviour& behaviour) {
   Story story;
   LoadItems(story.storage, 0, 3);
-  AddSafetyChecks(story.sim, story.storage);
+  story.AddChecks();
   story.AddServer(behaviour);
   std::optional<cassandra::Write> late;
   const auto keep_copy = [&](const SentMessage& message) {
@@ -213,14 +213,14 @@ std::string AnInsertLandsOnItsActiveNamesake(const Behaviour& behaviour) {
     const auto& insert = *message.As<cassandra::Mutation>();
     late = cassandra::Insert({insert.table(), insert.partition(), insert.clustering()},
                              cassandra::Cells::FromText(insert.set()));
-    if (insert.if_row() == cassandra::Mutation::NOT_EXISTS) late->IfNotExists();
+    late->If(cassandra::Cells::FromText(insert.if_cells()));
     return true;
   };
   const MessageTrap insert = story.sim.Drop({.label = "add inserts index", .where = keep_copy});
   story.Begin(MakeOp(Op::ADD_INDEX));
   EXPECT_TRUE(story.RunUntilCaught(insert));
   EXPECT_TRUE(story.Do(MakeOp(Op::ADD_INDEX)).ok());
-  if (late->mutation().if_row() == cassandra::Mutation::ANY) {
+  if (late->mutation().if_cells().empty()) {
     late->At(cassandra::ToTimestamp(story.sim.WallNow()));
   }
   EXPECT_TRUE(story.sim.RunUntil([&] { return story.index().active; }));
@@ -233,7 +233,7 @@ std::string AnInsertLandsOnItsActiveNamesake(const Behaviour& behaviour) {
 
 TEST(Races, ALateInsertMergesWithItsActiveNamesake) {
   EXPECT_EQ(AnInsertLandsOnItsActiveNamesake(kUpstream), "active-is-complete");
-  EXPECT_EQ(AnInsertLandsOnItsActiveNamesake({.guard_index_rows = false}), "single-builder");
+  EXPECT_EQ(AnInsertLandsOnItsActiveNamesake({.guard_index_rows = false}), "replies-truthful");
   EXPECT_EQ(AnInsertLandsOnItsActiveNamesake({}), "none");
 }
 

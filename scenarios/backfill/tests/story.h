@@ -31,6 +31,8 @@ struct Story {
     sim.AddNode("client", [](Env&) {});
   }
 
+  void AddChecks() { replies = &AddSafetyChecks(sim, storage); }
+
   // Servers are numbered in the order they are added.
   Node AddServer(const Behaviour& behaviour, const Config& config = {}) {
     return backfill::AddServer(sim, servers++, config, behaviour);
@@ -41,7 +43,8 @@ struct Story {
     auto& answer = sim.Make<std::optional<absl::Status>>();
     sim.RunFor(milliseconds(1));
     const std::uint32_t id = ++operations;
-    sim.node("client").Spawn("op", [&answer, id, op](Env& env) { answer = Perform(env, id, op); });
+    sim.node("client").Spawn(
+        "op", [this, &answer, id, op](Env& env) { answer = Perform(env, replies, id, op); });
     return answer;
   }
 
@@ -68,13 +71,14 @@ struct Story {
 
   // Lets the cluster settle, and returns the invariant that fails, or "none".
   std::string Ending() {
-    AddLivenessChecks(sim, storage);
+    RequireGoals(sim, LivenessGoals(storage));
     const Verdict& verdict = sim.Run();
     return verdict.failure ? verdict.failure->invariant : "none";
   }
 
   Sim sim;
   cassandra::Storage& storage;
+  Replies* replies = nullptr;
   std::uint32_t servers = 0;
   std::uint32_t operations = 0;
 };
@@ -96,14 +100,6 @@ inline Op MakeOp(Op::Kind kind, const Target& target = {}) {
   op.set_colour(target.colour);
   op.set_by_size(target.by_size);
   return op;
-}
-
-// Upstream before it fixed recovery across accounts.
-inline Behaviour BeforeUpstreamsFix() {
-  Behaviour behaviour = kUpstream;
-  behaviour.skip_foreign_indexes = false;
-  behaviour.keep_to_scope = false;
-  return behaviour;
 }
 
 }  // namespace detsim::backfill

@@ -230,5 +230,32 @@ TEST(SharedQueueDrain, AnAccountsQueueDrainsThoughItStartedNoWorker) {
   EXPECT_EQ(story.index_rows(), 1);
 }
 
+absl::Status EnableTtlWith(milliseconds propagation_delay, bool indexed) {
+  Story story;
+  if (indexed) LoadActiveIndex(story.storage, 0);
+  story.AddServer(kUpstream, {.propagation_delay = propagation_delay});
+  EnableTtl request;
+  request.set_account(AccountName(0));
+  request.set_table(TableName(0));
+  request.set_attribute("expires");
+  absl::Status answer;
+  story.sim.AddClient("user", [&](Env& env) {
+    answer = RpcClient(env, ServerName(0), kPort).Call(kEnableTtl, request).status();
+  });
+  story.sim.Run();
+  EXPECT_EQ(story.storage.Find({kTableCatalog, TableName(0)})->cells.Has("ttl_attribute"),
+            answer.ok());
+  return answer;
+}
+
+TEST(Ttl, IsRefusedOnlyBesideAnAsynchronousIndexWhichTheErrorNames) {
+  const absl::Status refusal = EnableTtlWith(milliseconds(250), /*indexed=*/true);
+  EXPECT_TRUE(absl::IsInvalidArgument(refusal));
+  EXPECT_THAT(refusal.ToString(),
+              testing::AllOf(HasSubstr("table1"), HasSubstr("by_colour"), HasSubstr("250 ms")));
+  EXPECT_EQ(EnableTtlWith(milliseconds(0), /*indexed=*/true), absl::OkStatus());
+  EXPECT_EQ(EnableTtlWith(milliseconds(250), /*indexed=*/false), absl::OkStatus());
+}
+
 }  // namespace
 }  // namespace detsim::backfill

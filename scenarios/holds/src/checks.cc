@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,30 +22,57 @@ bool IsHeld(const Storage& bucket, std::string_view name) {
   return object != nullptr && object->held;
 }
 
-// A run finishes with its objects held, and they stay so until another attempt begins. Without
-// default holds that is asked only of the objects that some run has cleared.
+// Without default holds, a run leaves its twins and the files that it uploads to the next one.
+bool MustBeHeld(const Ledger& ledger, const Snapshot& run, const ObjectRef& ref) {
+  if (HasDefaultHold(ledger)) return true;
+  if (!ref.name.starts_with(kDirPrefix)) return !ref.name.ends_with(".tmp");
+  return ledger.HistoryOf(ref.name).created < run.reconciled_from;
+}
+
+// A run finishes with its objects held, and they stay so until another attempt begins.
 void CheckCurrentHeld(Sim& sim, Ledger& ledger) {
   const auto check = [&sim, &ledger] {
     if (!ledger.finished()) return;
+    const Snapshot& run = *ledger.running();
     std::vector<std::string> unheld;
     std::vector<std::string> not_reheld;
-    for (const ObjectRef& ref : ledger.running()->objects) {
+    for (const ObjectRef& ref : run.objects) {
       const bucket::Object* object = ref.Find();
-      if (object == nullptr || !object->held) unheld.push_back(ref.name);
-      if (object != nullptr && !object->held && object->released) not_reheld.push_back(ref.name);
+      if (object != nullptr && object->held) continue;
+      if (ledger.HistoryOf(ref.name).stolen) continue;
+      if (MustBeHeld(ledger, run, ref)) unheld.push_back(ref.name);
+      if (object != nullptr && object->released) not_reheld.push_back(ref.name);
     }
-    const std::string& run = ledger.running()->name;
-    if (HasDefaultHold(ledger) && !unheld.empty()) {
-      sim.Fail(kCurrentHeld, Concat(run, " has finished, but has no hold on ", ListSome(unheld)));
-    }
-    if (!not_reheld.empty()) {
+    if (!not_reheld.empty() && !HasDefaultHold(ledger)) {
       sim.Fail(kOverReleaseHeals,
-               Concat(run, " has finished, but has not held again ", ListSome(not_reheld)));
+               Concat(run.name, " has finished, but has not held again ", ListSome(not_reheld)));
+    }
+    if (!unheld.empty()) {
+      sim.Fail(kCurrentHeld,
+               Concat(run.name, " has finished, but has no hold on ", ListSome(unheld)));
     }
   };
   ledger.OnRun([check](const Snapshot&, std::string_view) { check(); });
   ledger.OnChange([check](const Storage&, const Change& change) {
     if (change.kind == Change::kReleased) check();
+  });
+}
+
+// A run finishes with each file stored as its node had it. replies.cc checks which files those are.
+void CheckContents(Sim& sim, Ledger& ledger) {
+  ledger.OnRun([&sim, &ledger](const Snapshot& run, std::string_view) {
+    if (!ledger.finished()) return;
+    for (const ObjectRef& ref : run.objects) {
+      const bucket::Object* object = ref.Find();
+      if (object != nullptr && object->checksum == ref.checksum.value_or(object->checksum))
+        continue;
+      if (ledger.HistoryOf(ref.name).stolen) {
+        sim.Sometimes(kExemptTheft);
+        continue;
+      }
+      sim.Fail(kBackupExact, Concat(run.name, " has finished, but ", ref.name,
+                                    object ? " is not what its node had" : " is missing"));
+    }
   });
 }
 
@@ -74,21 +101,44 @@ void CheckWormFloor(Sim& sim, Ledger& ledger) {
   });
 }
 
+// The protocol leaves some objects of a newest snapshot to its task's next run to hold. This is
+// when that happened to `ref`, if it did.
+std::optional<Tick> LeftToNextRun(const Ledger& ledger, const Snapshot& newest,
+                                  const ObjectRef& ref) {
+  const ObjectHistory history = ledger.HistoryOf(ref.name);
+  if (history.released < history.created) {  // It has never been held.
+    const bool left =
+        !HasDefaultHold(ledger) && !(MustBeHeld(ledger, newest, ref) && newest.finished);
+    return left ? std::optional(history.created) : std::nullopt;
+  }
+  // A run clears the files in its dirs that it does not need itself.
+  const bool left = ref.name.starts_with(kDirPrefix) && history.released > newest.reconciled_from &&
+                    history.releaser != nullptr && !history.releaser->Has(*ref.bucket, ref.name);
+  return left ? std::optional(history.released) : std::nullopt;
+}
+
 void CheckNewestProtected(Sim& sim, Ledger& ledger, Backups assumed) {
   ledger.OnInspect([&sim, &ledger, assumed] {
     for (const Snapshot* newest : ledger.Newest()) {
       for (const ObjectRef& ref : newest->objects) {
         const bucket::Object* object = ref.Find();
         if (object != nullptr && object->ProtectedAt(sim.WallNow())) continue;
-        // A whole retention period has passed since the object was released or created.
-        const Snapshot* releaser = ledger.ReleaserOf(ref.name);
-        const bool over_released = releaser != nullptr && releaser != newest;
-        sim.Sometimes("a newest snapshot is exposed for want of a timely backup", over_released);
-        if (assumed == Backups::kTimely && (over_released || !HasDefaultHold(ledger))) continue;
+        const ObjectHistory history = ledger.HistoryOf(ref.name);
+        // Whether backups were timely is read from what the operator asked for and was told.
+        const std::optional<Tick> left = LeftToNextRun(ledger, *newest, ref);
+        const bool untimely = left && ledger.LastGoodBackup(newest->task()) < *left;
+        sim.Sometimes("exempt: a task has had no timely backup", untimely);
+        if (untimely && assumed == Backups::kTimely) continue;
+        if (history.stolen && ledger.cluster().setup().no_retention()) {
+          sim.Sometimes(kExemptTheft);
+          continue;
+        }
         const std::string exposed = Concat(ref.name, " can be deleted, though ", newest->name,
                                            " needs it and is its task's newest snapshot");
-        if (!over_released) return sim.Fail(kNewestProtected, exposed);
-        return sim.Fail(kOverReleaseHeals, Concat(exposed, ": ", releaser->name, " cleared it"));
+        if (history.releaser == nullptr || history.releaser == newest)
+          return sim.Fail(kNewestProtected, exposed);
+        return sim.Fail(kOverReleaseHeals,
+                        Concat(exposed, ": ", history.releaser->name, " cleared it"));
       }
     }
   });
@@ -115,7 +165,9 @@ void CheckMarkerLast(Sim& sim, Ledger& ledger) {
     const Snapshot* snapshot = manifest ? ledger.Find(manifest->snapshot) : nullptr;
     if (snapshot == nullptr) return;
     for (const Part& part : snapshot->parts) {
-      if (change.name != (part.HasRegular() ? part.manifest : part.temporary)) continue;
+      const bool last_marker =
+          change.name == part.temporary && !IsHeld(*part.node->bucket, part.manifest);
+      if (change.name != part.manifest && !last_marker) continue;
       const std::string left = LeftHeld(ledger, *snapshot, part);
       if (left.empty()) continue;
       sim.Fail(kMarkerLast, Concat(change.name, " was cleared, leaving a hold on ", left));
@@ -125,10 +177,8 @@ void CheckMarkerLast(Sim& sim, Ledger& ledger) {
 
 // Why purge must leave `snapshot` alone, or null.
 const char* WhyKept(Ledger& ledger, const Snapshot& snapshot, WallTime now) {
-  for (const ObjectRef& ref : snapshot.objects) {
-    const bucket::Object* manifest = ref.name.starts_with(kManifestPrefix) ? ref.Find() : nullptr;
-    if (manifest != nullptr && manifest->ProtectedAt(now)) return "protected";
-  }
+  if (snapshot.ProtectedAt(now)) return "protected";
+  if (snapshot.deletes_asked > 0) return nullptr;
   // A snapshot that has lost its lone temporaries looks complete in a listing.
   const std::size_t newer = std::ranges::count_if(ledger.snapshots(), [&](const Snapshot& other) {
     return other.task() == snapshot.task() && other.name > snapshot.name &&
@@ -140,17 +190,27 @@ const char* WhyKept(Ledger& ledger, const Snapshot& snapshot, WallTime now) {
   return stale ? nullptr : "within its task's policy";
 }
 
+// The manager is judged as it asks too, since the bucket refuses much that it should not have.
 void CheckKeptIntact(Sim& sim, Ledger& ledger) {
-  ledger.OnChange([&sim, &ledger](const Storage& bucket, const Change& change) {
-    if (change.kind != Change::kDeleted || ledger.Intruded(change.name)) return;
+  const auto check = [&sim, &ledger](const Storage& bucket, const std::string& name,
+                                     std::string_view deed) {
     for (const Snapshot& snapshot : ledger.snapshots()) {
-      if (!snapshot.complete || snapshot.lost_manifest || snapshot.given_up) continue;
-      if (!snapshot.Has(bucket, change.name)) continue;
+      if (!snapshot.complete || snapshot.lost_manifest || !snapshot.Has(bucket, name)) continue;
       if (const char* why = WhyKept(ledger, snapshot, sim.WallNow())) {
-        sim.Fail(kKeptIntact, Concat("the manager deleted ", change.name, ", though ",
-                                     snapshot.name, " needs it and is ", why));
+        sim.Fail(kKeptIntact, Concat("the manager ", deed, " ", name, ", though ", snapshot.name,
+                                     " needs it and is ", why));
       }
     }
+  };
+  ledger.OnChange([check](const Storage& bucket, const Change& change) {
+    if (change.kind == Change::kDeleted && !IsIntrusion(change.request))
+      check(bucket, change.name, "deleted");
+  });
+  sim.OnSend([&ledger, check](const SentMessage& message) {
+    const auto* request = message.from == "manager" ? message.As<ObjectRequest>() : nullptr;
+    if (request == nullptr || request->write().kind() != bucket::WriteRequest::DELETE) return;
+    check(ledger.cluster().BucketNamed(request->bucket()), request->write().name(),
+          "asks to delete");
   });
 }
 
@@ -170,7 +230,11 @@ const char* WhyNeedless(const Ledger& ledger, const Storage& bucket, const std::
   const auto is_current = [&](const std::string& name) {
     return ParseManifestName(name)->snapshot == ledger.running()->name;
   };
-  if (!is_current(manifest)) return IsHeld(bucket, manifest) ? nullptr : "it is old and unheld";
+  if (!is_current(manifest)) {
+    return IsHeld(bucket, manifest) || IsHeld(bucket, TemporaryOf(manifest))
+               ? nullptr
+               : "it is old and unheld";
+  }
   const bool nothing_old = std::ranges::all_of(HeldUnder(bucket, kManifestPrefix), is_current);
   return nothing_old ? "no other manifest is held" : nullptr;
 }
@@ -188,12 +252,14 @@ void CheckMinimalRequests(Sim& sim, Ledger& ledger) {
       if (why == nullptr) return;
       sim.Fail(kMinimalRequests, Concat("stage 8 downloads ", request.name(), ", though ", why));
     } else if (const auto* batch = message.As<HoldBatch>()) {
-      for (const std::string& name : batch->names()) {
-        const bucket::Object* object = ledger.cluster().BucketNamed(batch->bucket()).Find(name);
-        if (object == nullptr || object->held != batch->hold()) continue;
-        sim.Fail(kMinimalRequests,
-                 Concat("the manager asks to ", batch->hold() ? "hold " : "clear ", name,
-                        ", which would change nothing"));
+      if (batch->kind() == bucket::WriteRequest::TOUCH) return;
+      const bool hold = batch->kind() == bucket::WriteRequest::HOLD;
+      for (const HoldBatch::Object& listed : batch->objects()) {
+        const bucket::Object* object =
+            ledger.cluster().BucketNamed(batch->bucket()).Find(listed.name());
+        if (object == nullptr || object->held != hold) continue;
+        sim.Fail(kMinimalRequests, Concat("the manager asks to ", hold ? "hold " : "clear ",
+                                          listed.name(), ", which would change nothing"));
       }
     }
   });
@@ -215,6 +281,7 @@ void CheckBoundedDirs(Sim& sim, Cluster& cluster) {
 
 void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed) {
   CheckCurrentHeld(sim, ledger);
+  CheckContents(sim, ledger);
   CheckWormFloor(sim, ledger);
   CheckNewestProtected(sim, ledger, assumed);
   CheckMarkerLast(sim, ledger);
@@ -222,42 +289,6 @@ void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed) {
   CheckResumeUnblocked(sim, ledger);
   CheckMinimalRequests(sim, ledger);
   CheckBoundedDirs(sim, ledger.cluster());
-}
-
-void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request) {
-  const Snapshot& snapshot = *ledger.Find(request.snapshot());
-  const auto fail = [&](const std::string& what) {
-    sim.Fail(kRestoreExact, Concat("the restore of ", snapshot.name, " succeeded, but ", what));
-  };
-  if (!snapshot.complete) return fail("that snapshot was never complete");
-  std::multimap<std::string, const ScyllaNode*> loads;
-  for (const ScyllaNode& node : ledger.cluster().nodes()) {
-    for (const auto& [batch, names] : node.disk.loaded) {
-      if (batch.first != request.restore()) continue;
-      for (const std::string& name : names) loads.emplace(name, &node);
-    }
-  }
-  for (const Part& part : snapshot.parts) {
-    for (const std::string& name : part.sstables) {
-      if (loads.count(name) != 1) {
-        return fail(Concat("loaded ", name, " ", loads.count(name), " times"));
-      }
-      const ScyllaNode* loader = loads.extract(name).mapped();
-      if (request.one_to_one() && loader != part.node) {
-        return fail(Concat("loaded ", name, " on ", loader->disk.place));
-      }
-    }
-  }
-  if (!loads.empty()) return fail(Concat("also loaded ", loads.begin()->first));
-  sim.Sometimes("a snapshot is restored", !request.one_to_one());
-  sim.Sometimes("a snapshot is restored one to one", request.one_to_one());
-}
-
-void CheckValidation(Sim& sim, Ledger& ledger, const Validation& validation) {
-  for (const std::string& name : validation.broken()) {
-    if (ledger.Find(name)->lost_object) continue;
-    sim.Fail(kValidateTruthful, Concat(name, " is reported broken, but has lost nothing"));
-  }
 }
 
 bool PastPolicy(const Snapshot& snapshot, const workload::Setup& setup, std::size_t newer,

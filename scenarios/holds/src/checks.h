@@ -21,8 +21,12 @@ inline constexpr char kKeptIntact[] = "kept-intact";
 inline constexpr char kResumeUnblocked[] = "resume-unblocked";
 inline constexpr char kMinimalRequests[] = "minimal-requests";
 inline constexpr char kBoundedDirs[] = "bounded-dirs";
+inline constexpr char kBackupExact[] = "backup-exact";
 inline constexpr char kRestoreExact[] = "restore-exact";
 inline constexpr char kValidateTruthful[] = "validate-truthful";
+
+// No check asks for an object that the bucket has let the outsider delete.
+inline constexpr Label kExemptTheft = "exempt: the outsider has deleted the object";
 
 // Whether each task is assumed to complete a backup within the retention period of the moment
 // that its newest snapshot lost a hold to another run or, without default holds, was taken.
@@ -30,16 +34,13 @@ enum class Backups { kTimely, kAtAnyTime };
 
 void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed);
 
-// Call these when the manager has reported success.
-void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request);
-void CheckValidation(Sim& sim, Ledger& ledger, const Validation& validation);
-
 inline constexpr char kBackupFinishes[] = "backup-finishes";
 inline constexpr char kNoHoldLeak[] = "no-hold-leak";
 inline constexpr char kPurgeDrains[] = "purge-drains";
 
-// The liveness checks, for a final client. It tries to restore each snapshot that has lost objects,
-// has every task finish a new run, waits for the retention period, and purges.
+// The liveness checks, for a final client. It validates, tries to restore each snapshot that has
+// lost objects, has every task finish a new run, restores one, waits for the retention period, and
+// purges.
 void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user);
 
 // Whether the tasks' policy gives up a complete snapshot that has `newer` ones.

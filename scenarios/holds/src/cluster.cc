@@ -14,16 +14,13 @@ std::string TableNameOf(std::uint32_t index) {
 }
 
 Duration RetentionOf(const workload::Setup& setup) {
+  if (setup.no_retention()) return Duration::zero();
   return std::chrono::days(2 + setup.extra_retention_days());
 }
 
 Cluster::Cluster(Sim& sim, const workload::Setup& setup, const Behaviour& behaviour,
                  Duration retention)
-    : sim_(sim),
-      setup_(setup),
-      behaviour_(behaviour),
-      nodes_(1 + setup.extra_nodes() + setup.dc2_nodes()),
-      tables_(1 + setup.extra_tables()) {
+    : sim_(sim), setup_(setup), behaviour_(behaviour), tables_(1 + setup.extra_tables()) {
   if (setup.download_limit() > 0) config_.download_limit = setup.download_limit();
   if (setup.batch_size() > 0) config_.batch_size = setup.batch_size();
   if (setup.page_size() > 0) config_.page_size = setup.page_size();
@@ -37,36 +34,64 @@ Cluster::Cluster(Sim& sim, const workload::Setup& setup, const Behaviour& behavi
     auto& storage = buckets_.emplace_back(bucket::Policy{retention, !setup.no_default_hold()});
     sim.AddNode(BucketNameOf(i), [&storage](Env& env) { Serve(env, storage).IgnoreError(); });
   }
-  for (std::uint32_t i = 0; i < nodes_.size(); ++i) AddScyllaNode(i);
+  for (std::uint32_t i = 0; i <= setup.extra_nodes() + setup.dc2_nodes(); ++i) {
+    AddScyllaNode(/*in_dc2=*/i > setup.extra_nodes());
+  }
   for (std::uint32_t i = 0; i < tables_.size(); ++i) Write(i);
   sim.AddNode("manager", [this](Env& env) { RunManager(env, config_, behaviour_).IgnoreError(); });
 }
 
-void Cluster::AddScyllaNode(std::uint32_t index) {
-  const bool in_dc2 = index > setup_.extra_nodes();
+ScyllaNode& Cluster::AddScyllaNode(bool in_dc2) {
+  const auto index = static_cast<std::uint32_t>(nodes_.size());
   const std::uint32_t bucket_index = in_dc2 && setup_.second_bucket() ? 1 : 0;
   config_.nodes.push_back({NodeNameOf(index), in_dc2 ? "dc2" : "dc1", BucketNameOf(bucket_index)});
-  ScyllaNode& node = nodes_[index];
+  ScyllaNode& node = nodes_.emplace_back();
   node.disk.place = config_.nodes.back().place();
   node.bucket = &buckets_[bucket_index];
   node.agent = sim_.AddNode(NodeNameOf(index), [this, &node](Env& env) {
     RunAgent(env, node.disk, behaviour_).IgnoreError();
   });
+  return node;
+}
+
+void Cluster::AddSstable(Files& files) const {
+  const std::string sstable =
+      Concat(setup_.integer_sstables() ? "me-" : "me-3g7k_", flushes_, "-big-");
+  files[sstable + "Data.db"] = Concat("rows ", flushes_);
+  if (setup_.toc_files()) files[sstable + "TOC.txt"] = "Data.db";
 }
 
 void Cluster::Write(std::uint32_t table, bool compact) {
+  ++changes_;
+  ++flushes_;
   std::string& path = tables_.at(table);
   if (path.empty()) path = Concat(TableNameOf(table), "/v", ++table_versions_);
-  const std::string sstable = Concat("me-3g7k_", ++flushes_, "-big-");
   for (ScyllaNode& node : nodes_) {
     Files& files = node.disk.tables[path];
     if (compact) files.clear();
-    files[sstable + "Data.db"] = Concat("rows ", flushes_);
-    if (setup_.toc_files()) files[sstable + "TOC.txt"] = "Data.db";
+    AddSstable(files);
+  }
+}
+
+void Cluster::ReuseNumber(std::uint32_t table) {
+  if (tables_.at(table).empty()) return;
+  ++changes_;
+  has_reused_numbers_ = true;
+  // The size stays, so that only a checksum tells the two apart.
+  for (ScyllaNode& node : nodes_) ++node.disk.tables.at(tables_[table]).begin()->second.front();
+}
+
+void Cluster::JoinNode(bool in_dc2) {
+  ++changes_;
+  ++flushes_;
+  ScyllaNode& node = AddScyllaNode(in_dc2);
+  for (const std::string& path : tables_) {
+    if (!path.empty()) AddSstable(node.disk.tables[path]);
   }
 }
 
 void Cluster::DropTable(std::uint32_t table) {
+  ++changes_;
   for (ScyllaNode& node : nodes_) node.disk.tables.erase(tables_.at(table));
   tables_.at(table).clear();
 }
@@ -113,6 +138,10 @@ void AllowAllFaults(Sim& sim) {
   }
   for (const std::string_view nodes : {"manager", "node-*"}) {
     sim.Allow((Crashes(nodes) | Pauses(nodes) | Stalls(nodes)).UpTo(kMaxFaultLength));
+  }
+  // Retention is measured by the buckets' clocks, so those are the true time.
+  for (const std::string_view nodes : {"manager", "node-*", "database"}) {
+    sim.Allow((ClockOffsets(nodes) | ClockJumps(nodes)).UpTo(kMaxFaultLength) | ClockDrift(nodes));
   }
 }
 

@@ -51,6 +51,8 @@ class Cluster {
   // ---- What happens to the Scylla nodes. See workload.proto.
 
   void Write(std::uint32_t table, bool compact = false);
+  void ReuseNumber(std::uint32_t table);
+  void JoinNode(bool in_dc2);
   void DropTable(std::uint32_t table);
   void RemoveNode(std::uint32_t node);
   void BeginOutage(std::uint32_t node);
@@ -61,11 +63,16 @@ class Cluster {
   const workload::Setup& setup() const { return setup_; }
   const Config& config() const { return config_; }
   Duration retention() const { return buckets_.front().policy().retention; }
-  std::vector<ScyllaNode>& nodes() { return nodes_; }
+  std::deque<ScyllaNode>& nodes() { return nodes_; }
   std::deque<bucket::Storage>& buckets() { return buckets_; }
   const bucket::Storage& BucketNamed(std::string_view name) const;
   // How many dirs one node has ever had.
   std::uint32_t table_versions() const { return table_versions_; }
+
+  // How often the nodes or their tables have changed.
+  std::uint64_t changes() const { return changes_; }
+  bool has_reused_numbers() const { return has_reused_numbers_; }
+  cassandra::Storage& database() { return database_; }
 
   // As it was first defined.
   TaskSpec SpecOf(std::uint32_t task) const;
@@ -74,7 +81,9 @@ class Cluster {
   bool TaskDeleted(std::string_view name) const;
 
  private:
-  void AddScyllaNode(std::uint32_t index);
+  ScyllaNode& AddScyllaNode(bool in_dc2);
+  // Adds the sstable of the latest flush.
+  void AddSstable(Files& files) const;
 
   Sim& sim_;
   const workload::Setup setup_;
@@ -82,10 +91,12 @@ class Cluster {
   Config config_;
   cassandra::Storage database_;
   std::deque<bucket::Storage> buckets_;
-  std::vector<ScyllaNode> nodes_;
+  std::deque<ScyllaNode> nodes_;
   std::vector<std::string> tables_;  // With their versions. Empty while dropped.
   std::uint32_t table_versions_ = 0;
   std::uint32_t flushes_ = 0;
+  std::uint64_t changes_ = 0;
+  bool has_reused_numbers_ = false;
 };
 
 // The fault mix of every variant.

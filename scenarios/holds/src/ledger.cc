@@ -1,8 +1,10 @@
 #include "ledger.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_join.h"
+#include "detsim/bucket/client.h"
 #include "detsim/holds/layout.h"
 
 namespace detsim::holds {
@@ -24,7 +26,37 @@ bool Snapshot::Listed() const {
       parts, [](const Part& part) { return part.HasRegular() || part.HasTemporary(); });
 }
 
+bool Snapshot::ProtectedAt(WallTime time) const {
+  return std::ranges::any_of(parts, [&](const Part& part) {
+    const auto is_protected = [&](const std::string& manifest) {
+      const bucket::Object* object = part.node->bucket->Find(manifest);
+      return object != nullptr && object->ProtectedAt(time);
+    };
+    return is_protected(part.manifest) || is_protected(part.temporary);
+  });
+}
+
+bucket::WriteRequest Intrusion(std::string object) {
+  bucket::WriteRequest request = bucket::Delete(std::move(object));
+  request.set_data("outsider");
+  return request;
+}
+
+bool IsIntrusion(const bucket::WriteRequest& request) {
+  return request.kind() == bucket::WriteRequest::DELETE && request.data() == "outsider";
+}
+
 Ledger::Ledger(Sim& sim, Cluster& cluster) : sim_(sim), cluster_(cluster) {
+  for (std::uint32_t task = 0; task <= cluster.setup().extra_tasks(); ++task) {
+    specs_.emplace(TaskNameOf(task), cluster.ReadTask(TaskNameOf(task)).spec.SerializeAsString());
+  }
+  cluster.database().OnRowChange([this](const cassandra::RowChange& change) {
+    if (!cassandra::Cells::FromText(change.mutation.set()).Has("keep_count")) return;
+    const TaskSpec spec = DecodeTask(*change.after).spec;
+    if (SpecOf(spec.name()).Observe(spec.SerializeAsString())) return;
+    sim_.Fail(kRepliesTruthful,
+              Concat(spec.name(), " got a definition that no open request asked for"));
+  });
   sim.OnLog(Severity::kInfo, [this](const LogLine& line) {
     if (line.node == "manager" && line.text.starts_with(kRunLog)) NoteLog(line.text);
   });
@@ -49,16 +81,13 @@ std::vector<const Snapshot*> Ledger::Newest() const {
   return newest;
 }
 
-const Snapshot* Ledger::ReleaserOf(const std::string& object) const {
-  const auto found = releasers_.find(object);
-  return found == releasers_.end() ? nullptr : found->second;
+ObjectHistory Ledger::HistoryOf(const std::string& object) const {
+  const auto found = histories_.find(object);
+  return found == histories_.end() ? ObjectHistory() : found->second;
 }
 
-void Ledger::NoteIntrusion(const std::string& object) { intrusions_[object] = sim_.Now(); }
-
-bool Ledger::Intruded(const std::string& object) const {
-  const auto found = intrusions_.find(object);
-  return found != intrusions_.end() && sim_.Now() - found->second <= kMaxFaultLength;
+bool Ledger::Unchanged(const Part& part, Tick since) const {
+  return HistoryOf(part.manifest).changed < since && HistoryOf(part.temporary).changed < since;
 }
 
 std::string Ledger::WhyVanished(const Part& part, std::string_view dir,
@@ -90,8 +119,12 @@ void Ledger::NoteLog(std::string_view line) {
   const std::string_view event = line.substr(name.size() + 1);
   running_ = Find(name);
   if (running_ == nullptr) running_ = &snapshots_.emplace_back();
-  if (running_->name.empty()) *running_ = {.name = std::string(name), .taken = sim_.WallNow()};
+  if (running_->name.empty())
+    *running_ = {.name = std::string(name), .taken = sim_.WallNow(), .began = Now()};
   finished_ = event == NameOf(Stage::kDone);
+  running_->finished |= finished_;
+  if (running_->reconciled_from == 0 && event == NameOf(Stage::kDeduplicate))
+    running_->reconciled_from = Now();
   // The nodes have taken the snapshot by then, and have moved none of it.
   if (running_->parts.empty() && event == NameOf(Stage::kIndex)) ReadFromDisks(*running_);
   for (const auto& observer : on_run_) observer(*running_, event);
@@ -107,7 +140,7 @@ void Ledger::ReadFromDisks(Snapshot& snapshot) const {
     for (const auto& [dir, files] : local->second.dirs) {
       part.dirs.push_back(dir);
       for (const auto& [file, data] : files) {
-        snapshot.objects.push_back({node.bucket, Concat(dir, file)});
+        snapshot.objects.push_back({node.bucket, Concat(dir, file), bucket::ChecksumOf(data)});
         if (file != descriptor) part.sstables.push_back(snapshot.objects.back().name);
       }
     }
@@ -118,10 +151,18 @@ void Ledger::ReadFromDisks(Snapshot& snapshot) const {
 }
 
 void Ledger::NoteChange(const bucket::Storage& bucket, const bucket::Change& change) {
+  ObjectHistory& history = histories_[change.name];
+  history.changed = Now();
+  if (change.kind == bucket::Change::kCreated) history.created = history.changed;
+  if (change.kind == bucket::Change::kReleased) {
+    history.released = history.changed;
+    history.releaser = running_;
+  }
+  history.stolen = IsIntrusion(change.request);
+  if (history.stolen) last_theft_ = history.changed;
   for (const auto& observer : on_change_) observer(bucket, change);
   if (change.kind == bucket::Change::kCreated) NoteCreation(bucket, change.name);
-  if (change.kind == bucket::Change::kDeleted) NoteDeletion(bucket, change.name);
-  if (change.kind == bucket::Change::kReleased) releasers_[change.name] = running_;
+  if (change.kind == bucket::Change::kDeleted) NoteDeletion(bucket, change.name, history.stolen);
 }
 
 void Ledger::NoteCreation(const bucket::Storage& bucket, const std::string& name) {
@@ -133,17 +174,18 @@ void Ledger::NoteCreation(const bucket::Storage& bucket, const std::string& name
   Snapshot* snapshot = manifest && !manifest->temporary ? Find(manifest->snapshot) : nullptr;
   if (snapshot == nullptr) return;
   snapshot->promoted = true;
-  snapshot->complete |= std::ranges::all_of(snapshot->parts, &Part::HasRegular);
+  for (Part& part : snapshot->parts) part.promoted |= part.manifest == name;
+  snapshot->complete = std::ranges::all_of(snapshot->parts, &Part::promoted);
 }
 
-void Ledger::NoteDeletion(const bucket::Storage& bucket, const std::string& name) {
+void Ledger::NoteDeletion(const bucket::Storage& bucket, const std::string& name, bool stolen) {
   for (Snapshot& snapshot : snapshots_) {
     if (!snapshot.Has(bucket, name)) continue;
     snapshot.lost_object = true;
     for (const Part& part : snapshot.parts) {
       if ((name != part.manifest && name != part.temporary) || part.HasRegular()) continue;
       snapshot.lost_manifest = true;
-      snapshot.given_up |= Intruded(name);
+      snapshot.robbed |= stolen;
     }
   }
 }

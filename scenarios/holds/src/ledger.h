@@ -1,9 +1,11 @@
 #ifndef DETSIM_HOLDS_LEDGER_H_
 #define DETSIM_HOLDS_LEDGER_H_
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,9 +13,13 @@
 #include "absl/functional/function_ref.h"
 #include "cluster.h"
 #include "detsim/bucket/storage.h"
+#include "detsim/scenarios/audited.h"
 #include "detsim/sim.h"
 
 namespace detsim::holds {
+
+// Counts the ledger's events, from 1. 0 stands for never.
+using Tick = std::uint64_t;
 
 // An object that a snapshot has, or will have once it is complete.
 struct ObjectRef {
@@ -21,6 +27,7 @@ struct ObjectRef {
 
   const bucket::Storage* bucket;
   std::string name;
+  std::optional<std::uint64_t> checksum = {};  // Of a file, as its node had it.
 };
 
 // One node's share of a snapshot.
@@ -33,6 +40,7 @@ struct Part {
   std::string temporary;
   std::vector<std::string> dirs;
   std::vector<std::string> sstables;
+  bool promoted = false;  // It has had its regular manifest.
 };
 
 // A snapshot as the nodes took it, whatever its manifests say.
@@ -42,18 +50,37 @@ struct Snapshot {
   bool HasDir(std::string_view dir) const;
   // Whether any of its manifests is in a bucket now.
   bool Listed() const;
+  // Whether any of them is held or unexpired.
+  bool ProtectedAt(WallTime time) const;
 
   std::string name;
   WallTime taken;
   std::vector<Part> parts;
   std::vector<ObjectRef> objects;  // Sstables, descriptors, schemas, manifests and twins.
 
+  Tick began = 0;
+  Tick reconciled_from = 0;    // When it first entered stage 5.
   bool promoted = false;       // Some node has had its regular manifest.
-  bool complete = false;       // Every node has had it, at once.
+  bool complete = false;       // Every node has had it.
+  bool finished = false;       // Its run has recorded that it is done.
   bool lost_object = false;    // One of `objects` has been deleted.
   bool lost_manifest = false;  // A regular manifest or a lone temporary has.
-  bool given_up = false;  // The operator has asked to delete it, or the outsider took a manifest.
+  bool robbed = false;         // The outsider has taken such a manifest.
+  int deletes_asked = 0;       // By the operator, and not refused.
 };
+
+// The last things that happened under an object's name.
+struct ObjectHistory {
+  Tick created = 0;
+  Tick released = 0;
+  Tick changed = 0;                    // In any way.
+  const Snapshot* releaser = nullptr;  // The latest to have made an attempt by then.
+  bool stolen = false;                 // It is missing, because the outsider has deleted it.
+};
+
+// The outsider's delete, which the ledger can tell from the manager's.
+bucket::WriteRequest Intrusion(std::string object);
+bool IsIntrusion(const bucket::WriteRequest& request);
 
 // What an outsider can know of the backups, from the nodes' disks, the buckets and the manager's
 // log. Make it with Sim::Make.
@@ -71,13 +98,21 @@ class Ledger {
   // The snapshot of the latest attempt, or null, and whether that attempt has finished the run.
   const Snapshot* running() const { return running_; }
   bool finished() const { return finished_; }
-  // The snapshot whose run last cleared the object's hold, or null.
-  const Snapshot* ReleaserOf(const std::string& object) const;
 
-  // Deletions of this object are put down to the outsider for as long as its request can be late.
-  void NoteIntrusion(const std::string& object);
-  bool Intruded(const std::string& object) const;
+  Tick Now() { return ++tick_; }
+  ObjectHistory HistoryOf(const std::string& object) const;
+  // Whether nothing has happened to the manifest or its temporary since then.
+  bool Unchanged(const Part& part, Tick since) const;
 
+  bool StolenSince(Tick since) const { return last_theft_ > since; }
+
+  // A task's definition, serialized.
+  Audited<std::string>& SpecOf(const std::string& task) { return specs_.at(task); }
+  // When the operator asked for the last backup of the task that was acknowledged.
+  Tick& LastGoodBackup(std::string_view task) { return good_backups_[std::string(task)]; }
+
+  // How many of the backups that were asked of the task have not been acknowledged.
+  int& OpenBackups(const std::string& task) { return open_backups_[task]; }
   std::uint32_t NewRestoreId() { return ++restores_; }
 
   // Why `later` lacks a dir of `part`, or its node altogether if `dir` is empty.
@@ -98,7 +133,7 @@ class Ledger {
   void ReadFromDisks(Snapshot& snapshot) const;
   void NoteChange(const bucket::Storage& bucket, const bucket::Change& change);
   void NoteCreation(const bucket::Storage& bucket, const std::string& name);
-  void NoteDeletion(const bucket::Storage& bucket, const std::string& name);
+  void NoteDeletion(const bucket::Storage& bucket, const std::string& name, bool stolen);
 
   Sim& sim_;
   Cluster& cluster_;
@@ -106,8 +141,12 @@ class Ledger {
   Snapshot* running_ = nullptr;
   bool finished_ = false;
   std::uint32_t restores_ = 0;
-  std::map<std::string, const Snapshot*> releasers_;
-  std::map<std::string, Duration> intrusions_;
+  Tick tick_ = 0;
+  Tick last_theft_ = 0;
+  std::map<std::string, ObjectHistory> histories_;
+  std::map<std::string, Audited<std::string>> specs_;
+  std::map<std::string, Tick> good_backups_;
+  std::map<std::string, int> open_backups_;
   std::vector<ChangeObserver> on_change_;
   std::vector<RunObserver> on_run_;
   std::vector<std::function<void()>> on_inspect_;

@@ -2,20 +2,37 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checks.h"
 #include "detsim/holds/layout.h"
+#include "detsim/scenarios/goals.h"
 #include "operator.h"
 
 namespace detsim::holds {
 namespace {
+
+void Require(Sim& sim, std::string_view what, const absl::Status& status) {
+  if (!status.ok())
+    sim.Fail(kRequestsServed, Concat("with no fault left, ", what, " fails: ", status));
+}
+
+// What an operator does about a run that an sstable's reused number blocks.
+void OutwaitReusedNumbers(Cluster& cluster, Operator& user) {
+  if (!cluster.has_reused_numbers()) return;
+  for (std::uint32_t table = 0; table <= cluster.setup().extra_tables(); ++table)
+    cluster.Write(table, /*compact=*/true);
+  user.Wait(kResumeWindow);
+}
 
 // A run that fails only in its purge has moved its holds, and is left to `purge-drains`.
 void FinishNewRuns(Sim& sim, Cluster& cluster, Operator& user) {
   for (std::uint32_t task = 0; task <= cluster.setup().extra_tasks(); ++task) {
     const std::string name = TaskNameOf(task);
     if (cluster.TaskDeleted(name)) continue;
+    if (cluster.ReadTask(name).spec.disabled())
+      Require(sim, "enabling " + name, user.SetDisabled(task, false));
     absl::StatusOr<BackupResult> result = user.Backup(task);
     if (result.ok() && result->resumed()) result = user.Backup(task);
     if (result.ok()) continue;
@@ -101,8 +118,10 @@ void CheckNoOrphans(Sim& sim, Ledger& ledger) {
     std::vector<std::string> orphans;
     for (const auto& object : bucket.objects()) {
       const auto accounts_for = [&](const Snapshot& snapshot) {
-        return snapshot.Has(bucket, object.first) &&
-               (snapshot.given_up || StillNames(snapshot, bucket, object.first));
+        if (!snapshot.Has(bucket, object.first)) return false;
+        if (StillNames(snapshot, bucket, object.first)) return true;
+        sim.Sometimes("exempt: the outsider has deleted the manifest", snapshot.robbed);
+        return snapshot.robbed;
       };
       if (std::ranges::none_of(ledger.snapshots(), accounts_for)) orphans.push_back(object.first);
     }
@@ -116,12 +135,16 @@ void CheckNoOrphans(Sim& sim, Ledger& ledger) {
 void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user) {
   // Lets late writes land, and the attempts end that the operator has stopped waiting for.
   user.Wait(std::chrono::hours(1));
+  Require(sim, "validation", user.Validate().status());
   user.RestoreDamaged();
+  OutwaitReusedNumbers(ledger.cluster(), user);
   FinishNewRuns(sim, ledger.cluster(), user);
   CheckNoHoldLeak(sim, ledger);
+  Require(sim, "restoring the last snapshot", user.Restore(ledger.running()->name));
 
-  user.Wait(ledger.cluster().retention());
-  const WallTime purged_at = sim.WallNow();
+  // The manager hears the time in whole seconds.
+  user.Wait(ledger.cluster().retention() + std::chrono::seconds(2));
+  const WallTime purged_at = sim.WallNow() - std::chrono::seconds(2);
   if (const absl::Status status = user.Purge(); !status.ok()) {
     sim.Fail(kPurgeDrains, Concat("a retention period after the last run, purge fails: ", status));
   }

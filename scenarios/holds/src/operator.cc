@@ -4,7 +4,7 @@
 #include <chrono>
 #include <vector>
 
-#include "checks.h"
+#include "absl/strings/match.h"
 #include "detsim/bucket/client.h"
 #include "detsim/holds/layout.h"
 #include "detsim/status_macros.h"
@@ -24,8 +24,19 @@ TaskName NameOfTask(std::uint32_t task) {
 }  // namespace
 
 template <class Request, class Reply>
-absl::StatusOr<Reply> Operator::Ask(const Method<Request, Reply>& method, const Request& request) {
-  return manager_.Call(method, request, {.timeout = kPatience});
+absl::StatusOr<Reply> Operator::Ask(const Method<Request, Reply>& method, const Request& request,
+                                    const Judge<Reply>& judge) {
+  absl::StatusOr<Reply> answer = manager_.Call(method, request, {.timeout = kPatience});
+  if (judge) judge(answer);
+  return answer;
+}
+
+TaskSpec& Operator::SpecOf(std::uint32_t task) {
+  return specs_.try_emplace(task, ledger_.cluster().ReadTask(TaskNameOf(task)).spec).first->second;
+}
+
+absl::Status Operator::PutTask(const TaskSpec& spec) {
+  return Ask(kPutTask, spec, ExpectPutTask(sim_, ledger_, spec)).status();
 }
 
 void Operator::Wait(Duration time) {
@@ -35,32 +46,38 @@ void Operator::Wait(Duration time) {
 }
 
 absl::Status Operator::SetFilter(std::uint32_t task, const Filter& filter) {
-  TaskSpec spec = ledger_.cluster().SpecOf(task);
-  *spec.mutable_filter() = filter;
-  return Ask(kPutTask, spec).status();
+  *SpecOf(task).mutable_filter() = filter;
+  return PutTask(SpecOf(task));
+}
+
+absl::Status Operator::SetDisabled(std::uint32_t task, bool disabled) {
+  SpecOf(task).set_disabled(disabled);
+  return PutTask(SpecOf(task));
 }
 
 absl::Status Operator::DeleteTask(std::uint32_t task) {
-  return Ask(kDeleteTask, NameOfTask(task)).status();
+  return Ask(kDeleteTask, NameOfTask(task), ExpectDeleteTask(sim_, ledger_, TaskNameOf(task)))
+      .status();
 }
 
 absl::StatusOr<BackupResult> Operator::Backup(std::uint32_t task) {
-  return Ask(kBackup, NameOfTask(task));
+  auto result = Ask(kBackup, NameOfTask(task), ExpectBackup(sim_, ledger_, TaskNameOf(task)));
+  sim_.Sometimes("a disabled task is refused a run",
+                 !result.ok() && absl::EndsWith(result.status().message(), "disabled"));
+  return result;
 }
 
-absl::Status Operator::Purge() { return Ask(kPurgeOnly, NameOfTask(0)).status(); }
+// `kept-intact` and `purge-drains` judge what it deletes and what it leaves.
+absl::Status Operator::Purge() { return Ask(kPurgeOnly, NameOfTask(0), {}).status(); }
 
-absl::Status Operator::Delete(const std::string& snapshot) {
-  if (Snapshot* known = ledger_.Find(snapshot)) known->given_up = true;
+absl::Status Operator::Delete(const std::set<std::string>& snapshots) {
   DeleteRequest request;
-  request.add_snapshots(snapshot);
-  return Ask(kDelete, request).status();
+  request.mutable_snapshots()->Assign(snapshots.begin(), snapshots.end());
+  return Ask(kDelete, request, ExpectDelete(sim_, ledger_, snapshots)).status();
 }
 
 absl::StatusOr<Validation> Operator::Validate() {
-  absl::StatusOr<Validation> validation = Ask(kValidate, Done());
-  if (validation.ok()) CheckValidation(sim_, ledger_, *validation);
-  return validation;
+  return Ask(kValidate, Done(), ExpectValidation(sim_, ledger_));
 }
 
 absl::Status Operator::Restore(const std::string& snapshot, bool one_to_one) {
@@ -68,9 +85,7 @@ absl::Status Operator::Restore(const std::string& snapshot, bool one_to_one) {
   request.set_restore(ledger_.NewRestoreId());
   request.set_snapshot(snapshot);
   request.set_one_to_one(one_to_one);
-  DETSIM_RETURN_IF_ERROR(Ask(kRestore, request).status());
-  CheckRestore(sim_, ledger_, request);
-  return absl::OkStatus();
+  return Ask(kRestore, request, ExpectRestore(sim_, ledger_, request)).status();
 }
 
 void Operator::RestoreDamaged() {
@@ -82,9 +97,8 @@ void Operator::RestoreDamaged() {
 }
 
 absl::Status Operator::Intrude(std::uint32_t bucket, const std::string& object) {
-  ledger_.NoteIntrusion(object);
   absl::Status status =
-      bucket::Client(env_, BucketNameOf(bucket)).Execute("intrude", bucket::Delete(object));
+      bucket::Client(env_, BucketNameOf(bucket)).Execute("intrude", Intrusion(object));
   sim_.Sometimes("the outsider deletes an object", status.ok());
   sim_.Sometimes("the outsider is refused", absl::IsPermissionDenied(status));
   return status;
@@ -118,10 +132,12 @@ absl::Status Operator::Perform(const workload::Op& op) {
       return Perform(op.backup());
     case Op::kDeleteTask:
       return DeleteTask(op.delete_task().task());
+    case Op::kDisableTask:
+      return SetDisabled(op.disable_task().task(), !op.disable_task().enable());
     case Op::kPurge:
       return Purge();
     case Op::kDeleteSnapshot:
-      return Delete(SnapshotBack(op.delete_snapshot().snapshot()));
+      return Perform(op.delete_snapshot());
     case Op::kValidate:
       return Validate().status();
     case Op::kRestore:
@@ -129,7 +145,14 @@ absl::Status Operator::Perform(const workload::Op& op) {
     case Op::kIntrude:
       return Perform(op.intrude());
     case Op::kWrite:
-      cluster.Write(op.write().table(), op.write().compact());
+      if (op.write().reuse_number()) {
+        cluster.ReuseNumber(op.write().table());
+      } else {
+        cluster.Write(op.write().table(), op.write().compact());
+      }
+      break;
+    case Op::kJoinNode:
+      cluster.JoinNode(op.join_node().dc2());
       break;
     case Op::kDropTable:
       cluster.DropTable(op.drop_table().table());
@@ -150,8 +173,7 @@ absl::Status Operator::Perform(const workload::Op::Backup& backup) {
   if (backup.skip_dc2()) filter.add_datacenters("dc1");
   if (backup.skip_ks2()) filter.add_keyspaces("ks1");
   filter.set_skip_schema(backup.skip_schema());
-  if (std::string wanted = filter.SerializeAsString(); filters_[backup.task()] != wanted) {
-    filters_[backup.task()] = std::move(wanted);
+  if (filter.SerializeAsString() != SpecOf(backup.task()).filter().SerializeAsString()) {
     DETSIM_RETURN_IF_ERROR(SetFilter(backup.task(), filter));
   }
   absl::Status status = Backup(backup.task()).status();
@@ -160,6 +182,20 @@ absl::Status Operator::Perform(const workload::Op::Backup& backup) {
     status = Backup(backup.task()).status();
   }
   return status;
+}
+
+absl::Status Operator::Perform(const workload::Op::Delete& deletion) {
+  std::set<std::string> snapshots;
+  for (std::uint32_t i = 0; i <= deletion.extra_snapshots(); ++i) {
+    snapshots.insert(SnapshotBack(deletion.snapshot() + i));
+  }
+  if (!deletion.separately()) return Delete(snapshots);
+  TaskGroup requests(env_);
+  int count = 0;
+  for (const std::string& snapshot : snapshots) {
+    requests.Spawn(Concat("delete-", ++count), [&] { Delete({snapshot}).IgnoreError(); });
+  }
+  return requests.Join();
 }
 
 absl::Status Operator::Perform(const workload::Op::Intrude& intrude) {

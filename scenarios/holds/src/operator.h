@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 #include "absl/status/status.h"
@@ -12,6 +13,7 @@
 #include "detsim/sim.h"
 #include "detsim/workload.h"
 #include "ledger.h"
+#include "replies.h"
 
 namespace detsim::holds {
 
@@ -27,10 +29,11 @@ class Operator {
   void Wait(Duration time);
 
   absl::Status SetFilter(std::uint32_t task, const Filter& filter);
+  absl::Status SetDisabled(std::uint32_t task, bool disabled);
   absl::Status DeleteTask(std::uint32_t task);
   absl::StatusOr<BackupResult> Backup(std::uint32_t task = 0);
   absl::Status Purge();
-  absl::Status Delete(const std::string& snapshot);
+  absl::Status Delete(const std::set<std::string>& snapshots);
   absl::StatusOr<Validation> Validate();
   absl::Status Restore(const std::string& snapshot, bool one_to_one = false);
   // Tries each listed snapshot that has lost objects. It is refused, or `restore-exact` judges it.
@@ -40,10 +43,15 @@ class Operator {
 
  private:
   template <class Request, class Reply>
-  absl::StatusOr<Reply> Ask(const Method<Request, Reply>& method, const Request& request);
+  absl::StatusOr<Reply> Ask(const Method<Request, Reply>& method, const Request& request,
+                            const Judge<Reply>& judge);
+  // The definition that this operator last gave the task, or else the stored one.
+  TaskSpec& SpecOf(std::uint32_t task);
+  absl::Status PutTask(const TaskSpec& spec);
 
   absl::Status Perform(const workload::Op& op);
   absl::Status Perform(const workload::Op::Backup& backup);
+  absl::Status Perform(const workload::Op::Delete& deletion);
   absl::Status Perform(const workload::Op::Intrude& intrude);
   // Empty if there is none.
   std::string SnapshotBack(std::uint32_t count) const;
@@ -52,7 +60,7 @@ class Operator {
   Env& env_;
   Ledger& ledger_;
   RpcClient manager_;
-  std::map<std::uint32_t, std::string> filters_;  // The latest that each task was given.
+  std::map<std::uint32_t, TaskSpec> specs_;
 };
 
 }  // namespace detsim::holds

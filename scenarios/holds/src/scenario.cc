@@ -53,7 +53,6 @@ Scenario HoldReleaseScenario() {
                                   "a hold batch fills up",
                                   "a listing takes several pages",
                                   "a lone temporary is released",
-                                  "a newest snapshot is exposed for want of a timely backup",
                                   "a run resumes at stage 3",
                                   "a run resumes at stage 5",
                                   "a run resumes at stage 8",
@@ -70,7 +69,12 @@ Scenario HoldReleaseScenario() {
                                   "stage 5 finds a wanted file unheld",
                                   "the outsider deletes an object",
                                   "the outsider is refused",
-                                  "validation finds a broken snapshot"},
+                                  "validation finds a broken snapshot",
+                                  "validation finds an orphan",
+                                  "a disabled task is refused a run",
+                                  "an attempt fences the hold changes of another",
+                                  "an sstable whose number was reused is refused",
+                                  "exempt: a task has had no timely backup"},
                     .workload = Workloads(),
                     .build = BuildRun};
   scenario.parameters.push_back(

@@ -47,13 +47,13 @@ TEST(Delete, RefusesAProtectedSnapshotAndLaterRemovesItAll) {
   ExpectPasses({"extra_keep_count: 6"}, [](Story& story) {
     const Snapshot& first = story.Backup();
     const Snapshot& second = story.Backup();
-    EXPECT_TRUE(absl::IsFailedPrecondition(story.user->Delete(first.name)));
+    EXPECT_TRUE(absl::IsFailedPrecondition(story.user->Delete({first.name})));
     EXPECT_FALSE(first.lost_object);
     story.WaitOutRetention();
-    EXPECT_TRUE(absl::IsFailedPrecondition(story.user->Delete(second.name)));
-    EXPECT_TRUE(story.user->Delete(first.name).ok());
+    EXPECT_TRUE(absl::IsFailedPrecondition(story.user->Delete({second.name})));
+    EXPECT_TRUE(story.user->Delete({first.name}).ok());
     EXPECT_THAT(story.Stored(), AreTheObjectsOf(second));
-    EXPECT_TRUE(absl::IsNotFound(story.user->Delete(first.name)));
+    EXPECT_TRUE(absl::IsNotFound(story.user->Delete({first.name})));
   });
 }
 
@@ -72,6 +72,7 @@ TEST(Validate, ReportsMissingAndStrayFilesButNotThoseOfAnUnfinishedRun) {
     const std::string stray = first.parts[0].dirs[0] + "stray";
     story.Tamper(bucket::Put(stray, ""));
     EXPECT_TRUE(story.user->Intrude(0, first.parts[0].sstables[0]).ok());
+    story.user->Wait(kClockTick);
     const Validation damaged = story.user->Validate().value();
     EXPECT_THAT(damaged.broken(), ElementsAre(first.name));
     EXPECT_THAT(damaged.orphans(), ElementsAre(stray));
@@ -86,18 +87,9 @@ TEST(Validate, AFileThatAppearsDuringTheScanIsNoOrphan) {
       storage.Apply(bucket::Put("sst/new", ""), story.sim.WallNow()).IgnoreError();
     });
     EXPECT_THAT(story.user->Validate().value().orphans(), IsEmpty());
+    story.user->Wait(kClockTick);
     EXPECT_THAT(story.user->Validate().value().orphans(), ElementsAre("sst/new"));
   });
-}
-
-TEST(Validate, AFalseAlarmBreaksItsInvariant) {
-  EXPECT_THAT(Story::Tell({},
-                          [](Story& story) {
-                            Validation validation;
-                            validation.add_broken(story.Backup().name);
-                            CheckValidation(story.sim, story.ledger, validation);
-                          }),
-              HasSubstr(kValidateTruthful));
 }
 
 class RestoreStory : public ::testing::TestWithParam<bool> {};

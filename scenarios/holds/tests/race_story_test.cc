@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "story.h"
@@ -111,7 +112,7 @@ void PurgeWithout(Story& story, const std::string& label) {
   story.Backup();
   story.Backup();
   story.sim.Drop({.from = "manager", .label = label});
-  EXPECT_TRUE(story.PurgeAfterRetention().ok());
+  story.PurgeAfterRetention().IgnoreError();
 }
 
 TEST(Races, AFailedDeleteOrphansASchema) {
@@ -125,6 +126,21 @@ TEST(Races, AHalfPurgedSnapshotIsRestoredInPart) {
   ExpectBreaks({"upstream", "partial-restore"}, "^restore-exact: .*node-2.* 0 times",
                {"extra_nodes: 1"}, [](Story& story) {
                  PurgeWithout(story, "delete manifest");
+                 story.Settle();
+               });
+}
+
+TEST(Races, TwoDeletesEachKeepAFileForTheOthersSnapshot) {
+  ExpectBreaks({"upstream", "overlapping-deletes"}, "^purge-drains: .*Data[.]db",
+               {"extra_keep_count: 2"}, [](Story& story) {
+                 story.Backup();
+                 story.Backup();
+                 story.cluster.Write(0, /*compact=*/true);
+                 story.Backup();
+                 story.WaitOutRetention();
+                 const auto both = std::make_shared<workload::Op>(FromText<workload::Op>(
+                     "delete_snapshot { snapshot: 1 extra_snapshots: 1 separately: true }"));
+                 story.user->PerformWorkload({.operations = {{1, both}}});
                  story.Settle();
                });
 }

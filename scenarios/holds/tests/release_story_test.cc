@@ -146,7 +146,7 @@ std::map<std::string, int>& CountRequests(Story& story) {
     if (message.from != "manager" || message.is_reply) return;
     ++counts[std::string(message.label)];
     if (const auto* batch = message.As<HoldBatch>()) {
-      for (const std::string& name : batch->names()) ++counts[name];
+      for (const HoldBatch::Object& object : batch->objects()) ++counts[object.name()];
     }
   });
   return counts;
@@ -183,14 +183,12 @@ TEST(Release, OnlyDepartingObjectsGetARequestAndOnlyHeldManifestsAreRead) {
 }
 
 TEST(Release, AnIntegerNumberedSstableWithOtherContentIsRefused) {
-  ExpectPasses({}, [](Story& story) {
-    Files& table = story.cluster.nodes()[0].disk.tables.begin()->second;
-    table["me-7-big-Data.db"] = "one";
+  ExpectPasses({"integer_sstables: true"}, [](Story& story) {
     story.Backup();
     story.Backup();
-    table["me-7-big-Data.db"] = "two";
+    story.cluster.ReuseNumber(0);
     EXPECT_THAT(story.user->Backup().status().ToString(),
-                HasSubstr("me-7-big-Data.db differs from the local sstable"));
+                HasSubstr("me-1-big-Data.db differs from the local sstable"));
     EXPECT_FALSE(story.ledger.running()->complete);
   });
 }
@@ -206,8 +204,8 @@ TEST(Release, ClearingManifestsEarlyLeaksOnceTheRunIsInterrupted) {
   };
   ExpectBreaks({"manifests-first"}, "^no-hold-leak: .*was dropped", {.checks = {}},
                interrupted_at("clear vanished dir"));
-  ExpectBreaks({"twin-last"}, "^no-hold-leak: .*[.]tmp", {.checks = {}},
-               interrupted_at("clear twin"));
+  // A held twin leads the next run back to its manifest, so this leak does not last.
+  ExpectBreaks({"twin-last"}, "^marker-last: .*its twin", {}, interrupted_at("clear twin"));
 }
 
 std::int64_t PeakDirEntries(const std::string& variant, int nodes) {

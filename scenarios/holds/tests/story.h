@@ -22,6 +22,8 @@
 namespace detsim::holds {
 
 inline constexpr Duration kStoryRetention = std::chrono::hours(24);
+// Past the second to which the manager knows the time.
+inline constexpr Duration kClockTick = std::chrono::seconds(2);
 
 template <class Message>
 Message FromText(const std::string& text) {
@@ -74,7 +76,7 @@ class Story {
     EXPECT_TRUE(user->SetFilter(task, FromText<Filter>(filter)).ok());
   }
 
-  void WaitOutRetention() { user->Wait(cluster.retention()); }
+  void WaitOutRetention() { user->Wait(cluster.retention() + kClockTick); }
   absl::Status PurgeAfterRetention() {
     WaitOutRetention();
     return user->Purge();

@@ -9,14 +9,19 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "detsim/cassandra/storage.h"
 #include "detsim/online_index/api.pb.h"
+#include "detsim/scenarios/audited.h"
+#include "detsim/scenarios/goals.h"
 #include "detsim/sim.h"
+#include "reference.h"
 
 namespace detsim::online_index {
 
@@ -26,29 +31,43 @@ inline constexpr char kActiveIsComplete[] = "active-is-complete";
 inline constexpr char kHonestStatus[] = "honest-status";
 inline constexpr char kTypeFollowsIndex[] = "type-follows-index";
 
+// Whether the answer says that the request has changed nothing.
+bool IsDefiniteRefusal(const absl::Status& status);
+
 // The safety checks. Make it with Sim::Make, once the table's first rows are loaded.
 class Checks {
  public:
   Checks(Sim& sim, cassandra::Storage& storage, std::vector<std::string> nodes);
 
-  // Calls `send`, which sends `request` once and returns its answer, and checks that.
-  absl::Status WatchWrite(const WriteItem& request, absl::FunctionRef<absl::Status()> send);
+  // Call one of these just before a request is sent, and its result with the answer. See
+  // replies.cc.
+  template <class Reply>
+  using Judge = std::function<void(const absl::StatusOr<Reply>&)>;
+  Judge<Done> Expect(const WriteItem& request);
+  Judge<Items> Expect(const ItemKey& request);
+  Judge<TableChanged> Expect(const UpdateTable& request);
+  Judge<TableDescription> Expect(const DescribeTable& request);
+  Judge<Items> Expect(const ReadIndex& request);
 
  private:
+  using Moment = Audited<TableState>::Moment;  // In the history of the table's indexes.
+
   struct IndexHistory {
     Index index;
-    std::string table;
-    std::int64_t added_in = 0;  // Versions of the schema.
-    std::optional<std::int64_t> removed_in;
+    Moment added = 0;
+    std::optional<Moment> removed;
+    bool built = false;  // By every node, or it came with the table.
     bool reported_active = false;
+    std::optional<std::uint64_t> checked_at =
+        {};                         // `view_changes_` when it was last found complete.
     std::set<std::string> started;  // Nodes.
     std::set<std::string> succeeded;
   };
+  using Views = std::vector<const IndexHistory*>;
 
   struct ItemHistory {
-    std::vector<Item> versions;
-    std::int64_t written_in = 0;  // The stored schema's version at its last write.
-    std::vector<WriteItem> unapplied;
+    Audited<ItemState> states;
+    Moment written = 0;  // Of its last write.
   };
 
   ItemHistory& HistoryOf(const ItemKey& key) { return items_[{key.partition(), key.sort()}]; }
@@ -59,22 +78,39 @@ class Checks {
   void OnViewRow(const IndexHistory& view, const cassandra::Row& row);
   void OnStatus(const cassandra::Row& row);
   void OnDescription(const TableDescription::GlobalIndex& described, std::string_view node);
-  void CheckComplete(const IndexHistory& view);
+  void CheckComplete(IndexHistory& view);
+
+  // The indexes that exist now and have this flag.
+  Views LiveViews(bool IndexHistory::* flag) const;
+  // Whether `holds` is true of an index that has existed at any time from `moment` on.
+  bool AnyViewSince(Moment moment, absl::FunctionRef<bool(const IndexHistory&)> holds) const;
+  void CheckKeys(const WriteItem& request, const absl::Status& answer, Moment agreed,
+                 const Views& active);
+  // What is wrong with the rows that a read of an ACTIVE index gave, or nothing.
+  std::string FlawInRows(const ReadIndex& request, const Items& reply, bool nothing_changed);
+  void FailReply(std::string_view request, const absl::Status& answer, std::string_view but,
+                 Location where = Location::current());
 
   Sim& sim_;
   const cassandra::Storage& storage_;
   const std::vector<std::string> nodes_;
-  std::int64_t stored_version_ = 0;
-  std::int64_t agreed_version_ = 0;
-  std::map<std::uint32_t, IndexHistory> indexes_;
+  Audited<TableState> table_;
+  bool table_exists_ = false;
+  Moment agreed_ = 0;  // Every node knows the table as it was then, or later.
+  std::map<std::string, IndexHistory, std::less<>> indexes_;  // By view table.
+  std::vector<IndexHistory*> live_;
+  Views removed_;  // In the order of their removal.
+  std::uint64_t view_changes_ = 0;
+  std::uint64_t drops_sent_ = 0;
   std::map<std::pair<std::string, std::string>, ItemHistory> items_;
 };
 
 inline constexpr char kBuildTerminates[] = "build-terminates";
 inline constexpr char kIndexConverges[] = "index-converges";
 
-void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage,
-                       const std::vector<std::string>& nodes);
+// `work` is the time that the run's builds and writes can take without any fault.
+Goals LivenessGoals(const cassandra::Storage& storage, const std::vector<std::string>& nodes,
+                    Duration work = {});
 
 }  // namespace detsim::online_index
 

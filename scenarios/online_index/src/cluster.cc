@@ -69,18 +69,20 @@ std::vector<std::string> NodeNames(std::uint32_t count) {
   return names;
 }
 
-std::string IndexName(std::uint32_t index) { return Concat("gsi-", index + 1); }
+std::string IndexName(std::uint32_t index) {
+  return index == kLocalIndex ? "lsi" : Concat("gsi-", index + 1);
+}
 
-ItemKey NumberedKey(std::uint32_t item) {
+ItemKey NumberedKey(std::uint32_t item, bool wide) {
   ItemKey key;
-  key.set_partition(Concat("p", item / 2 + 1));
-  key.set_sort(Concat(item % 2 + 1));
+  key.set_partition(wide ? "wide" : Concat("p", item / 2 + 1));
+  key.set_sort(Concat((wide ? item : item % 2) + 1));
   return key;
 }
 
-Item NumberedItem(std::uint32_t item, const workload::Values& values) {
+Item NumberedItem(std::uint32_t item, const workload::Values& values, bool wide) {
   Item made;
-  *made.mutable_key() = NumberedKey(item);
+  *made.mutable_key() = NumberedKey(item, wide);
   if (values.colour() != workload::ABSENT) {
     *made.add_attributes() = AttributeOf("colour", values.colour());
   }
@@ -123,7 +125,7 @@ CreateTable CreateTableRequest(bool global_index, bool local_index) {
   }
   if (local_index) {
     IndexSpec& spec = *request.add_local_indexes();
-    spec.set_name("lsi");
+    spec.set_name(IndexName(kLocalIndex));
     spec.set_sort_key("size");
     Define(request, "size", NUMBER);
   }
@@ -152,7 +154,7 @@ UpdateTable DeleteIndexRequest(std::uint32_t index) {
 
 WriteItem WriteRequest(std::uint32_t id, const workload::Op& op) {
   WriteItem request;
-  *request.mutable_key() = NumberedKey(op.item());
+  *request.mutable_key() = NumberedKey(op.item(), op.wide());
   if (op.kind() == workload::Op::DELETE_ITEM) {
     request.set_kind(WriteItem::DELETE);
     return request;
@@ -169,11 +171,48 @@ WriteItem WriteRequest(std::uint32_t id, const workload::Op& op) {
   return request;
 }
 
+ReadIndex QueryRequest(const workload::Op& op) {
+  ReadIndex request;
+  request.set_name(IndexName(op.index()));
+  if (op.values().colour() == workload::ABSENT) return request;
+  request.set_partition(op.index() == kLocalIndex ? NumberedKey(op.item(), op.wide()).partition()
+                                                  : AttributeOf("", op.values().colour()).value());
+  return request;
+}
+
+UpdateTable MalformedUpdate(const workload::Op& op) {
+  using workload::Op;
+  UpdateTable request = CreateIndexRequest(op.index(), workload::COLOUR);
+  UpdateTable::IndexUpdate& update = *request.mutable_index_updates(0);
+  if (op.flaw() == Op::TWO_ACTIONS) update.set_remove(IndexName(0));
+  if (op.flaw() == Op::BAD_INDEX_NAME)
+    update.mutable_create()->set_name(op.index() == 0 ? "a b" : "ab");
+  if (op.flaw() == Op::SAME_KEY_TWICE) update.mutable_create()->set_sort_key("colour");
+  if (op.flaw() == Op::TWO_ENTRIES) request.add_index_updates()->set_remove(IndexName(0));
+  if (op.flaw() == Op::STREAM_CHANGE) request.set_stream_enabled(true);
+  if (op.flaw() == Op::MISSING_DEFINITION) request.clear_attribute_definitions();
+  if (op.flaw() == Op::UNUSED_DEFINITION) Define(request, "size", NUMBER);
+  if (op.flaw() == Op::REPEATED_DEFINITION) Define(request, "colour", STRING);
+  if (op.flaw() == Op::NO_ACTION) request.Clear();
+  return request;
+}
+
+WriteItem MalformedWrite(std::uint32_t id, const workload::Op& op) {
+  using workload::Op;
+  WriteItem request = WriteRequest(id, op);
+  ItemKey& key = *request.mutable_key();
+  if (op.flaw() == Op::EMPTY_ITEM_KEY) key.clear_partition();
+  if (op.flaw() == Op::LONG_ITEM_KEY && op.index() == 0) key.set_sort(std::string(1025, 'x'));
+  if (op.flaw() == Op::LONG_ITEM_KEY && op.index() != 0) key.set_partition(std::string(2049, 'x'));
+  if (op.flaw() == Op::NAMELESS_ATTRIBUTE) request.add_set()->set_value("x");
+  return request;
+}
+
 void AllowAllFaults(Sim& sim) {
-  // No duplicates: every connection here is TCP.
-  sim.Allow((MessageLoss() | Delays() | Partitions() | OneWayPartitions() | Crashes("node-*") |
-             Crashes("cassandra") | Pauses("node-*") | Stalls("node-*") | ClockOffsets() |
-             ClockJumps() | ClockDrift())
+  // A driver sends statements again. Every other connection is TCP, and sends nothing twice.
+  sim.Allow((MessageLoss() | Duplicates("cassandra") | Delays() | Partitions() |
+             OneWayPartitions() | Crashes("node-*") | Crashes("cassandra") | Pauses("node-*") |
+             Stalls("node-*") | ClockOffsets() | ClockJumps() | ClockDrift())
                 .UpTo(kMaxFaultLength));
 }
 

@@ -21,10 +21,11 @@ inline constexpr Duration kMaxFaultLength = std::chrono::seconds(100);
 // Numbers count from 0, and names from 1: "node-1", "gsi-1", "p1/1".
 std::string NodeName(std::uint32_t node);
 std::vector<std::string> NodeNames(std::uint32_t count);
+inline constexpr std::uint32_t kLocalIndex = 3;  // "lsi"
 std::string IndexName(std::uint32_t index);
-// Two items share each partition.
-ItemKey NumberedKey(std::uint32_t item);
-Item NumberedItem(std::uint32_t item, const workload::Values& values);
+// Two items share each partition, but all that are `wide` share one.
+ItemKey NumberedKey(std::uint32_t item, bool wide = false);
+Item NumberedItem(std::uint32_t item, const workload::Values& values, bool wide = false);
 
 // Adds the node "cassandra", with the system tables.
 cassandra::Storage& AddCassandra(Sim& sim);
@@ -39,6 +40,11 @@ UpdateTable CreateIndexRequest(std::uint32_t index, workload::Keys keys);
 UpdateTable DeleteIndexRequest(std::uint32_t index);
 // `id` goes into the attribute "op", which makes each version of an item unique.
 WriteItem WriteRequest(std::uint32_t id, const workload::Op& op);
+
+ReadIndex QueryRequest(const workload::Op& op);
+// These two share out the flaws.
+UpdateTable MalformedUpdate(const workload::Op& op);
+WriteItem MalformedWrite(std::uint32_t id, const workload::Op& op);
 
 // The fault mix of every variant.
 void AllowAllFaults(Sim& sim);

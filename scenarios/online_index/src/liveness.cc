@@ -15,10 +15,8 @@
 namespace detsim::online_index {
 namespace {
 
-// Room for a late write, a missed schema poll, two of the longest back-offs and the build itself.
-constexpr Duration kTimeToBuild = std::chrono::minutes(6);
-// Longer, so that a build that never ends is reported as that.
-constexpr Duration kTimeToConverge = std::chrono::minutes(7);
+// Room for a late write, a missed schema poll and two of the longest back-offs.
+constexpr Duration kTimeToSettle = std::chrono::minutes(6);
 
 absl::Status CheckBuilt(const cassandra::Storage& storage, const std::vector<std::string>& nodes) {
   if (!storage.settled()) return absl::UnavailableError("a write that timed out has yet to land");
@@ -63,18 +61,18 @@ absl::Status CheckProjection(const cassandra::Storage& storage, const Index& ind
 
 }  // namespace
 
-void AddLivenessChecks(Sim& sim, const cassandra::Storage& storage,
-                       const std::vector<std::string>& nodes) {
-  const auto built = [&storage, nodes] { return CheckBuilt(storage, nodes); };
-  sim.Eventually(kBuildTerminates, kTimeToBuild, built);
-  sim.Eventually(kIndexConverges, kTimeToConverge, [&storage, built] {
-    DETSIM_RETURN_IF_ERROR(built());
+Goals LivenessGoals(const cassandra::Storage& storage, const std::vector<std::string>& nodes,
+                    Duration work) {
+  const auto converged = [&storage] {
     const Schema schema = StoredSchema(storage);
     for (const Index& index : schema.indexes()) {
       DETSIM_RETURN_IF_ERROR(CheckProjection(storage, index));
     }
     return absl::OkStatus();
-  });
+  };
+  return {kTimeToSettle + work,
+          {{kBuildTerminates, [&storage, nodes] { return CheckBuilt(storage, nodes); }},
+           {kIndexConverges, converged}}};
 }
 
 }  // namespace detsim::online_index

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detsim/scenarios/perform.h"
+#include "stored.h"
 
 namespace detsim::online_index {
 namespace {
@@ -10,13 +11,13 @@ namespace {
 constexpr Duration kStatusPoll = std::chrono::milliseconds(20);
 
 // As the waiter of an SDK would.
-void AwaitActive(Env& env, const workload::Op& op) {
+void AwaitActive(Env& env, Checks& checks, const workload::Op& op) {
   const auto is_ready = [&](const TableDescription::GlobalIndex& index) {
     return index.name() == IndexName(op.index()) && index.status() == TableDescription::ACTIVE;
   };
   for (std::uint32_t poll = 0; poll < op.polls(); ++poll) {
     env.Sleep(kStatusPoll, "next status poll").IgnoreError();
-    const absl::StatusOr<TableDescription> table = Ask(env, op.node(), kDescribeTable, {});
+    const absl::StatusOr<TableDescription> table = Ask(env, checks, op.node(), kDescribeTable, {});
     if (table.ok() &&
         std::any_of(table->global_indexes().begin(), table->global_indexes().end(), is_ready)) {
       return;
@@ -29,19 +30,24 @@ absl::Status Perform(Env& env, Checks& checks, const Operation& operation) {
   switch (op.kind()) {
     case workload::Op::CREATE_INDEX: {
       const UpdateTable request = CreateIndexRequest(op.index(), op.keys());
-      absl::Status status = Ask(env, op.node(), kUpdateTable, request).status();
-      if (status.ok()) AwaitActive(env, op);
+      absl::Status status = Ask(env, checks, op.node(), kUpdateTable, request).status();
+      if (status.ok()) AwaitActive(env, checks, op);
       return status;
     }
     case workload::Op::DELETE_INDEX:
-      return Ask(env, op.node(), kUpdateTable, DeleteIndexRequest(op.index())).status();
+      return Ask(env, checks, op.node(), kUpdateTable, DeleteIndexRequest(op.index())).status();
     case workload::Op::DESCRIBE_TABLE:
-      return Ask(env, op.node(), kDescribeTable, {}).status();
-    default: {
-      const WriteItem request = WriteRequest(operation.id, op);
-      return checks.WatchWrite(request,
-                               [&] { return Ask(env, op.node(), kWriteItem, request).status(); });
-    }
+      return Ask(env, checks, op.node(), kDescribeTable, {}).status();
+    case workload::Op::GET_ITEM:
+      return Ask(env, checks, op.node(), kGetItem, NumberedKey(op.item(), op.wide())).status();
+    case workload::Op::QUERY_INDEX:
+      return Ask(env, checks, op.node(), kReadIndex, QueryRequest(op)).status();
+    case workload::Op::MALFORMED:
+      if (op.flaw() < workload::Op::EMPTY_ITEM_KEY)
+        return Ask(env, checks, op.node(), kUpdateTable, MalformedUpdate(op)).status();
+      return Ask(env, checks, op.node(), kWriteItem, MalformedWrite(operation.id, op)).status();
+    default:
+      return Ask(env, checks, op.node(), kWriteItem, WriteRequest(operation.id, op)).status();
   }
 }
 
@@ -50,6 +56,51 @@ absl::Status Perform(Env& env, Checks& checks, const Operation& operation) {
 void PerformWorkload(Env& env, Checks& checks, const Workload& run) {
   PerformInTasks<workload::Op>(
       env, run, [&](const Operation& operation) { Perform(env, checks, operation).IgnoreError(); });
+}
+
+void Audit(Sim& sim, Env& env, Checks& checks, const cassandra::Storage& storage,
+           const Goals& goals, std::uint32_t node) {
+  AwaitGoals(sim, env, goals);
+  const auto require = [&](std::string_view what, const auto& method, const auto& request) {
+    RequireServed(sim, env, goals.within, what, [&] {
+      // The checks have judged a refusal. A deletion that timed out can still be at work.
+      const absl::Status status = Ask(env, checks, node, method, request).status();
+      return IsDefiniteRefusal(status) ? absl::OkStatus() : status;
+    });
+  };
+  require("DescribeTable", kDescribeTable, DescribeTable());
+  const Schema schema = StoredSchema(storage);
+  for (const Index& index : schema.indexes()) {
+    ReadIndex scan;
+    scan.set_name(index.name());
+    require("reading index " + index.name(), kReadIndex, scan);
+  }
+  require("writing an item", kWriteItem, WriteRequest(0, {}));
+  require("reading an item", kGetItem, NumberedKey(0));
+}
+
+void AuditIndexChanges(Sim& sim, Env& env, Checks& checks, const Workload& run,
+                       const Goals& goals) {
+  const auto changes_indexes = [](const Operation& operation) {
+    const workload::Op::Kind kind = operation.As<workload::Op>().kind();
+    return kind == workload::Op::CREATE_INDEX || kind == workload::Op::DELETE_INDEX;
+  };
+  if (std::ranges::none_of(run.operations, changes_indexes)) return;
+  const auto require = [&](std::string_view what, const auto& method, const auto& request) {
+    RequireServed(sim, env, goals.within, what,
+                  [&] { return Ask(env, checks, 0, method, request).status(); });
+  };
+  // No operation has this name, and size is a number in every index.
+  ReadIndex scan;
+  scan.set_name("last");
+  UpdateTable change = CreateIndexRequest(0, workload::SIZE);
+  change.mutable_index_updates(0)->mutable_create()->set_name(scan.name());
+  require("creating an index", kUpdateTable, change);
+  AwaitGoals(sim, env, goals);
+  require("reading a new index", kReadIndex, scan);
+  change.Clear();
+  change.add_index_updates()->set_remove(scan.name());
+  require("deleting an index", kUpdateTable, change);
 }
 
 }  // namespace detsim::online_index

@@ -13,6 +13,23 @@
 namespace detsim::online_index {
 namespace {
 
+std::uint64_t ItemsIn(const workload::Setup& setup) {
+  return setup.items_size() + setup.wide_items_size();
+}
+
+// The time that the builds and the writes can take without any fault. A page of one row takes up to
+// ten round trips for three indexes, and so does a write.
+Duration WorkIn(const workload::Setup& setup, const Workload& run) {
+  constexpr Duration kTenRoundTrips = std::chrono::milliseconds(200);
+  return kTenRoundTrips * static_cast<std::int64_t>(2 * ItemsIn(setup) + run.operations.size());
+}
+
+// Far above what a build for each operation takes, so that only a livelock gets there.
+std::uint64_t StepLimitOf(const workload::Setup& setup, const Workload& run) {
+  const std::uint64_t shards = std::uint64_t{setup.extra_shards() + 1} * setup.nodes_size();
+  return 10'000'000 + 100 * run.operations.size() * (ItemsIn(setup) + 10 * shards);
+}
+
 void BuildRun(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
   const Behaviour behaviour = BehaviourIn(Variants(), input.variant);
@@ -27,7 +44,14 @@ void BuildRun(Sim& sim, const RunInput& input) {
     AddServer(sim, node, config, behaviour);
   }
   auto& checks = sim.Make<Checks>(sim, storage, config.nodes);
-  AddLivenessChecks(sim, storage, config.nodes);
+  const Goals& goals =
+      sim.Make<Goals>(LivenessGoals(storage, config.nodes, WorkIn(setup, input.workload)));
+  RequireGoals(sim, goals);
+  sim.AddFinalClient("operator", [&, &run = input.workload](Env& env) {
+    Audit(sim, env, checks, storage, goals, setup.nodes_size() - 1);
+    AuditIndexChanges(sim, env, checks, run, goals);
+  });
+  sim.SetStepLimit(StepLimitOf(setup, input.workload));
   sim.AddClient("client",
                 [&checks, &run = input.workload](Env& env) { PerformWorkload(env, checks, run); });
   AllowAllFaults(sim);
@@ -48,7 +72,9 @@ Scenario OnlineIndexScenario() {
                     "a base write that timed out has landed", "a restart finishes a logged write",
                     "a restart fences a logged write", "an invalid key is refused",
                     "a deleted index's key takes another type",
-                    "a client sees an index backfilling", "a client sees a new index ACTIVE"},
+                    "a client sees an index backfilling", "a client sees a new index ACTIVE",
+                    "a client reads rows from an index", "a schema is refused by its own first try",
+                    "a view in use seems to be missing"},
       .workload = Workloads(),
       .build = BuildRun};
 }

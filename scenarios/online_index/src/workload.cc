@@ -65,6 +65,10 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   for (std::uint32_t left = dice.UpTo(parameters.Get("items")); left > 0; --left) {
     *setup.add_items() = DrawValues(dice);
   }
+  for (std::uint32_t left = dice.OneIn(4) ? dice.UpTo(parameters.Get("items")) : 0; left > 0;
+       --left) {
+    *setup.add_wide_items() = DrawValues(dice);
+  }
   setup.set_global_index(dice.OneIn(4));
   setup.set_local_index(dice.OneIn(6));
   return setup;
@@ -81,19 +85,31 @@ Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
   return op;
 }
 
+// Half go to one item, so that requests contend.
+void DrawItem(Dice& dice, const Setup& setup, Op& op) {
+  if (dice.OneIn(2)) return;
+  op.set_wide(!setup.wide_items().empty() && dice.OneIn(2));
+  op.set_item(dice.Below((op.wide() ? setup.wide_items_size() : setup.items_size()) + 2));
+}
+
+// Half go to the first name, and a few to the local index's.
+std::uint32_t DrawIndex(Dice& dice) {
+  if (dice.OneIn(16)) return kLocalIndex;
+  return dice.OneIn(2) ? dice.Below(kIndexNames) : 0;
+}
+
 Op DrawWrite(Dice& dice, const Expected& expected) {
   constexpr Op::Kind kKinds[] = {Op::PUT_ITEM, Op::PUT_ITEM, Op::UPDATE_COLOUR, Op::DELETE_ITEM};
   Op op = DrawOp(dice, expected.setup, kKinds[dice.Below(std::ssize(kKinds))]);
-  // Half go to one item, so that writes contend.
-  if (dice.OneIn(2)) op.set_item(dice.Below(expected.setup.items_size() + 2));
+  DrawItem(dice, expected.setup, op);
   if (op.kind() != Op::DELETE_ITEM) *op.mutable_values() = DrawValues(dice);
   return op;
 }
 
 Op DrawUpdateTable(Dice& dice, const Expected& expected) {
   Op op = DrawOp(dice, expected.setup, Op::CREATE_INDEX);
-  if (dice.OneIn(2)) op.set_index(dice.Below(kIndexNames));
-  const bool refusal_expected = dice.OneIn(10);
+  op.set_index(DrawIndex(dice));
+  const bool refusal_expected = dice.OneIn(op.index() == kLocalIndex ? 2 : 10);
   if (expected.indexes.contains(op.index()) != refusal_expected) {
     op.set_kind(Op::DELETE_INDEX);
     return op;
@@ -105,8 +121,22 @@ Op DrawUpdateTable(Dice& dice, const Expected& expected) {
   return op;
 }
 
-Op DrawDescribeTable(Dice& dice, const Expected& expected) {
-  return DrawOp(dice, expected.setup, Op::DESCRIBE_TABLE);
+Op DrawRead(Dice& dice, const Expected& expected) {
+  constexpr Op::Kind kKinds[] = {Op::DESCRIBE_TABLE, Op::GET_ITEM, Op::QUERY_INDEX};
+  Op op = DrawOp(dice, expected.setup, kKinds[dice.Below(std::ssize(kKinds))]);
+  if (op.kind() != Op::DESCRIBE_TABLE) DrawItem(dice, expected.setup, op);
+  if (op.kind() == Op::QUERY_INDEX) {
+    op.set_index(DrawIndex(dice));
+    op.mutable_values()->set_colour(static_cast<Value>(dice.UpTo(workload::TWO)));
+  }
+  return op;
+}
+
+Op DrawMalformed(Dice& dice, const Expected& expected) {
+  Op op = DrawOp(dice, expected.setup, Op::MALFORMED);
+  op.set_index(dice.Below(kIndexNames));
+  op.set_flaw(static_cast<Op::Flaw>(dice.Below(Op::Flaw_ARRAYSIZE)));
+  return op;
 }
 
 void Expect(Expected& expected, const Op& op) {
@@ -124,19 +154,22 @@ bool CanRunSetup(const Setup& setup) {
          std::all_of(setup.nodes().begin(), setup.nodes().end(), in_phase) &&
          setup.extra_shards() < kMaxShards && setup.extra_page_size() < kMaxPageSize &&
          std::cmp_less_equal(setup.items_size(), kMaxItems) &&
-         std::all_of(setup.items().begin(), setup.items().end(), AreKnown);
+         std::all_of(setup.items().begin(), setup.items().end(), AreKnown) &&
+         std::cmp_less_equal(setup.wide_items_size(), kMaxItems) &&
+         std::all_of(setup.wide_items().begin(), setup.wide_items().end(), AreKnown);
 }
 
 bool CanRunOp(const Expected& expected, const Op& op) {
-  return Op::Kind_IsValid(op.kind()) && workload::Keys_IsValid(op.keys()) &&
-         AreKnown(op.values()) && op.delay_ms() <= kMaxDelayMs && op.polls() <= kMaxPolls &&
+  return Op::Kind_IsValid(op.kind()) && Op::Flaw_IsValid(op.flaw()) &&
+         workload::Keys_IsValid(op.keys()) && AreKnown(op.values()) &&
+         op.delay_ms() <= kMaxDelayMs && op.polls() <= kMaxPolls &&
          std::cmp_less(op.node(), expected.setup.nodes_size());
 }
 
 std::string DescribeAction(const Op& op) {
   constexpr const char* kKeys[] = {"colour (a string)", "size (a number)",
                                    "size (a number) and colour (a string)", "colour (a number)"};
-  const Item item = NumberedItem(op.item(), op.values());
+  const Item item = NumberedItem(op.item(), op.values(), op.wide());
   const Attribute* colour = FindAttribute(item, "colour");
   switch (op.kind()) {
     case Op::PUT_ITEM:
@@ -152,6 +185,17 @@ std::string DescribeAction(const Op& op) {
           op.polls() > 0 ? Concat(", and poll its status (at most ", op.polls(), "x)") : "");
     case Op::DELETE_INDEX:
       return Concat("delete index ", IndexName(op.index()));
+    case Op::GET_ITEM:
+      return Concat("get item ", KeyText(item.key()));
+    case Op::QUERY_INDEX: {
+      const ReadIndex query = QueryRequest(op);
+      return Concat(query.has_partition()
+                        ? Concat("look up ", query.partition().substr(0, 16), " in")
+                        : "scan",
+                    " index ", query.name());
+    }
+    case Op::MALFORMED:
+      return Concat("send a request with the flaw ", Op::Flaw_Name(op.flaw()));
     default:
       return "describe the table";
   }
@@ -180,7 +224,8 @@ std::vector<Parameter> WorkloadParameters() {
       {"operations", "The most operations in a run", 24, 1, 10'000},
       {"nodes", "The most nodes", 3, 1, kMaxNodes},
       {"shards", "The most shards of a node", 2, 1, kMaxShards},
-      {"items", "The most items that the table starts with", 10, 0, kMaxItems},
+      {"items", "The most items that the table starts with, in pairs and in one wide partition", 10,
+       0, kMaxItems},
       {"page_size", "The most rows that a builder reads at once (upstream: 128)", 4, 1,
        kMaxPageSize},
   };
@@ -189,9 +234,10 @@ std::vector<Parameter> WorkloadParameters() {
 WorkloadSource Workloads() {
   return WorkloadGenerator<Setup, Op, Expected>()
       .Setup(DrawnBy(DrawSetup))
-      .Add(8, DrawnBy(DrawWrite))
-      .Add(4, DrawnBy(DrawUpdateTable))
-      .Add(1, DrawnBy(DrawDescribeTable))
+      .Add(24, DrawnBy(DrawWrite))
+      .Add(12, DrawnBy(DrawUpdateTable))
+      .Add(8, DrawnBy(DrawRead))
+      .Add(1, DrawnBy(DrawMalformed))
       .Length(3, "operations")
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)
@@ -203,16 +249,17 @@ WorkloadSource Workloads() {
 
 std::vector<Item> FirstItems(const Setup& setup) {
   std::vector<Item> items;
-  items.reserve(setup.items_size());
-  for (Values values : setup.items()) {
+  const auto add = [&](std::uint32_t number, Values values, bool wide) {
     const Value colour = values.colour();
     const bool is_key = colour == workload::RED || colour == workload::BLUE ||
                         (colour >= workload::LONG_1024 && colour <= workload::LONG_2048);
     const bool is_number = values.size() == workload::ONE || values.size() == workload::TWO;
     if (setup.global_index() && !is_key) values.clear_colour();
     if (setup.local_index() && !is_number) values.clear_size();
-    items.push_back(NumberedItem(static_cast<std::uint32_t>(items.size()), values));
-  }
+    items.push_back(NumberedItem(number, values, wide));
+  };
+  for (int i = 0; i < setup.items_size(); ++i) add(i, setup.items(i), /*wide=*/false);
+  for (int i = 0; i < setup.wide_items_size(); ++i) add(i, setup.wide_items(i), /*wide=*/true);
   return items;
 }
 

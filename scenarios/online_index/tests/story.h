@@ -63,7 +63,13 @@ struct Story {
   absl::StatusOr<Reply> Call(const Method<Request, Reply>& method, const Request& request,
                              std::uint32_t node = 0) {
     auto& answer = sim.Make<std::optional<absl::StatusOr<Reply>>>();
-    sim.node("client").Spawn("call", [&answer, method, request, node](Env& env) {
+    sim.node("client").Spawn("call", [&, method, request, node](Env& env) {
+      if constexpr (requires { checks->Expect(request); }) {
+        if (StoredSchema(storage).version() > 0) {
+          answer = Ask(env, *checks, node, method, request);
+          return;
+        }
+      }
       answer = Ask(env, node, method, request);
     });
     sim.RunUntil([&] { return answer.has_value(); }, minutes(1));
@@ -82,7 +88,9 @@ struct Story {
     auto& answer = sim.Make<std::optional<absl::Status>>();
     sim.node("client").Spawn("write", [this, &answer,
                                        write = WriteRequest(++writes, op)](Env& env) {
-      answer = checks->WatchWrite(write, [&] { return Ask(env, 0, kWriteItem, write).status(); });
+      const bool exists = StoredSchema(storage).version() > 0;
+      answer = (exists ? Ask(env, *checks, 0, kWriteItem, write) : Ask(env, 0, kWriteItem, write))
+                   .status();
     });
     return answer;
   }
@@ -135,7 +143,7 @@ struct Story {
   // Lets the cluster settle, and returns the invariant that fails, or "none".
   std::string Ending() {
     sim.RunFor(seconds(5));
-    AddLivenessChecks(sim, storage, config.nodes);
+    RequireGoals(sim, LivenessGoals(storage, config.nodes));
     return sim.Run().failure.value_or(Failure{.invariant = "none"}).invariant;
   }
 

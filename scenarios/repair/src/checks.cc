@@ -1,11 +1,13 @@
 #include "checks.h"
 
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <functional>
 #include <map>
+#include <set>
 #include <string>
 
-#include "detsim/cassandra/wire.pb.h"
-#include "detsim/jmx/wire.pb.h"
 #include "detsim/repair/schema.h"
 
 namespace detsim::repair {
@@ -13,67 +15,83 @@ namespace {
 
 using cassandra::RowChange;
 
-class SuccessLedger {
+Millis NowOf(const Sim& sim) {
+  return std::chrono::floor<std::chrono::milliseconds>(sim.WallNow().time_since_epoch()).count();
+}
+
+class Plausibility {
  public:
-  SuccessLedger(Sim& sim, Cluster& cluster) : sim_(sim), cluster_(cluster) {}
+  Plausibility(Sim& sim, Cluster& cluster)
+      : sim_(sim),
+        cluster_(cluster),
+        began_(NowOf(sim)),
+        // A minute more covers the drift.
+        clock_error_(cluster.setup().punctual() ? 0
+                                                : (kMaxClockError + std::chrono::minutes(1)) /
+                                                      std::chrono::milliseconds(1)) {}
 
-  void OnTrigger(std::string_view reaper, const jmx::TriggerRepair& trigger) {
-    History& history = histories_[trigger.segment()];
-    for (const auto& [name, attempt] : history.attempts) {
-      if (!attempt.succeeded || history.excused) continue;
-      sim_.Fail(kSuccessIsKept, Concat("segment ", trigger.segment(), " is repaired again, though ",
-                                       name, " heard its repair succeed"));
-    }
-    history.attempts[std::string(reaper)] = {.connection = trigger.call().connection()};
-  }
-
-  void OnLog(const LogLine& line) {
-    constexpr std::string_view kSubject = "segment ";
-    if (!line.text.starts_with(kSubject)) return;
-    auto& attempts = histories_[NumberIn(line.text.substr(kSubject.size()))].attempts;
-    const auto found = attempts.find(line.node);
-    if (found == attempts.end()) return;
-    Attempt& attempt = found->second;
-    if (line.severity >= Severity::kWarning) attempt.gave_up = true;
-
-    const std::size_t heard = line.text.find(kHeardSuccess);
-    if (heard == std::string_view::npos || attempt.gave_up) return;
-    const std::uint32_t command = NumberIn(line.text.substr(heard + kHeardSuccess.size()));
-    attempt.succeeded |= std::ranges::any_of(cluster_.repaired(), [&](const auto& repair) {
-      return repair.connection == attempt.connection && repair.command == command;
-    });
-  }
-
-  void OnRowChange(const RowChange& change) {
-    if (change.table == kLeases) {
-      History& history = histories_[NumberIn(change.mutation.partition())];
-      // A lease that is gone without having been released has expired.
-      if (history.leased && !change.before) history.excused = true;
-      history.leased = change.after != nullptr;
-    } else if (change.table == kRuns && change.after) {
-      const Run run = DecodeRun(*change.after);
-      if (run.state != RunState::kPaused) return;
-      for (const Segment& segment : cluster_.Segments()) {
-        if (segment.run == run.id) histories_[segment.id].excused = true;
-      }
-    }
+  void OnWrite(const Segment& row, const RowChange& change) {
+    if (change.before == nullptr) return;
+    const Segment before = DecodeSegment(*change.before);
+    std::string flaw = FlawInTimes(before, row);
+    if (flaw.empty()) flaw = FlawInTheRest(before, row);
+    if (!flaw.empty()) sim_.Fail(kRowsPlausible, Concat("segment ", row.id, " is stored ", flaw));
+    if (row.fail_count > before.fail_count) postponed_[row.id] = NowOf(sim_);
   }
 
  private:
-  struct Attempt {
-    std::uint32_t connection = 0;
-    bool gave_up = false;
-    bool succeeded = false;
-  };
-  struct History {
-    std::map<std::string, Attempt, std::less<>> attempts;  // The latest of each Reaper.
-    bool leased = false;
-    bool excused = false;
-  };
+  std::string FlawInTimes(const Segment& before, const Segment& row) {
+    const bool done = row.state == SegmentState::kDone;
+    if (done && !(row.start && row.end)) return "as DONE without both times";
+    if (row.start && row.end && row.end < row.start) {
+      return Concat("with an end ", *row.start - *row.end, " ms before its start");
+    }
+    if (done && before.state == SegmentState::kRunning && row.start != before.start) {
+      return "as DONE with another start than it ran with";
+    }
+    if (row.start && row.start != before.start) {
+      const Millis earliest = postponed_.try_emplace(row.id, began_).first->second;
+      if (!IsBetween(earliest, *row.start))
+        return Concat("with the start ", *row.start, " at ", NowOf(sim_));
+    }
+    if (row.end && row.end != before.end) {
+      const Millis earliest = began_ + cluster_.FirstRepairOf(row.id).value_or(Duration::zero()) /
+                                           std::chrono::milliseconds(1);
+      if (!IsBetween(earliest, *row.end))
+        return Concat("with the end ", *row.end, " at ", NowOf(sim_));
+    }
+    return "";
+  }
+
+  std::string FlawInTheRest(const Segment& before, const Segment& row) const {
+    if (row.range != before.range) return "with another token range";
+    const bool needs_none =
+        row.state == SegmentState::kNotStarted || cluster_.HasNothingToRepair(row.id);
+    if ((row.coordinator || !needs_none) &&
+        std::ranges::count(cluster_.ReplicasOf(row), row.coordinator.value_or("")) == 0) {
+      return Concat("as ", NameOf(row.state), " without a replica as its coordinator");
+    }
+    const bool given_up = row.state == SegmentState::kNotStarted &&
+                          (before.state == SegmentState::kRunning || (before.start && !row.start));
+    const std::int64_t failures = row.fail_count - before.fail_count;
+    if (failures < (given_up ? 1 : 0) || failures > 1) {
+      return Concat("with the fail count ", row.fail_count, " after ", before.fail_count);
+    }
+    if (failures == 1 && (row.start || row.coordinator))
+      return "as postponed, with its start or coordinator";
+    return "";
+  }
+
+  // Whether a Reaper's clock can have shown `time` between `earliest` and now.
+  bool IsBetween(Millis earliest, Millis time) const {
+    return earliest - clock_error_ <= time && time <= NowOf(sim_) + clock_error_;
+  }
 
   Sim& sim_;
-  Cluster& cluster_;
-  std::map<SegmentId, History> histories_;
+  const Cluster& cluster_;
+  const Millis began_;
+  const Millis clock_error_;
+  std::map<SegmentId, Millis> postponed_;
 };
 
 }  // namespace
@@ -93,19 +111,40 @@ void CheckNoRefusedTransition(Sim& sim) {
 void CheckDoneWasRepaired(Sim& sim, Cluster& cluster) {
   cluster.OnSegmentWrite([&sim, &cluster](const Segment& row, const RowChange&) {
     if (row.state != SegmentState::kDone) return;
-    if (std::ranges::count(cluster.repaired(), row.id, &jmx::Repaired::segment) > 0) return;
+    if (cluster.FirstRepairOf(row.id)) return;
     sim.Fail(kDoneWasRepaired, Concat("segment ", row.id, " is DONE, but no node has repaired it"));
   });
 }
 
-void CheckSuccessIsKept(Sim& sim, Cluster& cluster) {
-  auto& ledger = sim.Make<SuccessLedger>(sim, cluster);
-  sim.OnSend([&ledger](const SentMessage& message) {
-    if (message.is_reply || message.label != "trigger repair") return;
-    ledger.OnTrigger(message.from, *message.As<jmx::TriggerRepair>());
+void CheckRowsPlausible(Sim& sim, Cluster& cluster) {
+  cluster.OnSegmentWrite(
+      std::bind_front(&Plausibility::OnWrite, &sim.Make<Plausibility>(sim, cluster)));
+}
+
+void CheckRunIsComplete(Sim& sim, Cluster& cluster) {
+  auto& done = sim.Make<std::set<SegmentId>>();
+  for (const Segment& row : cluster.Segments()) {
+    if (row.state == SegmentState::kDone) done.insert(row.id);
+  }
+  cluster.OnSegmentWrite([&done](const Segment& row, const RowChange&) {
+    if (row.state == SegmentState::kDone) done.insert(row.id);
   });
-  sim.OnLog(Severity::kInfo, [&ledger](const LogLine& line) { ledger.OnLog(line); });
-  cluster.storage().OnRowChange([&ledger](const RowChange& change) { ledger.OnRowChange(change); });
+  cluster.storage().OnRowChange([&](const RowChange& change) {
+    if (change.table != kRuns || !change.before || !change.after) return;
+    const Run from = DecodeRun(*change.before);
+    const Run to = DecodeRun(*change.after);
+    if (from.state == to.state || (from.state != RunState::kDone && to.state != RunState::kDone))
+      return;
+    if (from.state != RunState::kRunning) {
+      sim.Fail(kRunIsComplete,
+               Concat("run ", to.id, " went from ", NameOf(from.state), " to ", NameOf(to.state)));
+    }
+    for (const Segment& segment : cluster.Segments()) {
+      if (segment.run != to.id || done.contains(segment.id)) continue;
+      sim.Fail(kRunIsComplete, Concat("run ", to.id, " is DONE, but segment ", segment.id, " is ",
+                                      NameOf(segment.state)));
+    }
+  });
 }
 
 }  // namespace detsim::repair

@@ -1,14 +1,18 @@
 #ifndef DETSIM_REPAIR_CLUSTER_H_
 #define DETSIM_REPAIR_CLUSTER_H_
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "detsim/cassandra/storage.h"
 #include "detsim/jmx/server.h"
+#include "detsim/jmx/wire.pb.h"
 #include "detsim/repair/behaviour.h"
 #include "detsim/repair/reaper.h"
 #include "detsim/repair/segment.h"
@@ -21,6 +25,9 @@ namespace detsim::repair {
 inline constexpr std::string_view kStorageHost = "storage";
 // The segment that a manual repair asks for. No operation has this id.
 inline constexpr SegmentId kManualRepair = 0;
+
+// Past the lease of 10 minutes, which is the longest that a wall clock times.
+inline constexpr Duration kMaxClockError = std::chrono::minutes(12);
 
 // The nodes of one simulated run. Make it with Sim::Make.
 //
@@ -40,19 +47,33 @@ class Cluster {
   void BeginBacklog(std::uint32_t node) { ++nodes_.at(node).backlogs; }
   void EndBacklog(std::uint32_t node) { --nodes_.at(node).backlogs; }
 
+  const workload::Setup& setup() const { return setup_; }
+  const Ring& ring() const { return config_.ring; }
+  // Worked out apart from Ring::ReplicasOf, which is under test.
+  std::vector<std::string> ReplicasOf(const Segment& segment) const;
   cassandra::Storage& storage() { return storage_; }
   // What is stored now, readable or not.
   std::vector<Run> Runs() const;
   std::vector<Segment> Segments() const;
+  // Empty for a manual repair.
+  std::optional<Segment> FindSegment(SegmentId id) const;
   // Calls `observer` with each segment that a write has just reached.
   using SegmentObserver = std::function<void(const Segment&, const cassandra::RowChange&)>;
   void OnSegmentWrite(SegmentObserver observer);
+
+  // Calls `observer` as a Reaper sends the trigger for a segment.
+  using TriggerObserver =
+      std::function<void(const SentMessage&, const jmx::TriggerRepair&, const Segment&)>;
+  void OnTrigger(TriggerObserver observer) { on_trigger_.push_back(std::move(observer)); }
 
   // The time that one attempt at each segment takes, one after another, with rests and ticks.
   Duration RepairWork() const;
 
   // What the nodes have done, in order.
   const std::vector<jmx::Repaired>& repaired() const { return repaired_; }
+  bool HasNothingToRepair(SegmentId id) const { return !repair_times_.at(id); }
+  // When a node first finished the segment, since the start.
+  std::optional<Duration> FirstRepairOf(SegmentId id) const;
 
   // A story may change these before the run starts.
   jmx::ServerOptions& node_options(std::uint32_t index) { return nodes_.at(index).options; }
@@ -64,6 +85,7 @@ class Cluster {
   };
 
   void LoadStorage(const Workload& workload);
+  void LoadLeftover(Segment segment, workload::Op::Segment::Leftover leftover);
   void AddCassandraNode(std::uint32_t index);
   void AddReaper(std::string_view name, Duration start_up);
 
@@ -74,13 +96,16 @@ class Cluster {
   Config config_;
   cassandra::Storage storage_;
   std::map<SegmentId, std::optional<Duration>> repair_times_;
+  std::map<SegmentId, RunId> runs_of_segments_;
   std::vector<CassandraNode> nodes_;
+  std::vector<TriggerObserver> on_trigger_;
   std::vector<Node> reapers_;
   std::vector<jmx::Repaired> repaired_;
+  std::map<SegmentId, Duration> first_repairs_;
 };
 
 // The fault mix of every variant of both scenarios.
-void AllowAllFaults(Sim& sim);
+void AllowAllFaults(Sim& sim, const workload::Setup& setup);
 
 }  // namespace detsim::repair
 

@@ -52,6 +52,15 @@ void PerformWorkload(Sim& sim, Env& env, Cluster& cluster, const Workload& workl
   }
 }
 
+// A pause that timed out, or a copy of one, can land after its resume.
+void ResumePausedRuns(Env& env, Cluster& cluster) {
+  while (!cluster.storage().settled()) env.Sleep(seconds(10), "await late writes").IgnoreError();
+  for (const Run& run : cluster.Runs()) {
+    if (run.state != RunState::kPaused) continue;
+    Transition(env, "resume run at last", run.id, RunState::kPaused, RunState::kRunning);
+  }
+}
+
 }  // namespace
 
 void AddOperator(Sim& sim, Cluster& cluster, Workload workload) {
@@ -61,6 +70,7 @@ void AddOperator(Sim& sim, Cluster& cluster, Workload workload) {
   sim.AddClient("operator", [&sim, &cluster, rest = std::move(workload)](Env& env) {
     PerformWorkload(sim, env, cluster, rest);
   });
+  sim.AddFinalClient("resumer", [&cluster](Env& env) { ResumePausedRuns(env, cluster); });
 }
 
 }  // namespace detsim::repair

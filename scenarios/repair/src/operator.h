@@ -10,7 +10,7 @@
 namespace detsim::repair {
 
 // Adds the client "operator". It performs the workload, and then waits for the runs to end or the
-// cluster to heal.
+// cluster to heal. A final client resumes any run that is still paused.
 void AddOperator(Sim& sim, Cluster& cluster, Workload workload);
 
 }  // namespace detsim::repair

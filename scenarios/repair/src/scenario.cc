@@ -31,12 +31,16 @@ void BuildTimestamps(Sim& sim, const RunInput& input) {
   auto& cluster =
       sim.Make<Cluster>(sim, input.workload, BehaviourIn(TimestampVariants(), input.variant));
   AddOperator(sim, cluster, input.workload);
-  AllowAllFaults(sim);
+  AllowAllFaults(sim, cluster.setup());
   NoteSegmentSteps(sim, cluster);
   CheckRowsReadable(sim, cluster);
   CheckNoRefusedTransition(sim);
   CheckDoneWasRepaired(sim, cluster);
-  CheckSuccessIsKept(sim, cluster);
+  CheckAttempts(sim, cluster);
+  CheckRowsPlausible(sim, cluster);
+  CheckRunIsComplete(sim, cluster);
+  CheckPauseIsRespected(sim, cluster);
+  CheckReplicasAreIdle(sim, cluster);
   CheckRunFinishes(sim, cluster);
 }
 
@@ -52,9 +56,10 @@ void BuildUpgrade(Sim& sim, const RunInput& input) {
     // Keeps the faults going through the migration, even if the runs are over.
     env.Sleep(std::chrono::seconds(30), "watch migration").IgnoreError();
   });
-  AllowAllFaults(sim);
+  AllowAllFaults(sim, cluster.setup());
   NoteSegmentSteps(sim, cluster);
   CheckDoneWasRepaired(sim, cluster);
+  CheckRunIsComplete(sim, cluster);
   CheckRunFinishes(sim, cluster, /*excused=*/CheckUpgradeHeals(sim, cluster));
 }
 
@@ -84,7 +89,8 @@ Scenario RepairUpgradeScenario() {
           .summary = "A new Cassandra Reaper migrates the rows that an old one left behind",
           .variants = VariantsIn(UpgradeVariants()),
           .parameters = WorkloadParameters(),
-          .sometimes = {"a fix-up write fails", "a write of the old Reaper lands after the upgrade",
+          .sometimes = {"a fix-up write fails", "a row is still bad after the fix-up",
+                        "exempt: a write of the old Reaper lands after the upgrade",
                         "the fix-up clears an end", "the fix-up supplies a start",
                         "the fix-up supplies an end"},
           .workload = UpgradeWorkloads(),

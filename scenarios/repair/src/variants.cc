@@ -20,8 +20,10 @@ constexpr Behaviour kReaper101 = {.start_time = StartTime::kAfterTrigger,
                                   .deregister_on_error = false,
                                   .sweeper_survives_errors = false,
                                   .lease_per_holder = false,
+                                  .end_after_start = false,
                                   .fix_up_script = 0,
-                                  .await_fix_up = false};
+                                  .await_fix_up = false,
+                                  .verify_fix_up = false};
 
 constexpr Behaviour Reaper100() {
   Behaviour behaviour = kReaper101;
@@ -37,12 +39,14 @@ const VariantTable<Behaviour>& TimestampVariants() {
       {{"fixed", "reference", {}, "Upstream's later fixes, and our own"}, {}},
       {{"reaper-1.0.0",
         "upstream release",
-        {kNoRefusedTransition, kRunFinishes, kSuccessIsKept, kRowsReadable},
+        {kNoRefusedTransition, kRunFinishes, kSuccessIsKept, kRowsReadable, kRowsPlausible,
+         kLeaseIsHeld},
         "As released: the start comes from START, and no later fix is in"},
        Reaper100()},
       {{"reaper-1.0.1",
         "upstream release",
-        {kRunFinishes, kNoRefusedTransition, kSuccessIsKept, kRowsReadable},
+        {kRunFinishes, kNoRefusedTransition, kSuccessIsKept, kRowsReadable, kRowsPlausible,
+         kLeaseIsHeld},
         "As released: the start is stored after the trigger, and no later fix is in"},
        kReaper101},
 
@@ -59,7 +63,7 @@ const VariantTable<Behaviour>& TimestampVariants() {
       // Conditional writes would refuse the stale write that exposes the kept end.
       {{"reset-keeps-end",
         "upstream bug",
-        {kRowsReadable, kSuccessIsKept, kNoRefusedTransition},
+        {kRowsReadable, kSuccessIsKept, kNoRefusedTransition, kRowsPlausible},
         "A stale NOT_STARTED written over DONE leaves the end stored"},
        {.reset_clears_end = false, .conditional_writes = false}},
       // A start stored before the trigger would make the record legal.
@@ -86,7 +90,7 @@ const VariantTable<Behaviour>& TimestampVariants() {
 
       {{"unconditional-writes",
         "found here",
-        {kSuccessIsKept, kNoRefusedTransition},
+        {kSuccessIsKept, kNoRefusedTransition, kRowsPlausible},
         "A late segment write overwrites newer ones"},
        {.conditional_writes = false}},
       {{"unchecked-state",
@@ -96,7 +100,7 @@ const VariantTable<Behaviour>& TimestampVariants() {
        {.recheck_state = false}},
       {{"postponed-under-listener",
         "found here",
-        {kNoRefusedTransition},
+        {kNoRefusedTransition, kSuccessIsKept},
         "The listener advances a segment that the sweeper has postponed"},
        {.respect_ended_attempts = false}},
       {{"early-notification",
@@ -111,6 +115,22 @@ const VariantTable<Behaviour>& TimestampVariants() {
        {.deregister_on_error = false}},
       {{"sweeper-dies", "found here", {kRunFinishes}, "One error stops the sweeper for good"},
        {.sweeper_survives_errors = false}},
+      {{"end-before-start",
+        "found here",
+        {kRowsPlausible},
+        "The end is read from a clock that may have been set back"},
+       {.end_after_start = false}},
+      // Conditional writes would refuse the stale write that exposes the kept end.
+      {{"advance-keeps-end",
+        "found here",
+        {kRowsReadable, kSuccessIsKept, kRowsPlausible, kNoRefusedTransition},
+        "A stale RUNNING written over DONE leaves the end stored"},
+       {.conditional_writes = false, .advance_clears_end = false}},
+      {{"advance-keeps-end-alone",
+        "constructed",
+        {},
+        "RUNNING leaves a stored end too, but conditional writes let no row have one"},
+       {.advance_clears_end = false}},
   };
   return kTable;
 }
@@ -128,6 +148,16 @@ const VariantTable<Behaviour>& UpgradeVariants() {
         {kUpgradeHeals},
         "The second fix-up is numbered 9, which schema version 10 has already passed"},
        {.last_script = 10, .fix_up_script = 9}},
+      {{"unawaited-fix-up",
+        "found here",
+        {kUpgradeHeals},
+        "Script 11 is recorded whether or not the fix-up's writes land"},
+       {.await_fix_up = false}},
+      {{"shadowed-fix-up",
+        "found here",
+        {kUpgradeHeals},
+        "A write of the fix-up is applied, but loses to an older one from a clock that is ahead"},
+       {.verify_fix_up = false}},
   };
   return kTable;
 }

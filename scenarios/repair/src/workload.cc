@@ -34,6 +34,7 @@ Setup DrawSetup(Dice& dice, const Parameters& /*parameters*/) {
   if (setup.second_reaper()) setup.set_second_reaper_phase_ms(dice.Below(10'000));
   setup.set_legacy_nodes(dice.OneIn(5));
   setup.set_nodes_may_start_late(dice.OneIn(8));
+  setup.set_punctual(dice.OneIn(4));
   return setup;
 }
 
@@ -54,11 +55,21 @@ Op DrawSegment(Dice& dice, const Setup& setup) {
   return op;
 }
 
+// The old Reaper has been at work for a while.
+Op DrawOldSegment(Dice& dice, const Setup& setup) {
+  Op op = DrawSegment(dice, setup);
+  if (dice.OneIn(4)) {
+    op.mutable_segment()->set_leftover(
+        static_cast<Op::Segment::Leftover>(dice.UpTo(Op::Segment::Leftover_MAX)));
+  }
+  return op;
+}
+
 Op DrawPause(Dice& dice, const Setup& setup) {
   Op op;
   op.set_delay_ms(dice.Below(20'000));
   op.mutable_pause()->set_run(dice.Below(RunsIn(setup)));
-  op.mutable_pause()->set_for_ms(dice.Below(30'000));
+  op.mutable_pause()->set_for_ms(dice.Below(dice.OneIn(4) ? 120'000 : 30'000));
   return op;
 }
 
@@ -88,7 +99,8 @@ bool CanRunOp(const Setup& setup, const Op& op) {
   switch (op.kind_case()) {
     case Op::kSegment:
       return op.segment().run() < RunsIn(setup) && op.segment().range() < NodesIn(setup) &&
-             op.segment().repair_ms() <= kMaxDelayMs;
+             op.segment().repair_ms() <= kMaxDelayMs &&
+             Op::Segment::Leftover_IsValid(op.segment().leftover());
     case Op::kPause:
       return op.pause().run() < RunsIn(setup) && op.pause().for_ms() <= kMaxDelayMs;
     case Op::kBacklog:
@@ -105,8 +117,9 @@ std::string DescribeSetup(const Setup& setup) {
                             setup.nodes_may_start_late() ? " that may emit START late" : "", ", ",
                             Counted(1 + setup.extra_replicas(), "replica"), ", ",
                             Counted(RunsIn(setup), "run"), ", ");
-  if (!setup.second_reaper()) return text + "1 Reaper";
-  return Concat(text, "2 Reapers ", milliseconds(setup.second_reaper_phase_ms()), " apart");
+  text += Counted(setup.second_reaper() ? 2 : 1, setup.punctual() ? "punctual Reaper" : "Reaper");
+  if (!setup.second_reaper()) return text;
+  return Concat(text, " ", milliseconds(setup.second_reaper_phase_ms()), " apart");
 }
 
 std::string DescribeUpgrade(const Setup& setup) {
@@ -125,7 +138,10 @@ std::string DescribeOp(const Op& op) {
                     NodeNameOf(op.segment().range()),
                     op.segment().nothing_to_repair()
                         ? " with nothing to repair"
-                        : Concat(" that takes ", milliseconds(op.segment().repair_ms())));
+                        : Concat(" that takes ", milliseconds(op.segment().repair_ms())),
+                    op.segment().leftover() == Op::Segment::UNTOUCHED
+                        ? ""
+                        : ", left " + Op::Segment::Leftover_Name(op.segment().leftover()));
     case Op::kPause:
       return Concat(when, "pause run ", RunIdOf(op.pause().run()), " for ",
                     milliseconds(op.pause().for_ms()));
@@ -138,10 +154,11 @@ std::string DescribeOp(const Op& op) {
 }
 
 WorkloadSource WorkloadsOn(Setup (*draw_setup)(Dice&, const Parameters&),
+                           Op (*draw_segment)(Dice&, const Setup&),
                            std::string (*describe_setup)(const Setup&)) {
   return WorkloadGenerator<Setup, Op>()
       .Setup(DrawnBy(draw_setup))
-      .Add(12, DrawnBy(DrawSegment))
+      .Add(12, DrawnBy(draw_segment))
       .Add(4, DrawnBy(DrawPause))
       .Add(1, DrawnBy(DrawBacklog))
       .Add(1, DrawnBy(DrawManualRepair))
@@ -160,7 +177,9 @@ std::vector<Parameter> WorkloadParameters() {
       {"operations", "The most segments, pauses, backlogs and manual repairs in a run", 6, 1, 200}};
 }
 
-WorkloadSource TimestampWorkloads() { return WorkloadsOn(DrawSetup, DescribeSetup); }
-WorkloadSource UpgradeWorkloads() { return WorkloadsOn(DrawUpgrade, DescribeUpgrade); }
+WorkloadSource TimestampWorkloads() { return WorkloadsOn(DrawSetup, DrawSegment, DescribeSetup); }
+WorkloadSource UpgradeWorkloads() {
+  return WorkloadsOn(DrawUpgrade, DrawOldSegment, DescribeUpgrade);
+}
 
 }  // namespace detsim::repair

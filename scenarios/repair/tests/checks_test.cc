@@ -2,13 +2,19 @@
 
 #include "checks.h"
 
+#include <functional>
+#include <string>
+#include <vector>
+
 #include "detsim/cassandra/client.h"
+#include "detsim/jmx/connection.h"
 #include "story.h"
 
 namespace detsim::repair {
 namespace {
 
-void Tamper(Story& story, const Segment& row) {
+template <class Record>
+void Tamper(Story& story, const Record& row) {
   story.sim.node("operator").Spawn("tamper", [row](Env& env) {
     cassandra::Client(env, "storage").Execute("tamper", WriteOf(row)).IgnoreError();
   });
@@ -19,7 +25,7 @@ TEST(RepairChecks, ADoneSegmentThatNoNodeRepairedFails) {
   Story story;
   CheckDoneWasRepaired(story.sim, story.Start("fixed"));
   story.sim.RunFor(1s);
-  Tamper(story, {.run = 1, .id = 1, .state = SegmentState::kDone, .start = 1, .end = 2});
+  Tamper(story, Segment{.run = 1, .id = 1, .state = SegmentState::kDone, .start = 1, .end = 2});
   EXPECT_EQ(story.Broken(), kDoneWasRepaired);
 }
 
@@ -35,12 +41,81 @@ TEST(RepairChecks, ChangingAFinishedRowAfterTheUpgradeFails) {
   EXPECT_EQ(story.Broken(), kUpgradeHeals);
 }
 
+TEST(RepairChecks, ARunThatIsDoneBeforeItsSegmentFails) {
+  Story story;
+  CheckRunIsComplete(story.sim, story.Start("fixed"));
+  story.sim.RunFor(1s);
+  Tamper(story, repair::Run{1, RunState::kDone});
+  EXPECT_EQ(story.Broken(), kRunIsComplete);
+}
+
+// The invariant that breaks if, 30 s into a punctual run, the finished segment is edited.
+std::string AfterEditing(void (*check)(Sim&, Cluster&), const std::function<void(Segment&)>& edit) {
+  Story story;
+  story.setup.set_punctual(true);
+  check(story.sim, story.Start("fixed"));
+  story.sim.RunFor(30s);
+  Segment row = story.row();
+  edit(row);
+  Tamper(story, row);
+  return story.Broken();
+}
+
+TEST(RepairChecks, AnImplausibleRowFails) {
+  EXPECT_EQ(AfterEditing(CheckRowsPlausible, [](Segment& row) { *row.end += 1'000; }), "");
+  const std::vector<std::function<void(Segment&)>> edits = {
+      [](Segment& row) { *row.end /= 1'000; },  [](Segment& row) { *row.end -= 5'000; },
+      [](Segment& row) { *row.end += 60'000; }, [](Segment& row) { *row.start -= 60'000; },
+      [](Segment& row) { row.end.reset(); },    [](Segment& row) { row.coordinator.reset(); },
+      [](Segment& row) { row.fail_count += 2; }};
+  for (const auto& edit : edits) EXPECT_EQ(AfterEditing(CheckRowsPlausible, edit), kRowsPlausible);
+}
+
+TEST(RepairChecks, ReopeningADoneSegmentFails) {
+  EXPECT_EQ(AfterEditing(CheckAttempts, [](Segment& row) { row.state = SegmentState::kRunning; }),
+            kSuccessIsKept);
+}
+
+// The invariant that breaks if, 5 s into the run, another process triggers segment 1 `times`.
+std::string AfterTriggers(void (*check)(Sim&, Cluster&), bool paused, int times) {
+  Story story;
+  if (paused) story.AddPause();
+  check(story.sim, story.Start("fixed"));
+  story.sim.RunFor(5s);
+  story.sim.AddNode("reaper-9", [times](Env& env) {
+    const auto connection = jmx::Connection::Open(env, "cassandra-1", 5s).value();
+    for (int i = 0; i < times; ++i) connection->TriggerRepair(1).IgnoreError();
+  });
+  story.sim.RunFor(1s);
+  return story.Broken();
+}
+
+TEST(RepairChecks, ATriggerNeedsALeaseIdleReplicasAndARunningRun) {
+  EXPECT_EQ(AfterTriggers(CheckAttempts, /*paused=*/false, 1), kLeaseIsHeld);
+  EXPECT_EQ(AfterTriggers(CheckReplicasAreIdle, /*paused=*/false, 1), kReplicasAreIdle);
+  EXPECT_EQ(AfterTriggers(CheckPauseIsRespected, /*paused=*/true, 3), kPauseIsRespected);
+  EXPECT_EQ(AfterTriggers(CheckPauseIsRespected, /*paused=*/true, 2), "");
+  EXPECT_EQ(AfterTriggers(CheckPauseIsRespected, /*paused=*/false, 3), "");
+}
+
+TEST(RepairChecks, APunctualReaperMustRenewItsLease) {
+  Story story;
+  story.setup.set_punctual(true);
+  CheckAttempts(story.sim, story.Start("fixed"));
+  story.sim.RunFor(1s);
+  story.sim.node("reaper").Pause();
+  story.sim.RunFor(11min);
+  story.sim.node("reaper").Resume();
+  story.sim.RunFor(1min);
+  EXPECT_EQ(story.Broken(), kLeaseIsHeld);
+}
+
 class SuccessAssumption : public ::testing::Test {
  protected:
   // Runs `fixed` until SUCCESS arrives, and holds the read with which its listener begins.
   MessageTrap HearSuccess() {
     story_.segment.set_repair_ms(4'000);
-    CheckSuccessIsKept(story_.sim, story_.Start("fixed"));
+    CheckAttempts(story_.sim, story_.Start("fixed"));
     story_.sim.RunFor(3s);
     MessageTrap read = story_.sim.Hold({.label = "read on notification", .times = kEveryTime});
     EXPECT_TRUE(story_.sim.RunUntil([&] { return read.caught() == 1; }));
@@ -73,7 +148,7 @@ TEST_F(SuccessAssumption, ALongStorageOutageLosesAHeardSuccess) {
 TEST_F(SuccessAssumption, AWorkerThatOutsleepsItsLeaseRepeatsAnothersSuccess) {
   story_.setup.set_second_reaper(true);
   story_.setup.set_second_reaper_phase_ms(5'000);
-  CheckSuccessIsKept(story_.sim, story_.Start("fixed"));
+  CheckAttempts(story_.sim, story_.Start("fixed"));
   TaskTrap sleeper = story_.sim.PauseAt({.point = "before trigger", .node = "reaper"});
   ASSERT_TRUE(story_.Finishes(1h));
   sleeper.Resume();

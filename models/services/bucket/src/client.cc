@@ -47,6 +47,8 @@ WriteRequest SetHold(std::string name, bool held) {
   return WriteOf(held ? WriteRequest::HOLD : WriteRequest::CLEAR, std::move(name));
 }
 
+WriteRequest Touch(std::string name) { return WriteOf(WriteRequest::TOUCH, std::move(name)); }
+
 bool IsTransient(const absl::Status& status) {
   return !status.ok() && (absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
                           absl::IsDeadlineExceeded(status));

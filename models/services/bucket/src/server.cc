@@ -1,9 +1,12 @@
 #include "detsim/bucket/server.h"
 
+#include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <string>
 
 #include "detsim/bucket/client.h"
+#include "detsim/text.h"
 #include "methods.h"
 
 namespace detsim::bucket {
@@ -31,12 +34,17 @@ absl::Status ErrorFor(std::uint32_t fate) {
   return absl::UnavailableError("503 backendError");
 }
 
+std::string DescribeFate(std::uint32_t fate) {
+  return Concat("the bucket answered ", ErrorFor(fate).message(),
+                fate == kAppliedButFails ? ", but applied the write" : ", and did nothing");
+}
+
 }  // namespace
 
 absl::Status Serve(Env& env, Storage& storage) {
   std::mutex mutex;  // Guards `storage`. It is never held across a wait.
   const auto read = [&](auto&& from_storage) {
-    const std::uint32_t fate = env.Choose("read fails", kAppliedButFails);
+    const std::uint32_t fate = env.Choose("read fails", kAppliedButFails, DescribeFate);
     if (fate != kAnswered) return ErrorFor(fate);
     const std::lock_guard lock(mutex);
     return from_storage();
@@ -52,11 +60,12 @@ absl::Status Serve(Env& env, Storage& storage) {
   server.Handle(kListMethod, [&](const ListRequest& request, Page& page) {
     return read([&] {
       storage.List(request, page);
+      page.set_date(ToWire(std::chrono::floor<std::chrono::seconds>(env.WallNow())));
       return absl::OkStatus();
     });
   });
   server.Handle(kWriteMethod, [&](const WriteRequest& request, Written&) {
-    const std::uint32_t fate = env.Choose(ChoiceFor(request), kFates);
+    const std::uint32_t fate = env.Choose(ChoiceFor(request), kFates, DescribeFate);
     if (fate != kAnswered && fate != kAppliedButFails) return ErrorFor(fate);
     const std::lock_guard lock(mutex);
     const absl::Status status = storage.Apply(request, env.WallNow());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "detsim/label.h"
+#include "detsim/status_macros.h"
 #include "detsim/text.h"
 
 namespace detsim::bucket {
@@ -25,6 +26,19 @@ void Describe(const std::string& name, const Object& object, Metadata& metadata)
   metadata.set_held(object.held);
   if (!object.held) metadata.set_retained_until(ToWire(object.retained_until));
   metadata.set_created(ToWire(object.created));
+  metadata.set_generation(object.generation);
+  metadata.set_metageneration(object.metageneration);
+}
+
+// `object` is null if there is none.
+absl::Status CheckPreconditions(const WriteRequest& request, const Object* object) {
+  if ((request.has_if_generation_match() &&
+       request.if_generation_match() != (object ? object->generation : 0)) ||
+      (request.has_if_metageneration_match() &&
+       (object == nullptr || request.if_metageneration_match() != object->metageneration))) {
+    return absl::FailedPreconditionError(Concat("412 conditionNotMet: ", request.name()));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -66,6 +80,9 @@ absl::Status Storage::Apply(const WriteRequest& request, WallTime now) {
   if (!WriteRequest::Kind_IsValid(request.kind())) {
     return absl::InvalidArgumentError(Concat("400 unknown kind of write ", request.kind()));
   }
+  if (request.expires() != 0 && request.kind() > WriteRequest::DELETE) {
+    return absl::InvalidArgumentError("400 a signed URL cannot patch an object");
+  }
   if (request.expires() != 0 && ToWire(now) >= request.expires()) {
     return absl::InvalidArgumentError(Concat("400 the request has expired: ", request.name()));
   }
@@ -78,6 +95,7 @@ absl::Status Storage::Apply(const WriteRequest& request, WallTime now) {
   const auto found = objects_.find(request.name());
   if (found == objects_.end()) return NoSuchObject(request.name());
   Object& object = found->second;
+  DETSIM_RETURN_IF_ERROR(CheckPreconditions(request, &object));
   if (request.kind() == WriteRequest::DELETE) {
     if (object.ProtectedAt(now)) return Refusal(request.name(), object);
     const auto deleted = objects_.extract(found);
@@ -85,8 +103,9 @@ absl::Status Storage::Apply(const WriteRequest& request, WallTime now) {
     return absl::OkStatus();
   }
 
+  ++object.metageneration;
   const bool hold = request.kind() == WriteRequest::HOLD;
-  if (object.held == hold) return absl::OkStatus();
+  if (request.kind() == WriteRequest::TOUCH || object.held == hold) return absl::OkStatus();
   object.held = hold;
   if (!hold) {
     object.released = true;
@@ -97,6 +116,7 @@ absl::Status Storage::Apply(const WriteRequest& request, WallTime now) {
 }
 
 absl::Status Storage::Create(const WriteRequest& request, const std::string& data, WallTime now) {
+  DETSIM_RETURN_IF_ERROR(CheckPreconditions(request, Find(request.name())));
   Object& object = objects_[request.name()];
   if (object.ProtectedAt(now)) {
     Notify({Change::kOverwriteRefused, request.name(), object, request});
@@ -104,7 +124,8 @@ absl::Status Storage::Create(const WriteRequest& request, const std::string& dat
   }
   object = {.data = data,
             .checksum = ChecksumOf(data),
-            .held = request.held() || policy_.default_hold,
+            .held = policy_.default_hold,
+            .generation = ++last_generation_,
             .created = now,
             .retained_until = now + policy_.retention};
   Notify({Change::kCreated, request.name(), object, request});

@@ -119,9 +119,8 @@ TEST(Bucket, RetentionRestartsAtEachReleaseButNotWhenAnUnheldObjectIsCleared) {
 
 TEST(Bucket, ACopyHasItsSourcesContentAndItsOwnHold) {
   WithBucket(kRetaining, [](User& user) {
-    WriteRequest held = Put("a", "one");
-    held.set_held(true);
-    EXPECT_EQ(user.Code(held), StatusCode::kOk);
+    EXPECT_EQ(user.Code(Put("a", "one")), StatusCode::kOk);
+    EXPECT_EQ(user.Code(SetHold("a", true)), StatusCode::kOk);
     EXPECT_EQ(user.Code(Copy("a", "b")), StatusCode::kOk);
     EXPECT_TRUE(user.Stat("a").held());
     EXPECT_FALSE(user.Stat("b").held());
@@ -154,6 +153,44 @@ TEST(Bucket, AnExpiredOrMalformedWriteChangesNothing) {
     EXPECT_TRUE(user.storage.objects().empty());
     late.set_expires(ToWire(user.env.WallNow() + hours(1)));
     EXPECT_EQ(user.Code(late), StatusCode::kOk);
+  });
+}
+
+TEST(Bucket, AHoldChangeCannotExpire) {
+  WithBucket(kHolding, [](User& user) {
+    EXPECT_EQ(user.Code(Put("a", "one")), StatusCode::kOk);
+    WriteRequest clear = SetHold("a", false);
+    clear.set_expires(ToWire(user.env.WallNow() + hours(1)));
+    EXPECT_EQ(user.Code(clear), StatusCode::kInvalidArgument);
+  });
+}
+
+TEST(Bucket, AnyPatchEndsTheWritesThatWereMadeForTheOldMetageneration) {
+  WithBucket(kHolding, [](User& user) {
+    EXPECT_EQ(user.Code(Put("a", "one")), StatusCode::kOk);
+    WriteRequest clear = SetHold("a", false);
+    for (const WriteRequest& patch : {Touch("a"), SetHold("a", true)}) {
+      clear.set_if_metageneration_match(user.Stat("a").metageneration());
+      EXPECT_EQ(user.Code(patch), StatusCode::kOk);
+      EXPECT_EQ(user.Code(clear), StatusCode::kFailedPrecondition);
+      EXPECT_TRUE(user.Stat("a").held());
+    }
+    clear.set_if_metageneration_match(3);
+    EXPECT_EQ(user.Code(clear), StatusCode::kOk);
+  });
+}
+
+TEST(Bucket, AGenerationTellsAnObjectFromItsNamesakes) {
+  WithBucket({.retention = {}, .default_hold = false}, [](User& user) {
+    WriteRequest create = Put("a", "one");
+    create.set_if_generation_match(0);
+    EXPECT_EQ(user.Code(create), StatusCode::kOk);
+    EXPECT_EQ(user.Code(create), StatusCode::kFailedPrecondition);
+    WriteRequest remove = Delete("a");
+    remove.set_if_generation_match(user.Stat("a").generation());
+    EXPECT_EQ(user.Code(Put("a", "two")), StatusCode::kOk);
+    EXPECT_EQ(user.Stat("a").metageneration(), 1);
+    EXPECT_EQ(user.Code(remove), StatusCode::kFailedPrecondition);
   });
 }
 

@@ -54,8 +54,23 @@ std::vector<Row> RowsIn(const Rows& answer) {
   return rows;
 }
 
-Client::Client(Env& env, std::string_view host, Duration timeout)
-    : rpc_(env, host, kPort), timeout_(timeout) {}
+Client::Client(Env& env, std::string_view host, Duration timeout, Retries retries)
+    : env_(env), rpc_(env, host, kPort), timeout_(timeout), retries_(retries) {}
+
+template <class Request, class Reply>
+absl::StatusOr<Reply> Client::Call(const Method<Request, Reply>& method, const Request& request,
+                                   const CallOptions& options, Location where) const {
+  absl::StatusOr<Reply> reply = rpc_.Call(method, request, options, where);
+  if (options.writes && retries_ == Retries::kOfAnyWrite && env_.Interruption().ok() &&
+      env_.Buggify("the driver misses the answer and sends the write again", where)) {
+    reply = rpc_.Call(method, request, options, where);
+  }
+  if (!reply.ok() &&
+      (absl::IsDeadlineExceeded(reply.status()) || absl::IsUnavailable(reply.status()))) {
+    env_.Log({Severity::kDebug, where}, kLogStatementFailed, options.label.text());
+  }
+  return reply;
+}
 
 absl::StatusOr<std::optional<Row>> Client::Get(const Label& label, const Key& key,
                                                Consistency consistency, Location where) const {
@@ -79,8 +94,7 @@ absl::Status Client::Execute(const Label& label, const Write& write, Location wh
 absl::StatusOr<Outcome> Client::CompareAndSet(const Label& label, const Write& write,
                                               Location where) const {
   const Mutation& mutation = write.mutation();
-  return OutcomeOf(
-      rpc_.Call(kWriteMethod, mutation, {timeout_, label, RowObject(mutation)}, where));
+  return OutcomeOf(Call(kWriteMethod, mutation, {timeout_, label, RowObject(mutation)}, where));
 }
 
 absl::Status Client::ExecuteBatch(const Label& label, std::span<const Write> writes,
@@ -96,7 +110,7 @@ absl::StatusOr<Outcome> Client::CompareAndSetBatch(const Label& label,
   Batch batch;
   for (const Write& write : writes) *batch.add_mutations() = write.mutation();
   return OutcomeOf(
-      rpc_.Call(kBatchMethod, batch, {timeout_, label, RowObject(batch.mutations(0))}, where));
+      Call(kBatchMethod, batch, {timeout_, label, RowObject(batch.mutations(0))}, where));
 }
 
 absl::Status Client::CreateKeyspace(const Label& label, std::string_view keyspace,
@@ -131,10 +145,9 @@ absl::StatusOr<std::vector<std::string>> Client::ListTables(const Label& label,
 }
 
 absl::StatusOr<Timestamp> Client::Now(const Label& label, Location where) const {
-  DETSIM_ASSIGN_OR_RETURN(
-      const Clock clock,
-      rpc_.Call(kClockMethod, {}, {timeout_, label, ObjectNamed("clock"), /*writes=*/false},
-                where));
+  DETSIM_ASSIGN_OR_RETURN(const Clock clock,
+                          Call(kClockMethod, ReadClock(),
+                               {timeout_, label, ObjectNamed("clock"), /*writes=*/false}, where));
   return clock.micros();
 }
 
@@ -146,7 +159,7 @@ absl::StatusOr<Rows> Client::Fetch(const Label& label, const Query& query,
                               : ObjectNamed(query.table);
   Select select = SelectOf(query);
   if (clustering) select.mutable_clustering()->assign(*clustering);
-  return rpc_.Call(kSelectMethod, select, {timeout_, label, object, /*writes=*/false}, where);
+  return Call(kSelectMethod, select, {timeout_, label, object, /*writes=*/false}, where);
 }
 
 absl::Status Client::ChangeSchema(const Label& label, SchemaChange::Kind kind,
@@ -154,13 +167,13 @@ absl::Status Client::ChangeSchema(const Label& label, SchemaChange::Kind kind,
   SchemaChange change;
   change.set_kind(kind);
   change.mutable_name()->assign(name);
-  return rpc_.Call(kSchemaMethod, change, {timeout_, label, ObjectNamed(name)}, where).status();
+  return Call(kSchemaMethod, change, {timeout_, label, ObjectNamed(name)}, where).status();
 }
 
 absl::StatusOr<std::vector<std::string>> Client::List(const Label& label, const ListNames& request,
                                                       Location where) const {
   const CallOptions options{timeout_, label, ObjectNamed(request.tables_of()), /*writes=*/false};
-  DETSIM_ASSIGN_OR_RETURN(const Names names, rpc_.Call(kListMethod, request, options, where));
+  DETSIM_ASSIGN_OR_RETURN(const Names names, Call(kListMethod, request, options, where));
   return std::vector<std::string>(names.names().begin(), names.names().end());
 }
 

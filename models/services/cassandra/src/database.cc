@@ -19,33 +19,47 @@ bool HasCondition(const Mutation* mutation) {
   return mutation->if_row() != Mutation::ANY || !mutation->if_cells().empty();
 }
 
-absl::Status NoSuchTable(std::string_view table) {
-  return absl::NotFoundError(Concat("table ", table, " does not exist"));
-}
-
 absl::Status Invalid(const Mutation& mutation, std::string_view problem) {
   return absl::InvalidArgumentError(Concat("cannot write to ", mutation.table(), ": ", problem));
 }
 
+// What a write is told of the row that has refused it.
+Cells CellsToShow(const Mutation& refused, const Row& row) {
+  if (refused.if_row() == Mutation::NOT_EXISTS) return row.cells;
+  Cells cells;
+  for (std::string_view rest = refused.if_cells(); !rest.empty();) {
+    const std::string name = Unescape(TakeCell(rest).name);
+    cells.Set(name, row.cells.Text(name));
+  }
+  return cells;
+}
+
 }  // namespace
+
+absl::Status NoSuchTable(std::string_view table) {
+  return absl::NotFoundError(Concat("table ", table, " does not exist"));
+}
+
+absl::Status AlreadyExists(std::string_view name) {
+  return absl::AlreadyExistsError(Concat(name, " already exists"));
+}
 
 bool IsConditional(Mutations mutations) { return std::ranges::any_of(mutations, HasCondition); }
 
-absl::Status Database::ChangeSchema(const SchemaChange& change) {
+absl::Status Database::ChangeSchema(const SchemaChange& change, Timestamp now) {
   const Lock lock(mutex_);
   const std::string& name = change.name();
   const std::string_view keyspace = KeyspaceOf(name);
-  const auto exists = [&] { return absl::AlreadyExistsError(Concat(name, " already exists")); };
   switch (change.kind()) {
     case SchemaChange::CREATE_KEYSPACE:
       if (name.empty() || keyspace != name) {
         return absl::InvalidArgumentError(Concat("'", name, "' is empty or contains a dot"));
       }
-      if (!keyspaces_.insert(name).second) return exists();
+      if (!keyspaces_.insert(name).second) return AlreadyExists(name);
       break;
     case SchemaChange::DROP_KEYSPACE:
       if (!keyspaces_.contains(name)) return absl::OkStatus();
-      for (const std::string& table : Tables(name + ".")) DropTable(table);
+      for (const std::string& table : Tables(name + ".")) DropTable(table, now);
       keyspaces_.erase(name);
       break;
     case SchemaChange::CREATE_TABLE:
@@ -55,16 +69,33 @@ absl::Status Database::ChangeSchema(const SchemaChange& change) {
       if (!keyspaces_.contains(keyspace)) {
         return absl::NotFoundError(Concat("keyspace ", keyspace, " does not exist"));
       }
-      if (!tables_.try_emplace(name).second) return exists();
+      if (!tables_.try_emplace(name, ++last_table_id_).second) return AlreadyExists(name);
+      if (now != kBeforeAll) schema_changes_[name] = now;
       break;
     case SchemaChange::DROP_TABLE:
-      DropTable(name);
+      DropTable(name, now);
       return absl::OkStatus();
     default:
       return absl::InvalidArgumentError("unknown kind of schema change");
   }
   Announce(change);
   return absl::OkStatus();
+}
+
+bool Database::ChangedSince(std::string_view table, Timestamp since) const {
+  const Lock lock(mutex_);
+  const auto change = schema_changes_.find(table);
+  return change != schema_changes_.end() && change->second >= since;
+}
+
+std::vector<std::string> Database::TablesChangedSince(std::string_view prefix,
+                                                      Timestamp since) const {
+  const Lock lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& [name, time] : schema_changes_) {
+    if (time >= since && name.starts_with(prefix)) names.push_back(name);
+  }
+  return names;
 }
 
 absl::Status Database::Validate(Mutations mutations) const {
@@ -91,14 +122,19 @@ absl::Status Database::Validate(Mutations mutations) const {
   return absl::OkStatus();
 }
 
-absl::Status Database::Apply(Mutations mutations, Timestamp now, Written& result) {
+absl::Status Database::Apply(Mutations mutations, std::size_t coordinator, Timestamp now,
+                             Written& result) {
   const Lock lock(mutex_);
   DETSIM_RETURN_IF_ERROR(Validate(mutations));
-  const Timestamp timestamp = NextTimestamp(now);
+  WriteTime time = NextWriteTime(coordinator, now);
+  if (IsConditional(mutations)) {
+    const Mutation& first = *mutations.front();
+    time.timestamp = tables_.at(first.table()).NextBallot(first.partition(), time.timestamp);
+  }
   for (const Mutation* mutation : mutations) {
     if (HasCondition(mutation) && !ConditionHolds(*mutation, result)) return absl::OkStatus();
   }
-  for (const Mutation* mutation : mutations) ApplyOne(*mutation, timestamp);
+  for (const Mutation* mutation : mutations) ApplyOne(*mutation, time);
   return absl::OkStatus();
 }
 
@@ -109,24 +145,23 @@ absl::Status Database::Load(const Mutation& mutation, Timestamp now) {
   }
   const Mutation* const one = &mutation;
   Written result;
-  DETSIM_RETURN_IF_ERROR(Apply({&one, 1}, now, result));
+  DETSIM_RETURN_IF_ERROR(Apply({&one, 1}, /*coordinator=*/0, now, result));
   tables_.at(mutation.table()).ForgetChanges();
   return result.refused() ? Invalid(mutation, "the condition is false") : absl::OkStatus();
 }
 
-Database::PendingId Database::Defer(Mutations mutations, std::size_t applied_now, Timestamp now) {
+Database::PendingId Database::Defer(Mutations mutations, std::size_t applied_now,
+                                    std::size_t coordinator, Timestamp now) {
   const Lock lock(mutex_);
-  const Timestamp timestamp = NextTimestamp(now);
-  // A compare-and-set takes effect, and gets its timestamp, at the moment of its comparison.
-  const bool conditional = IsConditional(mutations);
-  Batch rest;
+  const WriteTime time = NextWriteTime(coordinator, now);
+  PendingWrite rest{.coordinator = coordinator, .time = time};
   for (const Mutation* mutation : mutations.subspan(applied_now)) {
-    Mutation& copy = *rest.add_mutations() = *mutation;
-    if (!conditional && !copy.has_timestamp()) copy.set_timestamp(timestamp);
+    *rest.batch.add_mutations() = *mutation;
+    rest.table_ids.push_back(FindTable(mutation->table())->id());
   }
   const PendingId id = ++last_pending_;
   pending_.emplace(id, std::move(rest));
-  for (const Mutation* mutation : mutations.first(applied_now)) ApplyOne(*mutation, timestamp);
+  for (const Mutation* mutation : mutations.first(applied_now)) ApplyOne(*mutation, time);
   return id;
 }
 
@@ -142,13 +177,20 @@ void Database::Finish(PendingId id, Timestamp now) {
   if (work.empty()) return;
   // Nobody is left to hear of an error, such as a table that has been dropped meanwhile.
   if (const auto* change = std::get_if<SchemaChange>(&work.mapped())) {
-    return ChangeSchema(*change).IgnoreError();
+    return ChangeSchema(*change, now).IgnoreError();
   }
-  const Mutations mutations = MutationsOf(std::get<Batch>(work.mapped()));
+  const PendingWrite& write = std::get<PendingWrite>(work.mapped());
+  std::vector<const Mutation*> mutations;
+  for (int i = 0; i < write.batch.mutations_size(); ++i) {
+    const Mutation& mutation = write.batch.mutations(i);
+    const Table* const table = FindTable(mutation.table());
+    if (table != nullptr && table->id() == write.table_ids[i]) mutations.push_back(&mutation);
+  }
   Written unheard;
-  if (IsConditional(mutations)) return Apply(mutations, now, unheard).IgnoreError();
-  const Timestamp timestamp = NextTimestamp(now);
-  for (const Mutation* mutation : mutations) ApplyOne(*mutation, timestamp);
+  if (IsConditional(mutations))
+    return Apply(mutations, write.coordinator, now, unheard).IgnoreError();
+  clock_ = std::max(clock_, now);
+  for (const Mutation* mutation : mutations) ApplyOne(*mutation, write.time);
 }
 
 std::vector<Database::PendingId> Database::Pending() const {
@@ -223,10 +265,12 @@ const Table* Database::FindTable(std::string_view name) const {
   return table == tables_.end() ? nullptr : &table->second;
 }
 
-Timestamp Database::NextTimestamp(Timestamp now) {
+WriteTime Database::NextWriteTime(std::size_t coordinator, Timestamp now) {
   clock_ = std::max(clock_, now);
-  last_timestamp_ = std::max(last_timestamp_ + 1, now);
-  return last_timestamp_;
+  const Timestamp skew = kCoordinatorSkews.at(coordinator) / std::chrono::microseconds(1);
+  Timestamp& last = last_timestamps_[coordinator];
+  last = std::max(last + 1, now + skew);
+  return {last, clock_ + skew};
 }
 
 bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
@@ -244,17 +288,16 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
                     mutation.clustering()};
   Peek(range, clock_, [&](const Row& row) {
     holds = holds_for(&row);
-    if (!holds) result.set_current(row.cells.text());
+    if (!holds) result.set_current(CellsToShow(mutation, row).text());
   });
   result.set_refused(!holds);
   return holds;
 }
 
-void Database::ApplyOne(const Mutation& mutation, Timestamp default_timestamp) {
-  const auto table = tables_.find(mutation.table());
-  if (table == tables_.end()) return;
-  const Timestamp written = mutation.has_timestamp() ? mutation.timestamp() : default_timestamp;
-  table->second.Apply(mutation, written, clock_, [&](const StoredRow& old, const StoredRow& now) {
+void Database::ApplyOne(const Mutation& mutation, WriteTime time) {
+  if (mutation.has_timestamp()) time.timestamp = mutation.timestamp();
+  Table& table = tables_.at(mutation.table());
+  table.Apply(mutation, time, clock_, [&](const StoredRow& old, const StoredRow& now) {
     if (row_observers_.empty()) return;
     Row before;
     Row after;
@@ -264,8 +307,9 @@ void Database::ApplyOne(const Mutation& mutation, Timestamp default_timestamp) {
   });
 }
 
-void Database::DropTable(const std::string& table) {
+void Database::DropTable(const std::string& table, Timestamp now) {
   if (tables_.erase(table) == 0) return;
+  schema_changes_[table] = now;
   SchemaChange change;
   change.set_kind(SchemaChange::DROP_TABLE);
   change.set_name(table);

@@ -1,6 +1,9 @@
 #ifndef DETSIM_CASSANDRA_DATABASE_H_
 #define DETSIM_CASSANDRA_DATABASE_H_
 
+#include <array>
+#include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,6 +16,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "detsim/cassandra/server.h"
 #include "detsim/cassandra/storage.h"
 #include "table.h"
 
@@ -26,24 +30,38 @@ inline Mutations MutationsOf(const Batch& batch) {
 
 bool IsConditional(Mutations mutations);
 
+absl::Status NoSuchTable(std::string_view table);
+absl::Status AlreadyExists(std::string_view name);
+
+// How far each coordinator's clock is ahead of the server's. The first takes all ordinary requests.
+inline constexpr std::array<Duration, 7> kCoordinatorSkews = {
+    Duration::zero(),         -std::chrono::milliseconds(20), std::chrono::milliseconds(20),
+    -std::chrono::seconds(1), std::chrono::seconds(1),        -kMaxCoordinatorSkew,
+    kMaxCoordinatorSkew};
+
 // The data behind Storage and the server, free of faults. Each method is atomic. `now` is the
-// server's wall clock.
+// server's wall clock, and `coordinator` an index into kCoordinatorSkews.
 class Database {
  public:
   using PendingId = std::uint64_t;
 
-  absl::Status ChangeSchema(const SchemaChange& change);
+  // Without `now`, every coordinator hears of it at once.
+  absl::Status ChangeSchema(const SchemaChange& change, Timestamp now = kBeforeAll);
+  // Whether the table was last created or dropped at `since` or later.
+  bool ChangedSince(std::string_view table, Timestamp since) const;
+  std::vector<std::string> TablesChangedSince(std::string_view prefix, Timestamp since) const;
 
   // Whether Apply would accept these.
   absl::Status Validate(Mutations mutations) const;
   // All of them or, if a condition is false, none.
-  absl::Status Apply(Mutations mutations, Timestamp now, Written& result);
+  absl::Status Apply(Mutations mutations, std::size_t coordinator, Timestamp now, Written& result);
   // As Apply, but every replica has the result at once.
   absl::Status Load(const Mutation& mutation, Timestamp now);
 
   // Both accept work that Finish will do, in this life of the server or a later one. The first
   // `applied_now` of the mutations, which must be valid, are not left for then.
-  PendingId Defer(Mutations mutations, std::size_t applied_now, Timestamp now);
+  PendingId Defer(Mutations mutations, std::size_t applied_now, std::size_t coordinator,
+                  Timestamp now);
   PendingId Defer(const SchemaChange& change);
   void Finish(PendingId id, Timestamp now);
   std::vector<PendingId> Pending() const;
@@ -65,12 +83,19 @@ class Database {
  private:
   using Lock = std::lock_guard<std::recursive_mutex>;
 
+  struct PendingWrite {
+    Batch batch;
+    std::vector<std::uint64_t> table_ids;  // One for each mutation.
+    std::size_t coordinator = 0;
+    WriteTime time;  // A conditional write gets its own when it is compared.
+  };
+
   // Null if there is none.
   const Table* FindTable(std::string_view name) const;
-  Timestamp NextTimestamp(Timestamp now);
+  WriteTime NextWriteTime(std::size_t coordinator, Timestamp now);
   bool ConditionHolds(const Mutation& mutation, Written& result) const;
-  void ApplyOne(const Mutation& mutation, Timestamp default_timestamp);
-  void DropTable(const std::string& table);
+  void ApplyOne(const Mutation& mutation, WriteTime time);
+  void DropTable(const std::string& table, Timestamp now);
   void Announce(const SchemaChange& change) const;
 
   // No Env call is made under it, so a simulated task never switches while it is held. Recursive
@@ -78,10 +103,12 @@ class Database {
   mutable std::recursive_mutex mutex_;
   std::set<std::string, std::less<>> keyspaces_;
   std::map<std::string, Table, std::less<>> tables_;
-  std::map<PendingId, std::variant<Batch, SchemaChange>> pending_;
+  std::uint64_t last_table_id_ = 0;
+  std::map<std::string, Timestamp, std::less<>> schema_changes_;  // The last of each table.
+  std::map<PendingId, std::variant<PendingWrite, SchemaChange>> pending_;
   PendingId last_pending_ = 0;
   Timestamp clock_ = 0;  // Never goes back, so that nothing expired returns.
-  Timestamp last_timestamp_ = 0;
+  std::array<Timestamp, kCoordinatorSkews.size()> last_timestamps_{};
   std::vector<std::function<void(const RowChange&)>> row_observers_;
   std::vector<std::function<void(const SchemaChange&)>> schema_observers_;
 };

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <iterator>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "cell_text.h"
 #include "database.h"
@@ -35,6 +40,16 @@ constexpr Duration kBatchGap = std::chrono::milliseconds(100);
 absl::Status Unavailable() { return absl::UnavailableError("too few replicas are alive"); }
 absl::Status TimedOut() { return absl::DeadlineExceededError("too few replicas answered in time"); }
 
+// Bit 0 of `missed` stands for the latest change.
+std::string DescribeStaleRead(std::uint32_t missed) {
+  constexpr std::array kChanges = {"last", "second last", "third last", "fourth last"};
+  std::string text;
+  for (std::size_t i = 0; i < kChanges.size(); ++i) {
+    if ((missed >> i & 1) != 0) text += Concat(text.empty() ? "" : " and the ", kChanges[i]);
+  }
+  return Concat("the replica had missed the ", text, " change to the rows");
+}
+
 Range RangeOf(const Select& select) {
   Range range{{.table = select.table(), .limit = select.limit()}};
   if (select.has_partition()) range.query.partition = select.partition();
@@ -47,15 +62,15 @@ Range RangeOf(const Select& select) {
 }
 
 // Puts the faults of a replicated store in front of a Database.
-class Coordinator {
+class Cluster {
  public:
-  Coordinator(Env& env, Database& database, const ServerOptions& options)
+  Cluster(Env& env, Database& database, const ServerOptions& options)
       : env_(env), database_(database), options_(options), mutex_(env, "late writes"), late_(env) {}
 
   absl::Status Run() {
     for (const Database::PendingId id : database_.Pending()) database_.Finish(id, Now());
     RpcServer server(env_, kPort);
-    server.Handle(kSelectMethod, std::bind_front(&Coordinator::Read, this));
+    server.Handle(kSelectMethod, std::bind_front(&Cluster::Read, this));
     server.Handle(kWriteMethod, [this](const Mutation& mutation, Written& result) {
       return Mutate(std::array{&mutation}, result);
     });
@@ -64,7 +79,7 @@ class Coordinator {
     });
     server.Handle(kSchemaMethod,
                   [this](const SchemaChange& change, Written&) { return ChangeSchema(change); });
-    server.Handle(kListMethod, std::bind_front(&Coordinator::List, this));
+    server.Handle(kListMethod, std::bind_front(&Cluster::List, this));
     server.Handle(kClockMethod, [this](const ReadClock&, Clock& clock) {
       clock.set_micros(Now());
       return absl::OkStatus();
@@ -76,22 +91,53 @@ class Coordinator {
   Timestamp Now() { return ToTimestamp(env_.WallNow()); }
 
   absl::Status ChooseReadFate() {
-    const std::uint32_t fate = env_.Choose("read fails", kReadFates);
+    const std::uint32_t fate = env_.Choose("read fails", kReadFates, [](std::uint32_t value) {
+      return value == kReadUnavailable ? "too few replicas were alive for the read"
+                                       : "the read timed out";
+    });
     if (fate == kAnswered) return absl::OkStatus();
     return fate == kReadUnavailable ? Unavailable() : TimedOut();
   }
 
   std::uint32_t ChooseWriteFate() {
-    const std::uint32_t fate = env_.Choose("write fails", kAppliedLater + kDelayDivisors.size());
-    if (fate == kAppliedButTimesOut) env_.Log(Severity::kDebug, "applies the write all the same");
-    if (fate == kNeverApplied) env_.Log(Severity::kDebug, "will never apply the write");
-    if (fate >= kAppliedLater)
-      env_.Log(Severity::kDebug, "will apply the write in ", DelayOf(fate));
-    return fate;
+    return env_.Choose("write fails", kAppliedLater + kDelayDivisors.size(),
+                       [this](std::uint32_t fate) { return DescribeWriteFate(fate); });
+  }
+
+  std::string DescribeWriteFate(std::uint32_t fate) const {
+    if (fate == kWriteUnavailable) return "too few replicas were alive, and nothing was written";
+    if (fate == kAppliedButTimesOut) return "the write timed out, but was applied";
+    if (fate == kNeverApplied) return "the write timed out, and was never applied";
+    return Concat("the write timed out, and was applied ", DelayOf(fate), " later");
   }
 
   Duration DelayOf(std::uint32_t fate) const {
     return options_.max_write_delay / kDelayDivisors.at(fate - kAppliedLater);
+  }
+
+  // Which coordinator takes a write. That matters only if its clock is read.
+  std::size_t ChooseCoordinator(Mutations mutations) {
+    if (std::ranges::all_of(mutations, &Mutation::has_timestamp)) return 0;
+    return env_.Choose("coordinator", kCoordinatorSkews.size(), [](std::uint32_t coordinator) {
+      const Duration skew = kCoordinatorSkews.at(coordinator);
+      return Concat("a coordinator whose clock was ", std::chrono::abs(skew),
+                    skew > Duration::zero() ? " ahead" : " behind", " took the write");
+    });
+  }
+
+  Timestamp SchemaHorizon() { return ToTimestamp(env_.WallNow() - options_.max_schema_lag); }
+  bool ChooseSchemaLag() {
+    return env_.Buggify("the coordinator has not heard of a schema change");
+  }
+  // Whether this request's coordinator has missed the table's creation or drop.
+  bool MissesChangeOf(std::string_view table) {
+    return database_.ChangedSince(table, SchemaHorizon()) && ChooseSchemaLag();
+  }
+
+  absl::Status ResolveTable(std::string_view table) {
+    if (!MissesChangeOf(table)) return absl::OkStatus();
+    // The replicas ignore a request that carries the id of a table which they have dropped.
+    return database_.HasTable(table) ? NoSuchTable(table) : TimedOut();
   }
 
   // What the client hears of a write that is valid.
@@ -102,13 +148,14 @@ class Coordinator {
 
   absl::Status Read(const Select& select, Rows& reply) {
     DETSIM_RETURN_IF_ERROR(ChooseReadFate());
+    DETSIM_RETURN_IF_ERROR(ResolveTable(select.table()));
     const Range range = RangeOf(select);
     const WallTime now = env_.WallNow();
     ReplicaLag lag;
     if (select.one_replica()) {
       lag.since = ToTimestamp(now - options_.max_replica_lag);
       const int changes = database_.CountRecentChanges(range, lag.since);
-      if (changes > 0) lag.missed = env_.Choose("stale read", 1U << changes);
+      if (changes > 0) lag.missed = env_.Choose("stale read", 1U << changes, DescribeStaleRead);
     }
     return database_.Read(range, ToTimestamp(now), lag, [&](const Row& row) {
       AppendRow(*reply.mutable_rows(), row, select.write_times());
@@ -120,23 +167,37 @@ class Coordinator {
     if (request.has_tables_of() && !database_.HasKeyspace(request.tables_of())) {
       return absl::NotFoundError(Concat("keyspace ", request.tables_of(), " does not exist"));
     }
-    for (std::string& name : request.has_tables_of() ? database_.Tables(request.tables_of() + ".")
-                                                     : database_.Keyspaces()) {
+    for (std::string& name :
+         request.has_tables_of() ? KnownTables(request.tables_of() + ".") : database_.Keyspaces()) {
       reply.add_names(std::move(name));
     }
     return absl::OkStatus();
   }
 
+  std::vector<std::string> KnownTables(const std::string& prefix) {
+    std::vector<std::string> tables = database_.Tables(prefix);
+    const std::vector<std::string> changed = database_.TablesChangedSince(prefix, SchemaHorizon());
+    if (changed.empty() || !ChooseSchemaLag()) return tables;
+    std::vector<std::string> before;
+    std::ranges::set_symmetric_difference(tables, changed, std::back_inserter(before));
+    return before;
+  }
+
   absl::Status Mutate(Mutations mutations, Written& result) {
+    for (std::size_t i = 0; i < mutations.size(); ++i) {
+      if (i > 0 && mutations[i]->table() == mutations[i - 1]->table()) continue;
+      DETSIM_RETURN_IF_ERROR(ResolveTable(mutations[i]->table()));
+    }
     const std::uint32_t fate = ChooseWriteFate();
     if (fate == kWriteUnavailable || fate == kNeverApplied) return AnswerFor(fate);
+    const std::size_t coordinator = ChooseCoordinator(mutations);
     const std::size_t first_part = ChooseFirstPart(mutations);
     if (fate < kAppliedLater && first_part == 0) {
-      DETSIM_RETURN_IF_ERROR(database_.Apply(mutations, Now(), result));
+      DETSIM_RETURN_IF_ERROR(database_.Apply(mutations, coordinator, Now(), result));
       return AnswerFor(fate);
     }
     DETSIM_RETURN_IF_ERROR(database_.Validate(mutations));
-    const Database::PendingId rest = database_.Defer(mutations, first_part, Now());
+    const Database::PendingId rest = database_.Defer(mutations, first_part, coordinator, Now());
     if (fate >= kAppliedLater) {
       FinishLater(rest, fate);
     } else {
@@ -153,12 +214,22 @@ class Coordinator {
              mutation->table() != mutations.front()->table();
     };
     if (mutations.size() < 2 || std::ranges::none_of(mutations, elsewhere)) return 0;
-    return env_.Choose("batch is seen in part", static_cast<std::uint32_t>(mutations.size()));
+    return env_.Choose("batch is seen in part", static_cast<std::uint32_t>(mutations.size()),
+                       [&](std::uint32_t early) {
+                         return Concat(early, " of the batch's ", mutations.size(),
+                                       " writes could be seen before the rest");
+                       });
   }
 
   absl::Status ChangeSchema(const SchemaChange& change) {
+    // A coordinator that has missed the opposite change finds nothing to do.
+    const bool exists = database_.HasTable(change.name());
+    if (change.kind() == (exists ? SchemaChange::DROP_TABLE : SchemaChange::CREATE_TABLE) &&
+        MissesChangeOf(change.name())) {
+      return exists ? absl::OkStatus() : AlreadyExists(change.name());
+    }
     const std::uint32_t fate = ChooseWriteFate();
-    if (fate <= kAppliedButTimesOut) DETSIM_RETURN_IF_ERROR(database_.ChangeSchema(change));
+    if (fate <= kAppliedButTimesOut) DETSIM_RETURN_IF_ERROR(database_.ChangeSchema(change, Now()));
     if (fate >= kAppliedLater) FinishLater(database_.Defer(change), fate);
     return AnswerFor(fate);
   }
@@ -183,7 +254,7 @@ class Coordinator {
 }  // namespace
 
 absl::Status Serve(Env& env, Storage& storage, const ServerOptions& options) {
-  return Coordinator(env, storage.database(), options).Run();
+  return Cluster(env, storage.database(), options).Run();
 }
 
 }  // namespace detsim::cassandra

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -26,27 +25,25 @@ struct StoredRow::Cell {
 
   bool dead() const { return text.value == kNullText; }
   bool Beats(const Cell& other) const {
-    if (stamp.written != other.stamp.written) return stamp.written > other.stamp.written;
-    return std::tuple(dead(), text.value, stamp.dies) >
-           std::tuple(other.dead(), other.text.value, other.stamp.dies);
+    if (stamp.written == other.stamp.written && dead() != other.dead()) return dead();
+    if (stamp.Rank() != other.stamp.Rank()) return stamp.Rank() > other.stamp.Rank();
+    return Unescape(text.value) > Unescape(other.text.value);
   }
 };
 
 StoredRow::StoredRow(std::string_view partition, std::string_view clustering)
     : row_{.partition = std::string(partition), .clustering = std::string(clustering)} {}
 
-StoredRow StoredRow::With(const Mutation& mutation, Timestamp written, Timestamp now) const {
+StoredRow StoredRow::With(const Mutation& mutation, WriteTime time, Timestamp now) const {
   StoredRow next(partition(), clustering());
   next.marker_ = marker_;
   if (!IsPurged(deletion_.dies, now)) next.deletion_ = deletion_;
-  const Stamp stamp{written, mutation.ttl_us() > 0 ? now + mutation.ttl_us() : kAfterAll};
-  if (mutation.kind() == Mutation::DELETE && written > next.deletion_.written) {
-    next.deletion_ = {written, now};
+  const Stamp stamp{time.timestamp,
+                    mutation.ttl_us() > 0 ? time.clock + mutation.ttl_us() : kAfterAll};
+  if (mutation.kind() == Mutation::DELETE && stamp.written > next.deletion_.written) {
+    next.deletion_ = {stamp.written, now};
   }
-  if (mutation.kind() == Mutation::INSERT &&
-      std::tie(written, stamp.dies) > std::tie(marker_.written, marker_.dies)) {
-    next.marker_ = stamp;
-  }
+  if (mutation.kind() == Mutation::INSERT && stamp.Rank() > marker_.Rank()) next.marker_ = stamp;
   if (next.marker_.written <= next.deletion_.written) next.marker_ = {};
 
   CellList cells = CellsAt(now);
@@ -55,7 +52,7 @@ StoredRow StoredRow::With(const Mutation& mutation, Timestamp written, Timestamp
     Cell cell{TakeCell(rest), stamp};
     if (cell.dead()) cell.stamp.dies = now;
     if (cell.text.value == kNowText) {
-      if (clock.empty()) clock = absl::StrCat(now);
+      if (clock.empty()) clock = absl::StrCat(time.clock);
       cell.text.value = clock;
     }
     const auto old = std::ranges::find_if(
@@ -105,7 +102,7 @@ void StoredRow::SetCells(const CellList& cells, Timestamp now) {
 }
 
 const Row* StoredRow::ViewAfterExpiry(Timestamp now, Row& scratch) const {
-  StoredRow aged = With(Mutation::default_instance(), kBeforeAll, now);
+  StoredRow aged = With(Mutation::default_instance(), {}, now);
   if (!aged.live_) return nullptr;
   scratch = std::move(aged.row_);
   return &scratch;

@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <string_view>
+#include <tuple>
 
 #include "absl/container/inlined_vector.h"
 #include "detsim/cassandra/row.h"
@@ -13,6 +14,12 @@ namespace detsim::cassandra {
 inline constexpr Timestamp kBeforeAll = std::numeric_limits<Timestamp>::min();
 inline constexpr Timestamp kAfterAll = std::numeric_limits<Timestamp>::max();
 
+// What its coordinator gives a write.
+struct WriteTime {
+  Timestamp timestamp = kBeforeAll;
+  Timestamp clock = kBeforeAll;  // Starts a TTL.
+};
+
 // One version of a row, with the timestamps and tombstones that decide later writes. It keeps its
 // cells as the text that readers get, so that a read is a copy.
 class StoredRow {
@@ -20,14 +27,17 @@ class StoredRow {
   // A row that was never written.
   StoredRow(std::string_view partition, std::string_view clustering);
 
-  // The version after `mutation`, which has the timestamp `written` and is applied at `now`.
-  StoredRow With(const Mutation& mutation, Timestamp written, Timestamp now) const;
+  // The version after `mutation`, which is applied at `now`.
+  StoredRow With(const Mutation& mutation, WriteTime time, Timestamp now) const;
 
   // What a reader sees at `now`, or null. May point to `scratch`.
   const Row* View(Timestamp now, Row& scratch) const {
     if (now >= first_expiry_) return ViewAfterExpiry(now, scratch);
     return live_ ? &row_ : nullptr;
   }
+
+  // False if no reader will see this version.
+  bool live() const { return live_; }
 
   // Whether readers can tell the two versions apart.
   bool LooksLike(const StoredRow& other) const;
@@ -39,6 +49,9 @@ class StoredRow {
   struct Stamp {
     Timestamp written = kBeforeAll;
     Timestamp dies = kBeforeAll;  // When it expires, or became a tombstone.
+
+    // In a tie, what expires beats what does not, and a later expiry an earlier one.
+    auto Rank() const { return std::tuple(written, dies != kAfterAll, dies); }
   };
   struct Cell;
   using CellList = absl::InlinedVector<Cell, 12>;

@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -41,19 +42,38 @@ class Table::Bounds {
   Token first_token_;
 };
 
-void Table::Apply(const Mutation& mutation, Timestamp written, Timestamp now,
-                  ChangeVisitor changed) {
+void Table::Apply(const Mutation& mutation, WriteTime time, Timestamp now, ChangeVisitor changed) {
   const Token token = TokenOf(mutation.partition());
   const Position position{token, mutation.partition(), mutation.clustering()};
   auto entry = rows_.lower_bound(position);
   if (entry == rows_.end() || position < InScanOrder::Of(*entry)) {
-    entry = rows_.insert(entry, {token, StoredRow(mutation.partition(), mutation.clustering())});
+    const auto buried = buried_.find(position);
+    entry = buried != buried_.end()
+                ? rows_.insert(entry, buried_.extract(buried))
+                : rows_.insert(entry, {token, {mutation.partition(), mutation.clustering()}});
   }
-  Change change{&*entry, std::exchange(entry->row, entry->row.With(mutation, written, now)), now};
-  if (change.before.LooksLike(entry->row)) return changed(change.before, entry->row);
-  if (changes_.size() == kChangesKept) changes_.pop_back();
+  Change change{&*entry, std::exchange(entry->row, entry->row.With(mutation, time, now)), now};
+  if (change.before.LooksLike(entry->row)) {
+    changed(change.before, entry->row);
+    return Bury(*entry);
+  }
   changes_.push_front(std::move(change));
   changed(changes_.front().before, entry->row);
+  if (changes_.size() <= kChangesKept) return;
+  const Entry& forgotten = *changes_.back().entry;
+  changes_.pop_back();
+  Bury(forgotten);
+}
+
+void Table::Bury(const Entry& entry) {
+  if (entry.row.live() || std::ranges::count(changes_, &entry, &Change::entry) > 0) return;
+  buried_.insert(rows_.extract(entry));
+}
+
+Timestamp Table::NextBallot(const std::string& partition, Timestamp timestamp) {
+  Timestamp& ballot = ballots_[partition];
+  ballot = std::max(ballot + 1, timestamp);
+  return ballot;
 }
 
 void Table::Scan(const Range& range, Timestamp now, ReplicaLag lag, Visitor visit) const {

@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
@@ -37,7 +39,15 @@ class Table {
   using Visitor = absl::FunctionRef<void(const Row&)>;
   using ChangeVisitor = absl::FunctionRef<void(const StoredRow& before, const StoredRow& after)>;
 
-  void Apply(const Mutation& mutation, Timestamp written, Timestamp now, ChangeVisitor changed);
+  explicit Table(std::uint64_t id) : id_(id) {}
+
+  // Unlike its name, it is never given to another table.
+  std::uint64_t id() const { return id_; }
+
+  void Apply(const Mutation& mutation, WriteTime time, Timestamp now, ChangeVisitor changed);
+
+  // The timestamp of a conditional write, whose coordinator proposes `timestamp`.
+  Timestamp NextBallot(const std::string& partition, Timestamp timestamp);
 
   // Stops replicas from lagging behind the writes so far.
   void ForgetChanges() { changes_.clear(); }
@@ -84,8 +94,14 @@ class Table {
   // Latest first.
   Changes RecentChanges(const Range& range, Timestamp since) const;
 
+  // Takes a dead row out of the way of scans, once no stale read can show it.
+  void Bury(const Entry& entry);
+
+  const std::uint64_t id_;
   std::set<Entry, InScanOrder> rows_;
-  std::deque<Change> changes_;  // Latest first.
+  std::set<Entry, InScanOrder> buried_;
+  std::map<std::string, Timestamp> ballots_;  // By partition.
+  std::deque<Change> changes_;                // Latest first.
 };
 
 }  // namespace detsim::cassandra

@@ -52,6 +52,29 @@ TEST(Cells, TheGreaterValueWinsATie) {
             "v=2");
 }
 
+TEST(Cells, InATieExpiryCountsBeforeTheValue) {
+  const auto write = [](int value) { return Write(Update(kRow, Value(value)).At(10)); };
+  EXPECT_EQ(MergedInAnyOrder({write(1).Ttl(seconds(5)), write(2)}), "v=1");
+  EXPECT_EQ(MergedInAnyOrder({write(1).Ttl(seconds(9)), write(2).Ttl(seconds(5)), write(3)}),
+            "v=1");
+  EXPECT_EQ(MergedInAnyOrder({write(1).Ttl(seconds(5)), write(2).Ttl(seconds(5))}), "v=2");
+  EXPECT_EQ(MergedInAnyOrder({write(1).Ttl(seconds(5)), Update(kRow, Cells().SetNull("v")).At(10)}),
+            "none");
+}
+
+TEST(Cells, ATombstoneStillHidesOlderWritesOnceScansSkipIt) {
+  RunWithoutFaults([](Env&, const Client& db, Storage& storage) {
+    ASSERT_TRUE(db.Execute("write", Insert(kRow, Value(1)).At(10)).ok());
+    ASSERT_TRUE(db.Execute("delete", Delete(kRow).At(20)).ok());
+    for (int i = 0; i < 40; ++i)
+      ASSERT_TRUE(db.Execute("write", Insert({kTable, "q"}, Value(i))).ok());
+    ASSERT_TRUE(db.Execute("write", Insert(kRow, Value(2)).At(15)).ok());
+    EXPECT_EQ(Show(storage.Find(kRow)), "none");
+    ASSERT_TRUE(db.Execute("write", Insert(kRow, Value(3)).At(25)).ok());
+    EXPECT_EQ(Show(storage.Find(kRow)), "v=3");
+  });
+}
+
 TEST(Cells, ARowTombstoneHidesOnlyOlderCells) {
   EXPECT_EQ(MergedInAnyOrder({Insert(kRow, Cells().Set("a", 1)).At(10), Delete(kRow).At(20),
                               Update(kRow, Cells().Set("b", 2)).At(30)}),

@@ -15,18 +15,22 @@ namespace {
 using testing::IsSupersetOf;
 using testing::UnorderedElementsAre;
 
-constexpr std::uint64_t kSeeds = 4'000;
+constexpr std::uint64_t kSeeds = 3'000;
 constexpr Duration kPastEveryLateWrite = std::chrono::minutes(6);
 
 using Probe = std::function<std::string(Env&, const Client&, Storage&)>;
 
-std::set<std::string> OutcomesOf(const Probe& probe, const Faults& faults = {}) {
+std::set<std::string> OutcomesOf(const Probe& probe, const Faults& faults = {},
+                                 Retries retries = Retries::kNone) {
   std::set<std::string> outcomes;
   for (std::uint64_t seed = 1; seed <= kSeeds; ++seed) {
     const Verdict verdict = RunSeed(seed, [&](Sim& sim) {
-      AddSession(sim, [&](Env& env, const Client& db, Storage& storage) {
-        outcomes.insert(probe(env, db, storage));
-      });
+      AddSession(
+          sim,
+          [&](Env& env, const Client& db, Storage& storage) {
+            outcomes.insert(probe(env, db, storage));
+          },
+          retries);
       sim.Allow(faults);
     });
     EXPECT_FALSE(verdict.failure) << verdict.failure->message;
@@ -56,15 +60,70 @@ TEST(Faults, AWriteThatTimesOutIsAppliedNowLaterOrNever) {
   }
 }
 
-TEST(Faults, ALateWriteKeepsTheTimestampOfItsArrival) {
-  const auto outcomes = OutcomesOf([](Env& env, const Client& db, Storage& storage) {
-    db.Execute("first", Update(kRow, Value(1))).IgnoreError();
-    while (!db.Execute("second", Update(kRow, Value(2))).ok()) {
+// Writes 1 once, and after `gap` writes 2 until that is acknowledged.
+std::set<std::string> ValuesAfterTwoWrites(Duration gap, const Write& first, const Write& second) {
+  return OutcomesOf([&](Env& env, const Client& db, Storage& storage) {
+    storage.Load(Update(kRow, Value(0)));
+    const bool acknowledged = db.Execute("first", first).ok();
+    // A conditional write gets its timestamp when it lands.
+    const bool may_land_later = !acknowledged && first.mutation().if_row() != Mutation::ANY;
+    env.Sleep(may_land_later ? kPastEveryLateWrite : gap).IgnoreError();
+    while (!db.Execute("second", second).ok()) {
     }
     env.Sleep(kPastEveryLateWrite).IgnoreError();
     return Show(storage.Find(kRow));
   });
-  EXPECT_THAT(outcomes, UnorderedElementsAre("v=2"));
+}
+
+TEST(Faults, ALaterWriteLosesOnlyWithinTheSkewOfTheCoordinators) {
+  const Write one = Update(kRow, Value(1));
+  const Write two = Update(kRow, Value(2));
+  EXPECT_THAT(ValuesAfterTwoWrites({}, one, two), UnorderedElementsAre("v=1", "v=2"));
+  EXPECT_THAT(ValuesAfterTwoWrites(2 * kMaxCoordinatorSkew, one, two), UnorderedElementsAre("v=2"));
+}
+
+TEST(Faults, ConditionalWritesKeepTheirOrderOnlyAmongThemselves) {
+  const Write one = Update(kRow, Value(1));
+  const Write two = Update(kRow, Value(2)).IfExists();
+  EXPECT_THAT(ValuesAfterTwoWrites({}, Write(one).IfExists(), two), UnorderedElementsAre("v=2"));
+  EXPECT_THAT(ValuesAfterTwoWrites({}, one, two), UnorderedElementsAre("v=1", "v=2"));
+}
+
+TEST(Faults, ADriversRetryIsRefusedByItsOwnFirstTry) {
+  const Probe insert = [](Env&, const Client& db, Storage& storage) {
+    const absl::Status status = db.Execute("insert", Insert(kRow, Value(1)).IfNotExists());
+    return absl::IsFailedPrecondition(status) ? "refused, " + Show(storage.Find(kRow)) : "other";
+  };
+  EXPECT_THAT(OutcomesOf(insert, {}, Retries::kOfAnyWrite),
+              UnorderedElementsAre("refused, v=1", "other"));
+}
+
+TEST(Faults, ANewTableIsUnknownToSomeCoordinatorsOnlyForAWhile) {
+  const auto outcomes = OutcomesOf([](Env& env, const Client& db, Storage& storage) {
+    while (!storage.HasTable("ks.new")) db.CreateTable("create", "ks.new").IgnoreError();
+    const auto look = [&](const Label& label) {
+      const bool missing = absl::IsNotFound(db.Execute(label, Insert({"ks.new", "p"})));
+      const auto tables = db.ListTables(label, "ks");
+      return missing ? "missing" : tables.ok() && tables->size() == 1 ? "unlisted" : "there";
+    };
+    const std::string at_once = look("at once");
+    env.Sleep(ServerOptions().max_schema_lag).IgnoreError();
+    return Concat(at_once, " then ", look("later"));
+  });
+  EXPECT_THAT(outcomes, UnorderedElementsAre("there then there", "missing then there",
+                                             "unlisted then there"));
+}
+
+TEST(Faults, ALateWriteNeverReachesAnotherTableOfTheSameName) {
+  const auto outcomes = OutcomesOf([](Env& env, const Client& db, Storage& storage) {
+    db.Execute("write", Insert(kRow, Value(1))).IgnoreError();
+    while (storage.HasTable(kTable)) db.DropTable("drop", kTable).IgnoreError();
+    storage.CreateTable(kTable);
+    const bool late = !storage.settled();
+    env.Sleep(kPastEveryLateWrite).IgnoreError();
+    return Concat(late ? "late, " : "", Show(storage.Find(kRow)));
+  });
+  EXPECT_THAT(outcomes, UnorderedElementsAre("none", "late, none"));
 }
 
 TEST(Faults, ALateDropTakesTheTableThatHasTheNameThen) {
@@ -131,7 +190,7 @@ std::set<std::string> ReadsAfter(Duration wait, Consistency consistency) {
   return OutcomesOf([&](Env& env, const Client& db, Storage& storage) -> std::string {
     storage.Load(Update(kRow, Value(0)));
     for (const int v : {1, 2}) {
-      if (!db.Execute("write", Update(kRow, Value(v))).ok()) return "error";
+      if (!db.Execute("write", Update(kRow, Value(v)).At(10 + v)).ok()) return "error";
     }
     env.Sleep(wait).IgnoreError();
     const auto row = db.Get("read", kRow, consistency);

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -16,17 +17,18 @@
 namespace detsim::cassandra {
 
 inline constexpr std::string_view kTable = "ks.t";
+inline constexpr Duration kTimeout = std::chrono::seconds(12);
 inline constexpr Key kRow{kTable, "p", "c"};
 
 using Session = std::function<void(Env&, const Client&, Storage&)>;
 
 // A Cassandra node with the empty table kTable, and a client that runs `session`.
-inline Storage& AddSession(Sim& sim, Session session) {
+inline Storage& AddSession(Sim& sim, Session session, Retries retries = Retries::kNone) {
   auto& storage = sim.Make<Storage>();
   storage.CreateTable(kTable);
   sim.AddNode("cassandra", [&storage](Env& env) { Serve(env, storage).IgnoreError(); });
-  sim.AddClient("client", [&storage, session = std::move(session)](Env& env) {
-    session(env, Client(env, "cassandra"), storage);
+  sim.AddClient("client", [&storage, retries, session = std::move(session)](Env& env) {
+    session(env, Client(env, "cassandra", kTimeout, retries), storage);
   });
   return storage;
 }

@@ -10,7 +10,7 @@ using Register = RegisterModel<std::string>;
 
 // Reads the row, and tries to replace what it saw.
 void RaceForRow(Env& env, History<Register>& history, Consistency reads) {
-  const Client client(env, "cassandra");
+  const Client client(env, "cassandra", kTimeout, Retries::kNone);
   for (int round = 0; round < 4; ++round) {
     const std::size_t read = history.Call(env.node_name(), Register::Read());
     const absl::StatusOr<std::optional<Row>> row = client.Get("read", kRow, reads);

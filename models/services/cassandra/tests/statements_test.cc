@@ -92,6 +92,15 @@ TEST(Statements, ARefusedCompareAndSetChangesNothingAndShowsTheRow) {
   });
 }
 
+TEST(Statements, ARefusedConditionShowsOnlyTheCellsThatItNames) {
+  RunWithoutFaults([](Env&, const Client& db, Storage& storage) {
+    storage.Load(Update(kRow, Value(1).Set("other", 2)));
+    const Write write = Update(kRow, Value(3)).If(Value(2).SetNull("unset"));
+    EXPECT_EQ(db.CompareAndSet("cas", write)->current->text(), "v=1 unset=<null>");
+    EXPECT_EQ(db.CompareAndSet("cas", Insert(kRow).IfNotExists())->current->text(), "v=1 other=2");
+  });
+}
+
 TEST(Statements, ALeaseCanBeTakenAgainOnceItsTtlHasRunOut) {
   RunWithoutFaults([](Env& env, const Client& db, Storage&) {
     const Write take = Insert(kRow, Value(1)).Ttl(std::chrono::seconds(600)).IfNotExists();

@@ -56,7 +56,10 @@ absl::StatusOr<Reply> Connection::Invoke(const Method<Request, Reply>& method, R
                                          bool writes) {
   request.mutable_call()->set_connection(id_);
   request.mutable_call()->set_number(++calls_);
-  return rpc_.Call(method, request, {.timeout = kCallTimeout, .writes = writes});
+  absl::StatusOr<Reply> reply =
+      rpc_.Call(method, request, {.timeout = kCallTimeout, .writes = writes});
+  if (!reply.ok()) env_.Log(Severity::kDebug, kLogCallFailed, method.name.text());
+  return reply;
 }
 
 absl::Status Connection::Subscribe(Listener listener) {
@@ -64,9 +67,13 @@ absl::Status Connection::Subscribe(Listener listener) {
   jmx::Subscribe request;
   request.set_host(std::string(env_.node_name()));
   request.set_port(socket.address().port);
-  listening_ = env_.Spawn("listener", [inbox = Inbox(env_, std::move(socket), id_),
+  listening_ = env_.Spawn("listener", [this, inbox = Inbox(env_, std::move(socket), id_),
                                        listener = std::move(listener)]() mutable {
-    for (auto next = inbox.Take(); next.ok(); next = inbox.Take()) listener(*next);
+    for (auto next = inbox.Take(); next.ok(); next = inbox.Take()) {
+      listener(*next);
+      if (EventOf(*next) != Event::kSuccess) continue;
+      env_.Log(Severity::kDebug, kLogSuccessDelivered, id_, " ", next->command());
+    }
   });
   return Invoke(kSubscribe, std::move(request), /*writes=*/false).status();
 }

@@ -19,6 +19,13 @@ constexpr Duration kPreparation = std::chrono::milliseconds(50);
 
 enum class Mishap { kNone, kError, kErrorWithoutStart, kLoneComplete, kCount };
 
+std::string DescribeMishap(std::uint32_t value) {
+  const auto mishap = static_cast<Mishap>(value);
+  if (mishap == Mishap::kError) return "the repair started and failed";
+  return mishap == Mishap::kErrorWithoutStart ? "the repair failed before START"
+                                              : "the repair ended with COMPLETE alone";
+}
+
 struct Signal {
   Label label;
   Notification::Kind kind;
@@ -139,8 +146,8 @@ class RepairService {
     const auto emit = [&](std::initializer_list<Signal> signals) {
       for (const Signal& signal : signals) Emit(signal, repair.command);
     };
-    const auto mishap =
-        static_cast<Mishap>(env_.Choose("repair fails", static_cast<int>(Mishap::kCount)));
+    const auto mishap = static_cast<Mishap>(
+        env_.Choose("repair fails", static_cast<int>(Mishap::kCount), DescribeMishap));
     const Emission emission = ChooseEmission();
 
     if (!Work(repair, kPreparation)) return emit({kAbort, kComplete});

@@ -37,10 +37,22 @@ struct Behaviour {
   bool fence_backfills = true;
   // An index's row is inserted only if its name is free, and removed only if its id is unchanged.
   bool guard_index_rows = true;
+  // A deleted index leaves its id in its row, so that a late copy of its insert is refused.
+  bool keep_deleted_ids = true;
+  // Adding or deleting an index does not report a refusal that its own first try has caused.
+  bool recognise_retries = true;
+  // Requests read the catalog at quorum.
+  bool read_catalog_at_quorum = true;
   // A write lists the indexes again, at quorum, once it has committed.
   bool relist_indexes = true;
   // A write queues an intent before it commits, from which others can finish its work.
   bool record_intents = true;
+  // A write whose commit is refused leaves its intent, since an earlier try may have been applied.
+  bool keep_refused_intents = true;
+  // A write does not commit again once any write, perhaps its own, has replaced what it read.
+  bool commit_once = true;
+  // A change skips a missing data table only if the catalog does not name it.
+  bool confirm_missing_tables = true;
   // A deleted item leaves its version behind, so that the item's versions never go back.
   bool keep_deleted_versions = true;
   // Recovery releases the holds of indexes that are not being built.

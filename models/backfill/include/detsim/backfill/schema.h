@@ -1,10 +1,10 @@
 // What servers store in Cassandra.
 //
 //   table              partition        clustering      cells
-//   catalog.tables     table                            account, revision
+//   catalog.tables     table                            account, revision, ttl_attribute
 //   catalog.indexes    table            index name      id, definition, status, heartbeat,
-//                                                       epoch, data_table
-//   accountN.TABLE     partition key    sort key        item, version
+//                                                       epoch, data_table, deleted_id
+//   accountN.TABLE     partition key    sort key        item, version, written
 //   accountN.idx_ID    index key        the item's key  item
 //   accountN.holds     table            index id
 //   accountN.queue     queue partition  due time, ...   see queue.h
@@ -55,13 +55,14 @@ struct Item {
   std::string sort;
   std::optional<std::string> attributes;  // "colour=red,size=3". Absent if there is no such item.
   cassandra::Timestamp version = 0;       // 0 if none is stored.
+  std::optional<cassandra::Timestamp> written = {};  // The version that the last write gave it.
 };
 
 // The key under which an index on `attribute` lists an item. Empty if it does not.
 std::string_view IndexKey(const std::optional<std::string>& attributes, std::string_view attribute);
 
 struct Index {
-  // The id is empty in a row that a plain update has brought back after the index's deletion.
+  // The id is empty in what a deleted index leaves: its `deleted_id`, or a late plain update.
   static Index FromRow(const cassandra::Row& row);
 
   std::string table;
@@ -70,8 +71,9 @@ struct Index {
   std::string definition;
   bool active = false;
   std::optional<cassandra::Timestamp> heartbeat;
-  std::optional<std::int64_t> epoch;  // Of the latest fenced claim.
-  std::string data_table;             // Its local name.
+  std::optional<std::int64_t> epoch;      // Of the latest fenced claim.
+  std::string data_table;                 // Its local name.
+  std::optional<std::string> deleted_id;  // Of the last index that had this name.
 };
 
 // "HASH:colour" for an index on "colour", and back.

@@ -18,11 +18,23 @@
 namespace detsim::backfill {
 
 inline constexpr std::uint16_t kPort = 8000;
+inline constexpr std::uint32_t kMaxRowsRead = 500;
 
-// After an error other than a refusal, a request may have taken effect, or may yet.
+// A refusal changes nothing:
+//
+//   INVALID_ARGUMENT     the request is malformed, or does not suit the table
+//   NOT_FOUND            the account has no such table, or the table no such index
+//   ALREADY_EXISTS       the index's name is taken
+//   FAILED_PRECONDITION  another request has changed the table, or the index is not yet ACTIVE
+//
+// After any other error, a request may have taken effect, or may yet.
 inline constexpr Method<AddIndex, Done> kAddIndex{"add index"};
 inline constexpr Method<DeleteIndex, Done> kDeleteIndex{"delete index"};
 inline constexpr Method<WriteItem, Done> kWriteItem{"write item"};
+inline constexpr Method<GetItem, Items> kGetItem{"get item"};
+// Eventually consistent, and at most kMaxRowsRead rows.
+inline constexpr Method<ReadIndex, Items> kReadIndex{"read index"};
+inline constexpr Method<EnableTtl, Done> kEnableTtl{"enable TTL"};
 inline constexpr Method<StartWorker, Done> kStartWorker{"start worker"};
 inline constexpr Method<StopWorker, Done> kStopWorker{"stop worker"};
 

@@ -44,10 +44,22 @@ struct Behaviour {
   bool visit_all_buckets = true;
   // Old schemas are cleared even by a run that skips the schema.
   bool release_skipped_schema = true;
-  // Manifests are created held, whatever the bucket's default.
-  bool manifests_start_held = true;
-  // Writes expire, and an attempt starts only once those of earlier attempts have.
-  bool fence_attempts = true;
+  // Stage 3 holds the temporary manifest, whatever the bucket's default, and a held twin marks its
+  // manifest as one that needs clearing.
+  bool hold_manifests_first = true;
+  // Uploads and deletes expire, and a turn starts only once those of earlier turns have.
+  bool expire_writes = true;
+  // Hold changes are conditional on the listed metageneration. After an attempt that may have left
+  // some on their way, the next first moves every object's metageneration on.
+  bool fence_holds = true;
+  // Tags, ages and expiries go by the bucket's clock, not the manager's.
+  bool use_bucket_clock = true;
+  // A task's row is changed by compare-and-set, not at the manager's timestamp.
+  bool conditional_records = true;
+  // Deleting a snapshot takes its turn with backups and purges.
+  bool delete_takes_turn = true;
+  // Purge and delete fail if they leave a schema or a manifest behind.
+  bool report_failed_deletes = true;
   // Purge and delete keep a snapshot's manifests until its schema is gone.
   bool schema_before_manifests = true;
   // Restore compares the manifests that it finds with the number that they record.

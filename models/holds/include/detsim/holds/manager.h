@@ -4,9 +4,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "detsim/env.h"
@@ -27,28 +27,30 @@ struct NodeConfig {
 
 struct Config {
   std::string cassandra = "database";  // The host of the manager's own tables.
-  std::vector<NodeConfig> nodes;       // All that the cluster has had.
+  std::deque<NodeConfig> nodes;        // All that the cluster has had. One that joins is appended.
   std::size_t download_limit = 12;     // Manifests at once, shared out among the buckets.
   std::size_t batch_size = 1000;       // Objects in one hold job.
   std::uint32_t page_size = 1000;
 };
 
 inline constexpr Duration kAgentTimeout = std::chrono::seconds(30);
-// How long a write to a bucket stays valid after the manager has asked for it.
+// How long an upload or a delete stays valid after the manager has asked for it.
 inline constexpr Duration kWriteLifetime = std::chrono::minutes(2);
 // An unfinished run with an older tag is not resumed.
 inline constexpr Duration kResumeWindow = std::chrono::hours(24);
 
 inline constexpr std::uint16_t kManagerPort = 5080;
 
-// Each of these answers once the work has ended. Backups, purges and restores take turns. The rest
-// can overlap anything.
+// Each of these answers once the work has ended. Backups, purges, deletes and restores take turns.
+// The rest can overlap anything.
 inline constexpr Method<TaskSpec, Done> kPutTask{"Manager.PutTask"};
 inline constexpr Method<TaskName, Done> kDeleteTask{"Manager.DeleteTask"};
-// One attempt, which resumes the task's unfinished run if it can.
+// One attempt, which resumes the task's unfinished run if it can. Refused with NOT_FOUND if the
+// task is unknown or deleted, and with INVALID_ARGUMENT if it is disabled.
 inline constexpr Method<TaskName, BackupResult> kBackup{"Manager.Backup"};
 // Stage 9 alone, for all tasks, on the nodes of this one.
 inline constexpr Method<TaskName, Done> kPurgeOnly{"Manager.Purge"};
+// Refused with NOT_FOUND for an unknown snapshot, and with FAILED_PRECONDITION for a protected one.
 inline constexpr Method<DeleteRequest, Done> kDelete{"Manager.Delete"};
 inline constexpr Method<Done, Validation> kValidate{"Manager.Validate"};
 inline constexpr Method<RestoreRequest, Done> kRestore{"Manager.Restore"};

@@ -3,6 +3,7 @@
 #ifndef DETSIM_HOLDS_STORE_H_
 #define DETSIM_HOLDS_STORE_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "detsim/cassandra/client.h"
 #include "detsim/holds/api.pb.h"
+#include "detsim/holds/behaviour.h"
 
 namespace detsim::holds {
 
@@ -36,6 +38,8 @@ struct RunRecord {
   Stage stage = Stage::kSnapshot;  // The one that it entered last.
   std::vector<std::string> nodes;
   bool skip_schema = false;
+  bool unsettled = false;  // Hold changes of its last attempt may still be on their way.
+  std::optional<std::int64_t> revision = {};  // Of the stored record. Never used twice.
 };
 
 struct TaskRecord {
@@ -55,17 +59,26 @@ const TaskRecord* FindTask(const std::vector<TaskRecord>& tasks, std::string_vie
 
 class Store {
  public:
-  Store(Env& env, std::string_view host) : env_(env), client_(env, host) {}
+  Store(Env& env, std::string_view host, const Behaviour& behaviour)
+      : env_(env), behaviour_(behaviour), client_(env, host) {}
 
   absl::StatusOr<std::vector<TaskRecord>> ReadTasks() const;
   absl::Status PutTask(const TaskSpec& spec) const;
   absl::Status DeleteTask(std::string_view task) const;
-  absl::Status RecordRun(std::string_view task, const RunRecord& run) const;
+  // Replaces the record that has `run.revision`, and gives `run` the new one.
+  absl::Status RecordRun(std::string_view task, RunRecord& run) const;
+  // Notes that the run has no hold change on its way, unless it has been recorded again since.
+  absl::Status Settle(std::string_view task, const RunRecord& run) const;
 
  private:
-  absl::Status Execute(const Label& label, cassandra::Write write) const;
+  // Writes `cells`, and replaces `revision`, which the cell `revision_cell` must still hold.
+  absl::Status Revise(const Label& label, std::string_view task, cassandra::Cells cells,
+                      std::string_view revision_cell, std::optional<std::int64_t>& revision) const;
+  // Keeps a write that arrives late from undoing a newer one.
+  cassandra::Write Guarded(cassandra::Write write, const cassandra::Cells& expected) const;
 
   Env& env_;
+  const Behaviour& behaviour_;
   cassandra::Client client_;
 };
 

@@ -31,6 +31,12 @@ struct Behaviour {
   bool ask_every_node = true;
   // A write is logged until its view updates have landed, so that a restart can finish it.
   bool log_writes = true;
+  // SUCCESS is written conditionally, as STARTED is, so that no clock decides between them.
+  bool conditional_success = true;
+  // A request whose schema is refused looks whether its own first try has published it.
+  bool recognise_retries = true;
+  // A view whose table seems to be missing counts as deleted only if the stored schema lacks it.
+  bool confirm_missing_views = true;
 };
 
 }  // namespace detsim::online_index

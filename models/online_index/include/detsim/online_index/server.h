@@ -20,6 +20,7 @@
 namespace detsim::online_index {
 
 inline constexpr std::uint16_t kPort = 8000;
+inline constexpr std::uint32_t kMaxRowsRead = 1'000;
 
 // Any node takes any of these. A refusal changes nothing, and reads "EXCEPTION: PARAMETER: why":
 //
@@ -34,6 +35,7 @@ inline constexpr Method<UpdateTable, TableChanged> kUpdateTable{"UpdateTable"};
 inline constexpr Method<DescribeTable, TableDescription> kDescribeTable{"DescribeTable"};
 inline constexpr Method<WriteItem, Done> kWriteItem{"WriteItem"};
 inline constexpr Method<ItemKey, Items> kGetItem{"GetItem"};
+// Eventually consistent, and at most kMaxRowsRead rows.
 inline constexpr Method<ReadIndex, Items> kReadIndex{"ReadIndex"};
 
 // How often a node looks for schema changes whose announcement it has missed.

@@ -48,6 +48,8 @@ struct Behaviour {
   bool sweeper_survives_errors = true;
   // A lease belongs to the worker or sweep that took it, and not to the whole process.
   bool lease_per_holder = true;
+  // An end is never earlier than its start, whatever has become of the clock.
+  bool end_after_start = true;
 
   // ---- Migrations.
 
@@ -57,6 +59,8 @@ struct Behaviour {
   int fix_up_script = 11;
   // A migration goes on only once the fix-up's writes have succeeded.
   bool await_fix_up = true;
+  // It then scans again, since a write can be applied and still lose to an older Reaper's.
+  bool verify_fix_up = true;
 };
 
 }  // namespace detsim::repair

@@ -49,9 +49,6 @@ inline constexpr Duration kRepairTimeout = std::chrono::minutes(30);
 inline constexpr std::uint32_t kMaxPendingCompactions = 20;
 inline constexpr int kIntensityPercent = 90;  // The share of time spent repairing.
 
-// Logged, followed by the command number, once a listener is through with any repair's SUCCESS.
-inline constexpr std::string_view kHeardSuccess = "heard SUCCESS of command ";
-
 // One Reaper process: migrates the schema, then repairs every running run. Returns only once the
 // calling task is interrupted, with the reason.
 absl::Status RunReaper(Env& env, const Config& config, const Behaviour& behaviour);

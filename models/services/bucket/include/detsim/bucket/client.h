@@ -18,8 +18,9 @@ inline constexpr std::uint16_t kPort = 4443;
 WriteRequest Put(std::string name, std::string data);
 WriteRequest Copy(std::string source, std::string name);
 WriteRequest Delete(std::string name);
-// Changes nothing if the object is already so.
+// Changes only the metageneration if the object is already so.
 WriteRequest SetHold(std::string name, bool held);
+WriteRequest Touch(std::string name);
 
 // Whether the same request may succeed if it is sent again.
 bool IsTransient(const absl::Status& status);
@@ -30,6 +31,7 @@ bool IsTransient(const absl::Status& status);
 //
 //   PERMISSION_DENIED   403: a hold or the retention period forbids the delete or overwrite
 //   NOT_FOUND           404: no such object
+//   FAILED_PRECONDITION 412: the generation or the metageneration does not match
 //   INVALID_ARGUMENT    400: the write is malformed or has expired
 //   UNAUTHENTICATED     401: the credentials were not accepted, and nothing was written
 //   RESOURCE_EXHAUSTED  429: nothing was written

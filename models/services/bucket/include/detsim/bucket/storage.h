@@ -36,11 +36,13 @@ struct Object {
   std::uint64_t checksum = 0;
   bool held = false;
   bool released = false;  // It has gone from held to unheld, at least once.
+  std::uint64_t generation = 0;
+  std::uint64_t metageneration = 1;
   WallTime created;
   WallTime retained_until;  // Meaningless while it is held.
 };
 
-// What a write has just done to an object. One that changed nothing is not reported.
+// What a write has just done to an object. One that changed only a metageneration is not reported.
 struct Change {
   enum Kind { kCreated, kDeleted, kHeld, kReleased, kOverwriteRefused };
   Kind kind;
@@ -78,6 +80,7 @@ class Storage {
 
   Policy policy_;
   Objects objects_;
+  std::uint64_t last_generation_ = 0;
   std::vector<std::function<void(const Change&)>> observers_;
 };
 

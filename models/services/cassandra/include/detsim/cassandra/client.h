@@ -22,17 +22,29 @@ inline constexpr std::uint16_t kPort = 9042;
 
 std::vector<Row> RowsIn(const Rows& answer);
 
-// Each call is one request, is never retried, and blocks until it is answered. `label` says what
-// the statement is for ("renew lease"). Any number of tasks may share a client. Calls fail with:
+// Logged at Severity::kDebug, followed by the label, whenever a call times out or finds Cassandra
+// unavailable. Checks can tell from it that a fault has reached the caller.
+inline constexpr std::string_view kLogStatementFailed = "the driver gives up on ";
+
+enum class Retries {
+  // As a driver does when it loses its connection, the client may send a write a second time, and
+  // report only the second answer. The first may have been applied, whatever that says.
+  kOfAnyWrite,
+  kNone,
+};
+
+// Each call blocks until it is answered. `label` says what the statement is for ("renew lease").
+// Any number of tasks may share a client. Calls fail with:
 //
-//   UNAVAILABLE        too few replicas were alive, and nothing was written
+//   UNAVAILABLE        too few replicas were alive, and this try wrote nothing
 //   DEADLINE_EXCEEDED  a write, even a conditional one, has been applied, will be, or never will
 //   CANCELLED          the same
-//   NOT_FOUND          no such table or keyspace
+//   NOT_FOUND          no such table or keyspace, or none that the coordinator has heard of
 //   INVALID_ARGUMENT   Cassandra would not accept the statement
 class Client {
  public:
-  Client(Env& env, std::string_view host, Duration timeout = std::chrono::seconds(12));
+  Client(Env& env, std::string_view host, Duration timeout = std::chrono::seconds(12),
+         Retries retries = Retries::kOfAnyWrite);
 
   // Empty if there is no such row.
   absl::StatusOr<std::optional<Row>> Get(const Label& label, const Key& key,
@@ -62,7 +74,7 @@ class Client {
                                              Location where = Location::current()) const;
 
   // Creating what exists fails with ALREADY_EXISTS. Dropping what does not exist succeeds. A
-  // dropped table's rows are lost, and later requests reach whichever table then has its name.
+  // dropped table's rows are lost, and so are the writes that it had accepted but not yet applied.
   absl::Status CreateKeyspace(const Label& label, std::string_view keyspace,
                               Location where = Location::current()) const;
   absl::Status DropKeyspace(const Label& label, std::string_view keyspace,
@@ -83,13 +95,18 @@ class Client {
   absl::StatusOr<Timestamp> Now(const Label& label, Location where = Location::current()) const;
 
  private:
+  template <class Request, class Reply>
+  absl::StatusOr<Reply> Call(const Method<Request, Reply>& method, const Request& request,
+                             const CallOptions& options, Location where) const;
   absl::Status ChangeSchema(const Label& label, SchemaChange::Kind kind, std::string_view name,
                             Location where) const;
   absl::StatusOr<std::vector<std::string>> List(const Label& label, const ListNames& request,
                                                 Location where) const;
 
+  Env& env_;
   RpcClient rpc_;
   Duration timeout_;
+  Retries retries_;
 };
 
 }  // namespace detsim::cassandra

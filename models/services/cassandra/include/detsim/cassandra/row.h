@@ -48,7 +48,7 @@ class Cells {
   Cells& Set(std::string_view column, const std::optional<T>& value) {
     return value ? Set(column, *value) : SetNull(column);
   }
-  // In a write, Cassandra's own clock as a Timestamp.
+  // In a write, the coordinator's clock as a Timestamp.
   Cells& SetNow(std::string_view column);
 
   // A null cell counts as absent. Int is also empty for a value that is no integer.

@@ -17,14 +17,16 @@
 
 namespace detsim::cassandra {
 
-// A change to one row. Per cell the highest timestamp wins; in a tie a tombstone wins, and then
-// the greater value. Cells that a write does not name keep their values.
+// A change to one row. Per cell the highest timestamp wins. In a tie a tombstone wins, then a cell
+// that expires, then the later expiry, then the greater value. Cells that a write does not name
+// keep their values.
 class Write {
  public:
   Write(Mutation::Kind kind, const Key& key, const Cells& cells);
 
-  // By default a write gets Cassandra's clock as it arrives, which never repeats or goes back.
-  // A conditional write cannot choose its timestamp.
+  // By default a write gets its coordinator's clock as it arrives, and coordinators' clocks differ.
+  // A conditional write cannot choose its timestamp. It gets one above that of the partition's last
+  // conditional write, but can still lose to a plain one.
   Write& At(Timestamp timestamp);
   // The cells written become tombstones after this long.
   Write& Ttl(Duration ttl);
@@ -52,7 +54,9 @@ inline Write Delete(const Key& key) { return {Mutation::DELETE, key, {}}; }
 // How a conditional write went.
 struct Outcome {
   bool applied = false;
-  std::optional<Cells> current;  // If it was not: the row whose condition failed, if that exists.
+  // If it was not, and the row exists: the cells that the condition names, or after IfNotExists
+  // all.
+  std::optional<Cells> current;
 };
 
 enum class Consistency {

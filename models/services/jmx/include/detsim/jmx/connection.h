@@ -23,6 +23,11 @@ Event EventOf(const Notification& notification);
 
 using Listener = std::function<void(const Notification&)>;
 
+// Logged at Severity::kDebug, so that checks need not take the caller's word for them. The first
+// is followed by the call's name, and the second by "CONNECTION COMMAND".
+inline constexpr std::string_view kLogCallFailed = "JMX gives up on ";
+inline constexpr std::string_view kLogSuccessDelivered = "the listener is through with SUCCESS: ";
+
 // One connection, for one task at a time. Calls block and are never retried. They fail with
 // DEADLINE_EXCEEDED after a minute, and may then still take effect, or with UNAVAILABLE if the node
 // has restarted since the connection was opened.

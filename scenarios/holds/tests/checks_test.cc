@@ -1,0 +1,152 @@
+// Forges the answers and the damage that no variant gives, to show that the checks would notice.
+
+#include <functional>
+#include <string>
+
+#include "replies.h"
+#include "story.h"
+
+namespace detsim::holds {
+namespace {
+
+// The invariant that breaks. The script starts after two backups that share no sstable.
+std::string Broken(
+    const std::function<void(Story&, const Snapshot& first, const Snapshot& second)>& script) {
+  const std::string failure =
+      Story::Tell({"extra_keep_count: 6 extra_tasks: 1"}, [&](Story& story) {
+        const Snapshot& first = story.Backup();
+        story.cluster.Write(0, /*compact=*/true);
+        script(story, first, story.Backup());
+      });
+  return failure.substr(0, failure.find(':'));
+}
+
+BackupResult ResultOf(const Snapshot& snapshot, bool resumed) {
+  BackupResult result;
+  result.set_snapshot(snapshot.name);
+  result.set_resumed(resumed);
+  return result;
+}
+
+TEST(HoldChecks, WhatIsAcknowledgedMustHaveHappened) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot& second) {
+              ExpectBackup(story.sim, story.ledger, "task-1")(ResultOf(second, /*resumed=*/false));
+            }),
+            kRepliesTruthful);
+  EXPECT_EQ(Broken([](Story& story, const Snapshot& first, const Snapshot&) {
+              ExpectDelete(story.sim, story.ledger, {first.name})(Done());
+            }),
+            kRepliesTruthful);
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot&) {
+              ExpectDeleteTask(story.sim, story.ledger, "task-2")(Done());
+            }),
+            kRepliesTruthful);
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot&) {
+              TaskSpec spec = story.cluster.SpecOf(1);
+              spec.set_disabled(true);
+              ExpectPutTask(story.sim, story.ledger, spec)(Done());
+            }),
+            kRepliesTruthful);
+}
+
+TEST(HoldChecks, OnlyAnUnfinishedRunCanBeResumed) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot& second) {
+              ExpectBackup(story.sim, story.ledger, "task-1")(ResultOf(second, /*resumed=*/true));
+            }),
+            kRepliesTruthful);
+}
+
+TEST(HoldChecks, ARefusalMustBeTrue) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot& first, const Snapshot&) {
+              story.user->Wait(2 * kStoryRetention);
+              ExpectDelete(story.sim, story.ledger,
+                           {first.name})(absl::FailedPreconditionError(""));
+            }),
+            kRepliesTruthful);
+  EXPECT_EQ(Broken([](Story& story, const Snapshot& first, const Snapshot&) {
+              RestoreRequest request;
+              request.set_snapshot(first.name);
+              ExpectRestore(story.sim, story.ledger, request)(absl::NotFoundError(""));
+            }),
+            kRepliesTruthful);
+}
+
+TEST(HoldChecks, ValidationMustReportAllTheDamageAndNoMore) {
+  const auto validate = [](Story& story, const std::string& broken, const std::string& orphan) {
+    Validation validation;
+    if (!broken.empty()) validation.add_broken(broken);
+    if (!orphan.empty()) validation.add_orphans(orphan);
+    ExpectValidation(story.sim, story.ledger)(validation);
+  };
+  EXPECT_EQ(
+      Broken([&](Story& story, const Snapshot&, const Snapshot&) { validate(story, "", ""); }), "");
+  EXPECT_EQ(Broken([&](Story& story, const Snapshot& first, const Snapshot&) {
+              validate(story, first.name, "");
+            }),
+            kValidateTruthful);
+  EXPECT_EQ(Broken([&](Story& story, const Snapshot& first, const Snapshot&) {
+              validate(story, "", first.parts[0].sstables[0]);
+            }),
+            kValidateTruthful);
+  EXPECT_EQ(Broken([&](Story& story, const Snapshot& first, const Snapshot&) {
+              story.WaitOutRetention();
+              EXPECT_TRUE(story.user->Intrude(0, first.parts[0].sstables[0]).ok());
+              validate(story, "", "");
+            }),
+            kValidateTruthful);
+  EXPECT_EQ(Broken([&](Story& story, const Snapshot&, const Snapshot&) {
+              story.Tamper(bucket::Put("sst/stray", ""));
+              story.WaitOutRetention();
+              validate(story, "", "");
+            }),
+            kValidateTruthful);
+}
+
+TEST(HoldChecks, AskingForADeleteDoesNotExcuseItFromAProtectedSnapshot) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot& first, const Snapshot&) {
+              story.Tamper(bucket::SetHold(first.parts[0].manifest, true));
+              story.WaitOutRetention();
+              ExpectDelete(story.sim, story.ledger, {first.name});
+              story.Tamper(bucket::Delete(first.parts[0].sstables[0]));
+            }),
+            kKeptIntact);
+}
+
+TEST(HoldChecks, AnExposureIsNotExcusedOnceABackupHasBeenAcknowledged) {
+  const auto expose = [](bool backed_up) {
+    return Broken([=](Story& story, const Snapshot&, const Snapshot& second) {
+      story.cluster.Write(0, /*compact=*/true);
+      story.Backup(1);
+      ExpectBackup(story.sim, story.ledger, "task-1")(absl::UnavailableError(""));
+      if (backed_up) {
+        ExpectBackup(story.sim, story.ledger, "task-1")(ResultOf(second, /*resumed=*/true));
+      }
+      story.WaitOutRetention();
+    });
+  };
+  EXPECT_EQ(expose(/*backed_up=*/false), "");
+  EXPECT_EQ(expose(/*backed_up=*/true), kOverReleaseHeals);
+}
+
+TEST(HoldChecks, ABackupMustStoreWhatItsNodesHave) {
+  const auto with_disk_edited_at = [](const std::string& label,
+                                      const std::function<void(Files&)>& edit) {
+    return Broken([&](Story& story, const Snapshot&, const Snapshot&) {
+      story.cluster.Write(0, /*compact=*/true);
+      story.sim.OnSend([&](const SentMessage& message) {
+        if (message.label != label || message.is_reply) return;
+        edit(story.cluster.nodes()[0].disk.snapshots.rbegin()->second.dirs.begin()->second);
+      });
+      story.user->Backup().IgnoreError();
+    });
+  };
+  EXPECT_EQ(
+      with_disk_edited_at("upload files", [](Files& files) { files.begin()->second = "other"; }),
+      kBackupExact);
+  EXPECT_EQ(
+      with_disk_edited_at("record stage index", [](Files& files) { files.erase(files.begin()); }),
+      kBackupExact);
+}
+
+}  // namespace
+}  // namespace detsim::holds
