@@ -1,19 +1,24 @@
 detsim_library(posix INSTALL
   SOURCES
     src/calls/accesses.cc
+    src/calls/aio.cc
     src/calls/allocator.cc
+    src/calls/attributes.cc
     src/calls/clocks.cc
     src/calls/descriptors.cc
     src/calls/devices.cc
     src/calls/entropy.cc
-    src/calls/events.cc
+    src/calls/event_counter.cc
     src/calls/exit.cc
+    src/calls/file_locks.cc
     src/calls/files.cc
     src/calls/futex.cc
     src/calls/inet.cc
     src/calls/keys.cc
     src/calls/locks.cc
+    src/calls/lookup.cc
     src/calls/machine.cc
+    src/calls/mappings.cc
     src/calls/memory.cc
     src/calls/mutexes.cc
     src/calls/overlay.cc
@@ -22,16 +27,23 @@ detsim_library(posix INSTALL
     src/calls/polling.cc
     src/calls/random_device.cc
     src/calls/resolver.cc
+    src/calls/resource_limits.cc
     src/calls/signals.cc
+    src/calls/socket_options.cc
     src/calls/sockets.cc
     src/calls/system_calls.cc
+    src/calls/tcp.cc
     src/calls/threads.cc
+    src/calls/timers.cc
+    src/calls/udp.cc
+    src/calls/unix_sockets.cc
     src/core/boundary.cc
     src/core/callers.cc
     src/core/globals.cc
     src/core/heap.cc
     src/core/modules.cc
     src/core/process.cc
+    src/core/signals.cc
     src/core/spin_loops.cc
     src/core/thread.cc
     src/core/thread_storage.cc

@@ -12,6 +12,7 @@ detsim_library(sim INSTALL
     src/disk/durability.cc
     src/disk/file_system.cc
     src/disk/sim_disk.cc
+    src/disk/sparse_bytes.cc
     src/faults/faults.cc
     src/faults/injector.cc
     src/network/link_faults.cc

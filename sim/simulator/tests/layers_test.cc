@@ -69,9 +69,9 @@ TEST_F(LayerTest, TheDiskLosesWhatWasNotSynced) {
     disk.process.Write(open, kAtEnd, " lost", call);
   });
   RunTasks();
-  EXPECT_EQ(disk.test.InodeOf(file)->data, "kept lost");
+  EXPECT_EQ(disk.test.InodeOf(file)->data.Copy(0, 100), "kept lost");
   disk.process.LosePower(Unsynced::kLost);
-  EXPECT_EQ(disk.test.InodeOf(file)->data, "kept");
+  EXPECT_EQ(disk.test.InodeOf(file)->data.Copy(0, 100), "kept");
 }
 
 // A search through the earlier checks for each would take 2e10 comparisons.

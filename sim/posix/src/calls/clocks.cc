@@ -6,10 +6,12 @@
 #include <sys/times.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 
 #include "absl/time/clock.h"
+#include "calls/signals.h"
 #include "calls/system_calls.h"
 
 namespace detsim::internal::posix {
@@ -18,22 +20,20 @@ namespace {
 // A loop that waits for the clock must let time pass.
 Duration SpinAndRead(Thread& thread, clockid_t clock) {
   thread.Spin(/*is_waiting=*/true);
+  thread.TickClock();
   return thread.ReadClock(clock);
 }
 
 IoResult GetTime(Thread& thread, clockid_t clock, timespec* time) {
+  if (!IsClock(clock)) return -EINVAL;
   *time = ToTimespec(SpinAndRead(thread, clock));
   return 0;
 }
 
-IoResult GetResolution(Thread& /*thread*/, clockid_t /*clock*/, timespec* resolution) {
+IoResult GetResolution(Thread& /*thread*/, clockid_t clock, timespec* resolution) {
+  if (!IsClock(clock)) return -EINVAL;
   if (resolution != nullptr) *resolution = {0, 1};
   return 0;
-}
-
-timeval ToTimeval(Duration duration) {
-  const timespec time = ToTimespec(duration);
-  return {time.tv_sec, time.tv_nsec / 1000};
 }
 
 IoResult GetTimeOfDay(Thread& thread, timeval* time, void* zone) {
@@ -48,15 +48,36 @@ IoResult GetSeconds(Thread& thread, time_t* seconds) {
   return now;
 }
 
-IoResult SleepOnClock(Thread& thread, clockid_t clock, int flags, const timespec* time) {
-  if (!IsValid(*time) || time->tv_sec < 0) return -EINVAL;
-  thread.SleepUntil((flags & TIMER_ABSTIME) != 0 ? thread.DeadlineAt(clock, time)
-                                                 : thread.DeadlineIn(time));
+IoResult SleepOnClock(Thread& thread, clockid_t clock, int flags, const timespec* time,
+                      timespec* left) {
+  if (!IsClock(clock)) return -EINVAL;
+  if (clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE ||
+      clock == CLOCK_MONOTONIC_COARSE) {
+    return -EOPNOTSUPP;
+  }
+  if (time == nullptr) return -EFAULT;
+  if (!IsValidTimeout(time)) return -EINVAL;
+  const bool absolute = (flags & TIMER_ABSTIME) != 0;
+  const Duration length = ToDuration(*time);
+  const Time deadline = absolute ? thread.DeadlineAt(clock, time) : thread.DeadlineIn(length);
+  do {
+    const Duration rest(deadline - thread.engine.scheduler.now());
+    if (const IoResult ended = rest > Duration() ? Interruption(thread) : 0) {
+      if (left != nullptr && !absolute) *left = ToTimespec(std::min(rest, length));
+      return ended;
+    }
+  } while (!thread.SleepUntil(deadline));
   return 0;
 }
 
-IoResult SleepCancellably(Thread& thread, timespec time) {
-  return thread.Cancellable([&] { return SleepOnClock(thread, CLOCK_MONOTONIC, 0, &time); });
+IoResult SleepCancellably(Thread& thread, const timespec* time, timespec* left) {
+  return thread.Cancellable([&] { return SleepOnClock(thread, CLOCK_MONOTONIC, 0, time, left); });
+}
+
+// On the program's side.
+int WithErrno(IoResult result) {
+  if (result < 0) errno = static_cast<int>(-result);
+  return result < 0 ? -1 : 0;
 }
 
 }  // namespace
@@ -67,18 +88,21 @@ void AddClockCalls(CallTable& table) {
   table.Add(SYS_gettimeofday, GetTimeOfDay);
   table.Add(SYS_time, GetSeconds);
   table.Add(SYS_clock_nanosleep, SleepOnClock);
-  table.Add(SYS_nanosleep, [](Thread& thread, const timespec* time) {
-    return SleepOnClock(thread, CLOCK_MONOTONIC, 0, time);
+  table.Add(SYS_nanosleep, [](Thread& thread, const timespec* time, timespec* left) {
+    return SleepOnClock(thread, CLOCK_MONOTONIC, 0, time, left);
   });
-  table.Add(SYS_getrusage, [](Thread& thread, int /*who*/, rusage* usage) -> IoResult {
-    *usage = {.ru_utime = ToTimeval(SpinAndRead(thread, CLOCK_PROCESS_CPUTIME_ID))};
+  table.Add(SYS_getrusage, [](Thread& thread, int who, rusage* usage) -> IoResult {
+    if (who != RUSAGE_SELF && who != RUSAGE_THREAD && who != RUSAGE_CHILDREN) return -EINVAL;
+    const clockid_t clock = who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
+    *usage = {};
+    if (who != RUSAGE_CHILDREN) usage->ru_utime = ToTimeval(SpinAndRead(thread, clock));
     return 0;
   });
   table.Add(SYS_times, [](Thread& thread, tms* usage) -> IoResult {
     constexpr std::chrono::milliseconds kClockTick(10);
     const clock_t ticks = SpinAndRead(thread, CLOCK_PROCESS_CPUTIME_ID) / kClockTick;
     if (usage != nullptr) *usage = {.tms_utime = ticks};
-    return ticks;
+    return thread.ReadClock(CLOCK_MONOTONIC) / kClockTick;
   });
   table.MarkCancellable({SYS_clock_nanosleep, SYS_nanosleep});
 }
@@ -86,13 +110,13 @@ void AddClockCalls(CallTable& table) {
 extern "C" {
 
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  return DETSIM_INTERPOSE(clock_gettime, (clock, time),
-                          static_cast<int>(GetTime(thread, clock, time)));
+  if (current_thread == nullptr) return DETSIM_REAL(clock_gettime)(clock, time);
+  return WithErrno(DETSIM_ENTER(clock_gettime, GetTime(thread, clock, time)));
 }
 
 int clock_getres(clockid_t clock, timespec* resolution) noexcept {
-  return DETSIM_INTERPOSE(clock_getres, (clock, resolution),
-                          static_cast<int>(GetResolution(thread, clock, resolution)));
+  if (current_thread == nullptr) return DETSIM_REAL(clock_getres)(clock, resolution);
+  return WithErrno(DETSIM_ENTER(clock_getres, GetResolution(thread, clock, resolution)));
 }
 
 int gettimeofday(timeval* time, void* zone) noexcept {
@@ -112,19 +136,20 @@ int timespec_get(timespec* time, int base) noexcept {
 // Programs that poll sleep so often that the trap is worth avoiding.
 int nanosleep(const timespec* time, timespec* left) {
   if (current_thread == nullptr) return DETSIM_REAL(nanosleep)(time, left);
-  const IoResult result = DETSIM_ENTER(nanosleep, SleepCancellably(thread, *time));
-  if (result < 0) errno = static_cast<int>(-result);
-  return result < 0 ? -1 : 0;
+  return WithErrno(DETSIM_ENTER(nanosleep, SleepCancellably(thread, time, left)));
 }
 
 int usleep(useconds_t length) {
-  return DETSIM_INTERPOSE(
-      usleep, (length),
-      (SleepCancellably(thread, ToTimespec(std::chrono::microseconds(length))), 0));
+  if (current_thread == nullptr) return DETSIM_REAL(usleep)(length);
+  const timespec time = ToTimespec(std::chrono::microseconds(length));
+  return WithErrno(DETSIM_ENTER(usleep, SleepCancellably(thread, &time, nullptr)));
 }
 
 unsigned sleep(unsigned seconds) {
-  return DETSIM_INTERPOSE(sleep, (seconds), (SleepCancellably(thread, {.tv_sec = seconds}), 0U));
+  if (current_thread == nullptr) return DETSIM_REAL(sleep)(seconds);
+  timespec time = {.tv_sec = seconds};
+  return WithErrno(DETSIM_ENTER(sleep, SleepCancellably(thread, &time, &time))) < 0 ? time.tv_sec
+                                                                                    : 0;
 }
 
 }  // extern "C"

@@ -3,9 +3,11 @@
 #include <linux/futex.h>
 #include <sched.h>
 
+#include <array>
 #include <cerrno>
 #include <climits>
 
+#include "calls/signals.h"
 #include "calls/system_calls.h"
 #include "core/modules.h"
 
@@ -22,8 +24,11 @@ IoResult FutexWait(Thread& thread, const std::uint32_t* word, std::uint32_t valu
   if (thread.delegated == nullptr) thread.Step(object);
   if (*word != value) return -EAGAIN;
   const char* const kind = thread.delegated != nullptr ? thread.delegated->kind : "a wake-up in";
-  const auto wait = [&] {
-    return thread.WaitOnWord(kind, word, object, deadline) ? 0 : -ETIMEDOUT;
+  const auto wait = [&]() -> IoResult {
+    const IoResult for_signal = deadline < kEndOfTime ? -EINTR : kRestart;
+    if (const IoResult ended = Interruption(thread, for_signal)) return ended;
+    if (!thread.WaitOnWord(kind, word, object, deadline)) return -ETIMEDOUT;
+    return thread.was_interrupted() && thread.process.signals.DueFor(thread) != 0 ? for_signal : 0;
   };
   return thread.delegated != nullptr && thread.delegated->is_cancellable ? thread.Cancellable(wait)
                                                                          : wait();
@@ -39,21 +44,47 @@ IoResult FutexWake(Thread& thread, const std::uint32_t* word, std::size_t most) 
   return static_cast<IoResult>(waiters.size());
 }
 
+// Changes `other` as `encoded` says, and wakes its waiters too if its old value passes a test.
+IoResult WakeAndChange(Thread& thread, const std::uint32_t* word, std::size_t most,
+                       std::uint32_t* other, std::size_t most_on_other, std::uint32_t encoded) {
+  const std::uint32_t change = encoded >> 28 & 7;
+  const std::uint32_t test = encoded >> 24 & 15;
+  if (change > FUTEX_OP_XOR || test > FUTEX_OP_CMP_GE) return -ENOSYS;
+  auto operand = static_cast<std::uint32_t>(static_cast<std::int32_t>(encoded << 8) >> 20);
+  if (encoded >> 31 != 0) operand = 1U << operand % 32;
+  const std::int32_t bound = static_cast<std::int32_t>(encoded << 20) >> 20;
+  thread.Step(FutexObject(thread, other));
+  const auto old = static_cast<std::int32_t>(*other);
+  *other = std::array{operand, *other + operand, *other | operand, *other & ~operand,
+                      *other ^ operand}[change];
+  const bool passes = std::array{old == bound, old != bound, old<bound, old <= bound, old> bound,
+                                 old >= bound}[test];
+  const IoResult woken = FutexWake(thread, word, most);
+  return woken + (passes ? FutexWake(thread, other, most_on_other) : 0);
+}
+
 // Where the kernel would wake only some waiters or move them, all wake, which every user allows
 // for.
 IoResult Futex(Thread& thread, const std::uint32_t* word, int operation, std::uint32_t value,
-               const timespec* time, const std::uint32_t* /*other*/, std::uint32_t third) {
+               const timespec* time, std::uint32_t* other, std::uint32_t third) {
   if (thread.delegated != nullptr) thread.call = thread.delegated->call;
+  if (NumberOf(word) % sizeof *word != 0) return -EINVAL;
   const clockid_t clock =
       (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   switch (operation & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
-      return FutexWait(thread, word, value, thread.DeadlineIn(time));
+      return IsValidTimeout(time) ? FutexWait(thread, word, value, thread.DeadlineIn(time))
+                                  : -EINVAL;
     case FUTEX_WAIT_BITSET:
+      if (third == 0 || !IsValidTimeout(time)) return -EINVAL;
       return FutexWait(thread, word, value, thread.DeadlineAt(clock, time));
     case FUTEX_WAKE:
       return FutexWake(thread, word, value);
+    case FUTEX_WAKE_OP:
+      return WakeAndChange(thread, word, value, other, static_cast<std::uint32_t>(NumberOf(time)),
+                           third);
     case FUTEX_WAKE_BITSET:
+      if (third == 0) return -EINVAL;
       return FutexWake(thread, word, third == FUTEX_BITSET_MATCH_ANY ? value : INT_MAX);
     case FUTEX_CMP_REQUEUE:
       return *word == third ? FutexWake(thread, word, INT_MAX) : -EAGAIN;

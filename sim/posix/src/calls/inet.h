@@ -1,58 +1,61 @@
-// IPv4 sockets, as adapters onto a node's streams and datagram sockets.
+// What TCP and UDP sockets share. They are adapters onto a node's streams and datagram sockets.
 
 #ifndef DETSIM_POSIX_CALLS_INET_H_
 #define DETSIM_POSIX_CALLS_INET_H_
 
 #include <netinet/in.h>
-#include <sys/socket.h>
 
-#include <memory>
-#include <optional>
+#include <cstdint>
+#include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 
-#include "calls/descriptors.h"
+#include "calls/sockets.h"
 
 namespace detsim::internal::posix {
 
-// Its addresses are as the program sees them, so the node's own may be 127.0.0.1 or 0.0.0.0.
 class InetSocket : public Endpoint {
  public:
-  // `type` is SOCK_STREAM or SOCK_DGRAM.
-  static std::shared_ptr<InetSocket> Make(Machine& node, int type);
+  ~InetSocket() override { GiveUpPort(); }
 
-  virtual IoResult Bind(Address address) = 0;
-  virtual IoResult Connect(Thread& thread, Address to) = 0;
-  virtual IoResult Listen() { return -EOPNOTSUPP; }
-  virtual IoResult Accept(Thread& /*thread*/, std::shared_ptr<InetSocket>& /*accepted*/) {
-    return -EOPNOTSUPP;
-  }
-  virtual IoResult Shut(bool /*reading*/, bool /*writing*/) { return peer ? 0 : -ENOTCONN; }
-  virtual int error() { return 0; }
-
-  // `how` holds MSG_ flags. A datagram's whole size is the result, even if it does not fit.
-  virtual IoResult Receive(Thread& thread, std::span<char> buffer, int how,
-                           std::optional<Address>& from) = 0;
-  virtual IoResult Send(Thread& thread, std::string_view bytes, int how,
-                        std::optional<Address> to) = 0;
-
-  IoResult Read(Thread& thread, std::span<char> buffer) override;
-  IoResult Write(Thread& thread, std::string_view bytes) override {
-    return Send(thread, bytes, 0, std::nullopt);
-  }
-  struct stat Stat() const override { return StatOfType(S_IFSOCK); }
-
-  const int type;
-  Address local;
-  std::optional<Address> peer;
+  IoResult Bind(Thread& thread, std::string_view name) final;
+  std::string LocalName() const final { return NameOf(local_); }
+  std::string PeerName() const final { return NameOf(peer_); }
 
  protected:
-  InetSocket(Machine& node, int its_type) : type(its_type), node_(node) {}
+  InetSocket(Thread& thread, int its_type) : Endpoint(thread, AF_INET, its_type) {}
 
-  bool IsOwn(std::uint32_t ip) const;
-  Address OnNetwork(Address address) const;
-  Address AsSeen(Address address) const;
+  static std::string NameOf(Address address);
+  static IoResult Parse(std::string_view name, Address& address);
+  // To connect to such a name is to disconnect.
+  static bool IsUnspecified(std::string_view name);
+  // As Parse, for where this socket would send.
+  IoResult ParseDestination(std::string_view name, Address& to) const;
+  std::uint32_t SourceFor(Address to) const;
 
-  Machine& node_;
+  // Binds it to `address`, or to a free port if that has none.
+  virtual IoResult TakeAddress(Address address) = 0;
+  // Whether the process's other sockets let it have the address.
+  bool MayUse(Address address) const;
+  // Another socket of the process that listens at this one's address, or null.
+  InetSocket* ListenerBeside() const;
+  void HoldPort(Address address);
+  void GiveUpPort();
+
+  // The result of a call that found nothing to do. A loop of such calls must let time pass.
+  IoResult Idle(Thread& thread, IoResult result) const;
+
+  Address local_;
+  Address peer_;
+  Address asked_;  // By bind.
+
+ private:
+  struct Ports {
+    std::multimap<std::pair<int, std::uint16_t>, InetSocket*> holders;  // By type and port.
+  };
+
+  Ports& ports_ = process_.StateOf<Ports>();
 };
 
 }  // namespace detsim::internal::posix

@@ -1,9 +1,8 @@
-// The process and its machine: identities, limits, and the refusal of other processes.
+// The process and its machine: identities, hints, and the refusal of other processes.
 
 #include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
@@ -24,14 +23,6 @@ IoResult DescribeSystem(Thread& thread, utsname* names) {
   return 0;
 }
 
-IoResult GetLimit(Thread& thread, int /*process*/, int resource, const rlimit*, rlimit* limit) {
-  if (limit == nullptr) return 0;
-  *limit = {RLIM_INFINITY, RLIM_INFINITY};
-  if (resource == RLIMIT_NOFILE) *limit = {kMaxDescriptors, kMaxDescriptors};
-  if (resource == RLIMIT_STACK) limit->rlim_cur = thread.engine.scheduler.stack_bytes();
-  return 0;
-}
-
 IoResult GetAffinity(Thread& /*thread*/, int /*process*/, std::size_t size, std::uint64_t* mask) {
   if (size < sizeof *mask) return -EINVAL;
   *mask = (1 << kProcessors) - 1;
@@ -47,10 +38,32 @@ IoResult DescribeMemory(Thread& /*thread*/, struct sysinfo* info) {
 }
 
 IoResult Control(Thread& thread, int option, char* name) {
-  if (option == PR_GET_NAME) *name = '\0';
-  if (option != PR_GET_NAME && option != PR_SET_NAME)
-    thread.Refuse(Concat(" with option ", option));
-  return 0;
+  constexpr std::size_t kLongestName = 15;
+  switch (option) {
+    case PR_GET_NAME:
+      name[thread.given_name.copy(name, kLongestName)] = '\0';
+      return 0;
+    case PR_SET_NAME:
+      thread.given_name.assign(name, strnlen(name, kLongestName));
+      return 0;
+    case PR_GET_DUMPABLE:
+      return 1;
+    case PR_GET_TIMERSLACK:
+      return 50'000;
+    // Hints, and settings that concern only other processes.
+    case PR_SET_VMA:
+    case PR_SET_THP_DISABLE:
+    case PR_GET_THP_DISABLE:
+    case PR_SET_TIMERSLACK:
+    case PR_SET_DUMPABLE:
+    case PR_SET_PDEATHSIG:
+    case PR_SET_PTRACER:
+    case PR_SET_NO_NEW_PRIVS:
+    case PR_SET_CHILD_SUBREAPER:
+      return 0;
+    default:
+      thread.Refuse(Concat(" with option ", option));
+  }
 }
 
 }  // namespace
@@ -60,24 +73,22 @@ void AddMachineCalls(CallTable& table) {
                 [](Thread& thread) -> IoResult { return thread.process.id; });
   table.Add(SYS_gettid, [](Thread& thread) -> IoResult { return thread.id; });
   table.Add(SYS_uname, DescribeSystem);
-  table.Add(SYS_prlimit64, GetLimit);
   table.Add(SYS_sched_getaffinity, GetAffinity);
   table.Add(SYS_sysinfo, DescribeMemory);
   table.Add(SYS_prctl, Control);
   table.AddConstant({SYS_getppid}, 1);
+  table.AddConstant({SYS_wait4, SYS_waitid}, -ECHILD);
   table.AddConstant({SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid}, kUserId);
-  table.AddConstant({SYS_umask}, 022);
-  table.AddConstant({SYS_sched_setaffinity, SYS_setpriority, SYS_sched_getscheduler,
-                     SYS_sched_setscheduler, SYS_sched_setparam, SYS_getgroups},
-                    0);
+  table.AddConstant(
+      {SYS_sched_setaffinity, SYS_setpriority, SYS_sched_getscheduler, SYS_sched_setscheduler,
+       SYS_sched_setparam, SYS_sched_setattr, SYS_ioprio_set, SYS_ioprio_get, SYS_getgroups},
+      0);
   table.Add(SYS_sched_getparam,
             [](Thread&, int, sched_param* parameters) -> IoResult { return *parameters = {}, 0; });
   table.AddConstant({SYS_getpriority}, 20);  // A nice value of 0.
   table.AddReal({SYS_sched_get_priority_min, SYS_sched_get_priority_max});
   // Libraries try these, and have another way for kernels that lack them.
-  table.AddConstant({SYS_statx, SYS_copy_file_range, SYS_sendfile, SYS_io_uring_setup,
-                     SYS_membarrier, SYS_rseq, SYS_close_range},
-                    -ENOSYS);
+  table.AddConstant({SYS_io_uring_setup, SYS_membarrier, SYS_rseq}, -ENOSYS);
 }
 
 extern "C" {

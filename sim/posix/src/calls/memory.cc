@@ -1,100 +1,117 @@
-// Memory is the real process's. A mapping of a simulated file is a copy.
+// Memory is the real process's.
+
+#include "calls/memory.h"
 
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "calls/files.h"
+#include "calls/mappings.h"
 #include "calls/system_calls.h"
 #include "core/modules.h"
 
 namespace detsim::internal::posix {
 namespace {
 
-// Copies the bytes from `begin` to `end` of the file, as far as the mapping has them.
-void Fill(const FileMapping& mapping, const Inode& file, std::uint64_t begin, std::uint64_t end) {
-  begin = std::max(begin, mapping.offset);
-  end = std::min(end, mapping.offset + mapping.memory.size());
-  if (begin >= end) return;
-  char* const target = &mapping.memory[begin - mapping.offset];
-  mprotect(mapping.memory.data(), mapping.memory.size(), PROT_READ | PROT_WRITE);
-  const std::size_t copied =
-      begin < file.data.size() ? file.data.copy(target, end - begin, begin) : 0;
-  // Only the page in which the file ends can be read beyond that.
-  std::memset(target + copied, 0, std::min(end - begin - copied, kPageBytes));
-  mprotect(mapping.memory.data(), mapping.memory.size(), mapping.protection);
+FileMappings& MappingsOf(Thread& thread) { return thread.process.StateOf<FileMappings>(); }
+
+bool IsPageAligned(const void* address) { return NumberOf(address) % kPageBytes == 0; }
+
+// 0, or why the description cannot be mapped so.
+IoResult CheckMappable(const Description* description, int protection, int flags) {
+  if (description == nullptr || (description->flags & O_PATH) != 0) return -EBADF;
+  if ((flags & MAP_TYPE) == MAP_SHARED_VALIDATE && (flags & MAP_SYNC) != 0) return -EOPNOTSUPP;
+  const bool stores = (flags & MAP_TYPE) != MAP_PRIVATE && (protection & PROT_WRITE) != 0;
+  if (!description->reads() || (stores && !description->writes())) return -EACCES;
+  return S_ISREG(description->Stat().st_mode) || IsZeroDevice(*description) ? 0 : -ENODEV;
 }
 
-void ForgetMappings(Process& process, const char* address, std::size_t size) {
-  std::erase_if(process.mappings, [&](const FileMapping& mapping) {
-    return mapping.memory.data() < address + size &&
-           address < mapping.memory.data() + mapping.memory.size();
-  });
+IoResult RemapMemory(Thread& thread, char* address, std::size_t size, std::size_t new_size,
+                     int flags, char* target) {
+  void* const moved = mremap(address, size, new_size, flags, target);
+  if (moved == MAP_FAILED) return -errno;
+  MappingsOf(thread).Move({address, size}, {static_cast<char*>(moved), new_size});
+  return reinterpret_cast<IoResult>(moved);
 }
 
-IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protection, int flags,
-                   int descriptor, off_t offset) {
-  if ((flags & MAP_FIXED) != 0) ForgetMappings(thread.process, address, size);
-  if ((flags & MAP_ANONYMOUS) != 0) return CallKernel(*thread.system_call);
-  const bool shared = (flags & MAP_TYPE) != MAP_PRIVATE;
-  if (shared && (protection & PROT_WRITE) != 0) thread.Refuse(" for a shared, writable file");
-  flags = (flags & ~MAP_TYPE) | MAP_PRIVATE;
-  if (const auto host = Find<HostFile>(thread, descriptor)) {
-    void* const memory = mmap(address, size, protection, flags, host->descriptor(), offset);
-    return memory == MAP_FAILED ? -errno : reinterpret_cast<IoResult>(memory);
+IoResult ProtectMemory(Thread& thread, char* address, std::size_t size, int protection) {
+  const bool stores = (protection & PROT_WRITE) != 0;
+  if (const IoResult error = stores ? MappingsOf(thread).AllowStores({address, size}) : 0) {
+    return error;
   }
-  return With<DiskFile>(thread, descriptor, ENODEV, [&](DiskFile& file) -> IoResult {
-    if ((file.flags & O_ACCMODE) == O_WRONLY) return -EACCES;
-    if (offset < 0 || offset % kPageBytes != 0) return -EINVAL;
-    void* const memory = mmap(address, size, protection, flags | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return -errno;
-    const FileMapping mapping = {{static_cast<char*>(memory), size},
-                                 protection,
-                                 file.inode().number,
-                                 static_cast<std::uint64_t>(offset)};
-    Fill(mapping, file.inode(), 0, file.inode().data.size());
-    if (shared) thread.process.mappings.push_back(mapping);
-    return reinterpret_cast<IoResult>(memory);
-  });
+  return CallKernel(*thread.system_call);
 }
 
-bool IsFileMapping(const Process& process, const char* address) {
-  return std::ranges::any_of(process.mappings, [&](const FileMapping& mapping) {
-    return Contains(mapping.memory, address);
-  });
+IoResult SyncMemory(Thread& thread, char* address, std::size_t size, int flags) {
+  // The real kernel checks the arguments, and has nothing to write.
+  if (const IoResult error = CallKernel(*thread.system_call)) return error;
+  return (flags & MS_SYNC) != 0 ? MappingsOf(thread).Sync(thread, {address, size}) : 0;
+}
+
+// All else is a hint, even MADV_FREE, whose effect would depend on the real machine's load.
+IoResult AdviseOnMemory(Thread& thread, char* address, std::size_t size, int advice) {
+  constexpr int kLastAdviceOfLinux61 = 25;
+  if (!IsPageAligned(address) || advice < 0 || advice > kLastAdviceOfLinux61) return -EINVAL;
+  if (advice == MADV_REMOVE && MappingsOf(thread).Overlaps({address, size})) return -EOPNOTSUPP;
+  return advice == MADV_DONTNEED || advice == MADV_REMOVE ? CallKernel(*thread.system_call) : 0;
+}
+
+// Every page that is mapped counts as resident.
+IoResult FindResidentPages(Thread& thread, char* /*address*/, std::size_t size, char* pages) {
+  if (const IoResult error = CallKernel(*thread.system_call)) return error;
+  std::fill_n(pages, (size + kPageBytes - 1) / kPageBytes, 1);
+  return 0;
 }
 
 }  // namespace
 
-void RefreshMappings(Process& process, const Inode& file, std::uint64_t offset,
-                     std::uint64_t size) {
-  for (const FileMapping& mapping : process.mappings) {
-    if (mapping.inode == file.number) Fill(mapping, file, offset, offset + size);
+IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protection, int flags,
+                   int descriptor, off_t offset) {
+  const int type = flags & MAP_TYPE;
+  if (offset % kPageBytes != 0 || type < MAP_SHARED || type > MAP_SHARED_VALIDATE) return -EINVAL;
+  const auto file = (flags & MAP_ANONYMOUS) == 0 ? Find(thread, descriptor) : nullptr;
+  if ((flags & MAP_ANONYMOUS) == 0) {
+    if (const IoResult error = CheckMappable(file.get(), protection, flags)) return error;
+    if (offset < 0) return -EINVAL;
+    if (!IsZeroDevice(*file)) flags = (flags & ~MAP_TYPE) | MAP_PRIVATE | MAP_NORESERVE;
   }
+  const auto* const host = dynamic_cast<const HostFile*>(file.get());
+  void* const mapped = host != nullptr
+                           ? mmap(address, size, protection, flags, host->descriptor(), offset)
+                           : mmap(address, size, protection, flags | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return -errno;
+  const std::span memory(static_cast<char*>(mapped), size);
+  MappingsOf(thread).Forget(memory);
+  if (auto on_disk = std::dynamic_pointer_cast<DiskFile>(file)) {
+    const IoResult error = MappingsOf(thread).Attach(
+        thread, memory, protection, type != MAP_PRIVATE, std::move(on_disk), offset);
+    if (error < 0) return UnmapMemory(thread, memory.data(), size), error;
+  }
+  return reinterpret_cast<IoResult>(mapped);
+}
+
+IoResult UnmapMemory(Thread& thread, char* address, std::size_t size) {
+  if (munmap(address, size) != 0) return -errno;
+  MappingsOf(thread).Forget({address, size});
+  thread.layer.heap.ForgetWords(address, size);
+  return 0;
 }
 
 void AddMemoryCalls(CallTable& table) {
   table.Add(SYS_mmap, MapMemory);
-  table.Add(SYS_munmap, [](Thread& thread, const char* address, std::size_t size) {
-    ForgetMappings(thread.process, address, size);
-    thread.layer.heap.ForgetWords(address, size);
-    return CallKernel(*thread.system_call);
-  });
-  table.Add(SYS_mremap, [](Thread& thread, const char* address) {
-    return IsFileMapping(thread.process, address) ? -ENOMEM : CallKernel(*thread.system_call);
-  });
-  table.Add(SYS_mprotect, [](Thread& thread, const char* address, off_t, int protection) {
-    if ((protection & PROT_WRITE) != 0 && IsFileMapping(thread.process, address)) {
-      thread.Refuse(" to make a shared file writable");
-    }
-    return CallKernel(*thread.system_call);
-  });
-  table.Add(SYS_madvise, [](Thread& thread, const char* address) {
-    return IsFileMapping(thread.process, address) ? 0 : CallKernel(*thread.system_call);
-  });
+  table.Add(SYS_munmap, UnmapMemory);
+  table.Add(SYS_mremap, RemapMemory);
+  table.Add(SYS_mprotect, ProtectMemory);
+  table.Add(SYS_msync, SyncMemory);
+  table.Add(SYS_madvise, AdviseOnMemory);
+  table.Add(SYS_mincore, FindResidentPages);
   table.AddReal({SYS_brk});
-  table.AddConstant({SYS_msync, SYS_mlock, SYS_munlock, SYS_mlockall, SYS_munlockall}, 0);
+  // Hints.
+  table.AddConstant({SYS_mlock, SYS_mlock2, SYS_munlock, SYS_mlockall, SYS_munlockall, SYS_mbind,
+                     SYS_set_mempolicy},
+                    0);
+  table.AddConstant({SYS_get_mempolicy}, -ENOSYS);
 }
 
 }  // namespace detsim::internal::posix

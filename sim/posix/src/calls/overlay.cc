@@ -2,18 +2,53 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 
 #include "calls/descriptors.h"
+#include "calls/resolver.h"
 
 namespace detsim::internal::posix {
 namespace {
 
 constexpr Label kCopyLabel = "copy from the host";
 
+// The contents of a file that stands in for the host's.
+std::optional<std::string> MadeUpFile(const Machine& node, const std::string& path) {
+  // The C library counts the processors in these.
+  if (path == "/sys/devices/system/cpu/online" || path == "/sys/devices/system/cpu/possible") {
+    return Concat("0-", kProcessors - 1, "\n");
+  }
+  return ResolverFile(node, path);
+}
+
 }  // namespace
+
+IoResult Overlay::Walk(std::string& path, std::string name, bool follows) const {
+  constexpr int kMaxLinks = 40;
+  if (name.size() >= PATH_MAX) return -ENAMETOOLONG;
+  if (name.starts_with('/')) path = "/";
+  int links = 0;
+  while (!name.empty()) {
+    const std::string part = name.substr(0, name.find('/'));
+    const bool is_last = part.size() == name.size();
+    name.erase(0, part.size() + 1);
+    if (part.size() > NAME_MAX) return -ENAMETOOLONG;
+    if ((part == "." || part == "..") && OnDisk(path) == nullptr && !OnHost(path)) return -ENOENT;
+    path = NormalPath(path, part);
+    const InodePtr inode = OnDisk(path);
+    if (inode == nullptr || inode->directory || (is_last && !follows)) continue;
+    if (inode->type != S_IFLNK) return is_last ? 0 : -ENOTDIR;
+    if (++links > kMaxLinks) return -ELOOP;
+    name = is_last ? inode->target : Concat(inode->target, "/", name);
+    path = name.starts_with('/') ? "/" : ParentOf(path);
+  }
+  return 0;
+}
 
 InodePtr Overlay::OnDisk(std::string_view path) const {
   Place place;
@@ -25,8 +60,23 @@ std::optional<struct stat> Overlay::OnHost(const std::string& path) const {
     if (hidden_.contains(above)) return std::nullopt;
   }
   struct stat info = {};
-  if (stat(path.c_str(), &info) != 0) return std::nullopt;
+  if (const std::optional<std::string> contents = MadeUpFile(node_, path)) {
+    info = Description::StatOfType(S_IFREG, HashName(path));
+    info.st_size = std::ssize(*contents);
+  } else if (stat(path.c_str(), &info) != 0) {
+    return std::nullopt;
+  }
+  info.st_atim = info.st_mtim;  // An earlier run may have read it.
   return info;
+}
+
+int Overlay::OpenOnHost(const std::string& path) const {
+  const std::optional<std::string> contents = MadeUpFile(node_, path);
+  if (!contents) return open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = memfd_create("detsim", MFD_CLOEXEC);
+  if (pwrite(descriptor, contents->data(), contents->size(), 0) >= 0) return descriptor;
+  close(descriptor);
+  return -1;
 }
 
 IoResult Overlay::Adopt(const std::string& path, bool with_contents) {
@@ -34,12 +84,15 @@ IoResult Overlay::Adopt(const std::string& path, bool with_contents) {
   if (const IoResult result = Adopt(ParentOf(path)); result < 0) return result;
   const std::optional<struct stat> host = OnHost(path);
   if (!host) return 0;
-  if (S_ISDIR(host->st_mode)) return disk_.test.CreateDirectory(path, {kCopyLabel});
-  return S_ISREG(host->st_mode) ? CopyFile(path, with_contents) : -EPERM;
+  if (!S_ISDIR(host->st_mode) && !S_ISREG(host->st_mode)) return -EPERM;
+  const IoResult result = S_ISDIR(host->st_mode) ? disk_.test.CreateDirectory(path, {kCopyLabel})
+                                                 : CopyFile(path, with_contents);
+  if (result == 0) OnDisk(path)->permissions = host->st_mode & ALLPERMS;
+  return result;
 }
 
 IoResult Overlay::CopyFile(const std::string& path, bool with_contents) {
-  const int source = with_contents ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+  const int source = with_contents ? OpenOnHost(path) : -1;
   if (with_contents && source < 0) return -errno;
   const IoResult copy = disk_.test.Open(path, O_WRONLY | O_CREAT, {kCopyLabel});
   IoResult result = copy;
@@ -59,18 +112,21 @@ IoResult Overlay::CopyFile(const std::string& path, bool with_contents) {
   return 0;
 }
 
-std::map<std::string, unsigned char> Overlay::List(const std::string& path) const {
-  std::map<std::string, unsigned char> names = {{".", DT_DIR}, {"..", DT_DIR}};
+std::map<std::string, Overlay::Entry> Overlay::List(const std::string& path) const {
+  std::map<std::string, Entry> names;
+  const auto add = [&](const std::string& name, const Inode& inode) {
+    names[name] = {static_cast<unsigned char>(IFTODT(inode.type)), inode.number};
+  };
   if (const InodePtr directory = OnDisk(path)) {
-    for (const auto& [name, inode] : directory->entries) {
-      names[name] = inode->directory ? DT_DIR : DT_REG;
-    }
+    add(".", *directory);
+    add("..", *OnDisk(ParentOf(path)));
+    for (const auto& [name, inode] : directory->entries) add(name, *inode);
   }
   DIR* const host = OnHost(path) ? opendir(path.c_str()) : nullptr;
   if (host == nullptr) return names;
   while (const dirent* entry = readdir(host)) {
     if (!hidden_.contains(NormalPath(path, entry->d_name))) {
-      names.emplace(entry->d_name, entry->d_type);
+      names.emplace(entry->d_name, Entry{entry->d_type, entry->d_ino});
     }
   }
   closedir(host);
@@ -95,16 +151,24 @@ std::string ParentOf(const std::string& path) {
   return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
 }
 
-struct stat StatOf(const FileInfo& info) {
+struct stat StatOf(const Inode& inode) {
   constexpr dev_t kSimulatedDevice = 0xde75;
-  struct stat converted = Description::StatOfType(info.is_directory ? S_IFDIR : S_IFREG);
-  converted.st_dev = kSimulatedDevice;
-  converted.st_ino = info.inode;
-  converted.st_size = static_cast<off_t>(info.size);
-  converted.st_blocks = static_cast<blkcnt_t>((info.size + kSectorBytes - 1) / kSectorBytes);
-  converted.st_atim = converted.st_ctim = converted.st_mtim =
-      ToTimespec(info.modified.time_since_epoch());
-  return converted;
+  struct stat info = Description::StatOfType(inode.type, inode.number);
+  info.st_dev = kSimulatedDevice;
+  info.st_mode = inode.type | inode.permissions;
+  info.st_nlink = inode.links;
+  if (inode.directory && inode.links > 0) {
+    info.st_nlink = 2 + std::ranges::count_if(inode.entries, [](const auto& entry) {
+                      return entry.second->directory;
+                    });
+  }
+  info.st_size = static_cast<off_t>(inode.data.size() + inode.target.size());
+  const std::uint64_t space = std::max(inode.reserved, inode.data.blocks().size() * kBlockBytes);
+  info.st_blocks = static_cast<blkcnt_t>((space + kSectorBytes - 1) / kSectorBytes);
+  info.st_atim = ToTimespec(inode.accessed.time_since_epoch());
+  info.st_mtim = ToTimespec(inode.modified.time_since_epoch());
+  info.st_ctim = ToTimespec(inode.changed.time_since_epoch());
+  return info;
 }
 
 }  // namespace detsim::internal::posix

@@ -1,79 +1,71 @@
 // Host names are the names of nodes.
 
+#include "calls/resolver.h"
+
 #include <arpa/inet.h>
 #include <netdb.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
-#include <optional>
-
-#include "absl/strings/numbers.h"
-#include "core/thread.h"
 
 namespace detsim::internal::posix {
 namespace {
 
-// In network byte order.
-std::optional<in_addr> AddressOfHost(Thread& thread, const char* host) {
-  if (in_addr numeric = {}; inet_aton(host, &numeric) != 0) return numeric;
-  if (std::strcmp(host, "localhost") == 0) return in_addr{htonl(INADDR_LOOPBACK)};
+using DottedAddress = std::array<char, INET_ADDRSTRLEN>;
+
+DottedAddress Dotted(std::uint32_t ip) {
+  DottedAddress text = {};
+  const in_addr address = {htonl(ip)};
+  inet_ntop(AF_INET, &address, text.data(), text.size());
+  return text;
+}
+
+std::optional<DottedAddress> AddressOfHost(Thread& thread, const char* host) {
+  if (strcasecmp(host, "localhost") == 0) return Dotted(INADDR_LOOPBACK);
   const NodeState* const node = thread.engine.nodes.Find(host);
-  return node != nullptr ? std::optional(in_addr{htonl(node->ip)}) : std::nullopt;
+  return node != nullptr ? std::optional(Dotted(node->ip)) : std::nullopt;
 }
 
-// Laid out as freeaddrinfo expects.
-addrinfo* NewAnswer(int type, const sockaddr_in& address, addrinfo* next) {
-  auto* const answer = static_cast<addrinfo*>(std::malloc(sizeof(addrinfo) + sizeof address));
-  *answer = {.ai_family = AF_INET,
-             .ai_socktype = type,
-             .ai_protocol = type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP,
-             .ai_addrlen = sizeof address,
-             .ai_addr = static_cast<sockaddr*>(std::memcpy(answer + 1, &address, sizeof address)),
-             .ai_next = next};
-  return answer;
-}
-
-int Resolve(Thread& thread, const char* host, const char* service, const addrinfo& hints,
-            addrinfo** answers) {
-  if (host == nullptr && service == nullptr) return EAI_NONAME;
-  if (hints.ai_family != AF_UNSPEC && hints.ai_family != AF_INET) return EAI_FAMILY;
-  std::uint32_t port = 0;
-  if (service != nullptr && *service != '\0' &&
-      (!absl::SimpleAtoi(service, &port) || port > 65535)) {
-    return EAI_SERVICE;
-  }
-  if (host == nullptr) host = (hints.ai_flags & AI_PASSIVE) != 0 ? "0.0.0.0" : "localhost";
-  const std::optional<in_addr> address = AddressOfHost(thread, host);
-  if (!address) return EAI_NONAME;
-  *answers = nullptr;
-  for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
-    if (hints.ai_socktype != 0 && hints.ai_socktype != type) continue;
-    *answers = NewAnswer(type, {AF_INET, htons(port), *address}, *answers);
-  }
-  if (*answers == nullptr) return EAI_SOCKTYPE;
-  if ((hints.ai_flags & AI_CANONNAME) != 0) (*answers)->ai_canonname = strdup(host);
-  return 0;
+// On the program's side. Given one numeric address, the C library looks nowhere, and does the rest.
+int ResolveNumeric(const char* host, const char* service, addrinfo hints, addrinfo** answers) {
+  hints.ai_flags = (hints.ai_flags | AI_NUMERICHOST) & ~AI_ADDRCONFIG;
+  if (host == nullptr && hints.ai_family == AF_UNSPEC) hints.ai_family = AF_INET;
+  return DETSIM_REAL(getaddrinfo)(host, service, &hints, answers);
 }
 
 }  // namespace
 
-extern "C" {
-
-int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** answers) {
-  return DETSIM_INTERPOSE(
-      getaddrinfo, (host, service, hints, answers),
-      Resolve(thread, host, service, hints != nullptr ? *hints : addrinfo{}, answers));
+std::optional<std::string> ResolverFile(const Machine& node, std::string_view path) {
+  if (path == "/etc/hostname") return node.name + "\n";
+  if (path == "/etc/resolv.conf") return "nameserver 127.0.0.1\n";
+  if (path == "/etc/host.conf" || path == "/etc/gai.conf") return "";
+  if (path == "/etc/nsswitch.conf") {
+    return "passwd: files\ngroup: files\nhosts: files\nprotocols: files\nservices: files\n";
+  }
+  if (path != "/etc/hosts") return std::nullopt;
+  std::string lines = "127.0.0.1 localhost\n";
+  for (const NodeState* const other : node.engine.nodes.all()) {
+    lines += Concat(Dotted(other->ip).data(), " ", other->name, "\n");
+  }
+  return lines;
 }
 
-// The C library's own answers for a numeric address without looking anywhere.
-hostent* gethostbyname(const char* host) {
-  if (current_thread == nullptr) return DETSIM_REAL(gethostbyname)(host);
-  const std::optional<in_addr> address = DETSIM_ENTER(gethostbyname, AddressOfHost(thread, host));
-  if (address) return DETSIM_REAL(gethostbyname)(inet_ntoa(*address));
-  h_errno = HOST_NOT_FOUND;
-  return nullptr;
+// The C library's own would ask the kernel for its interfaces, and the host's daemon for the name.
+extern "C" int getaddrinfo(const char* host, const char* service, const addrinfo* given,
+                           addrinfo** answers) {
+  if (current_thread == nullptr) return DETSIM_REAL(getaddrinfo)(host, service, given, answers);
+  const addrinfo hints = given != nullptr ? *given : addrinfo{};
+  std::optional<DottedAddress> address;
+  if (host != nullptr && (hints.ai_flags & AI_NUMERICHOST) == 0) {
+    address = DETSIM_ENTER(getaddrinfo, AddressOfHost(thread, host));
+  }
+  const int error = ResolveNumeric(address ? address->data() : host, service, hints, answers);
+  if (error == 0 && address && (*answers)->ai_canonname != nullptr) {
+    std::free((*answers)->ai_canonname);
+    (*answers)->ai_canonname = strdup(host);
+  }
+  return error == EAI_ADDRFAMILY && address ? EAI_NONAME : error;
 }
-
-}  // extern "C"
 
 }  // namespace detsim::internal::posix

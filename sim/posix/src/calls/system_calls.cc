@@ -1,5 +1,7 @@
 #include "calls/system_calls.h"
 
+#include "calls/signals.h"
+
 namespace detsim::internal::posix {
 
 CallTable::CallTable() {
@@ -41,21 +43,27 @@ IoResult CallTable::Run(const SystemCall& call) const {
     Enter("syscall", call.pc, [&](Thread& thread) { thread.Refuse(Concat(" ", call.number)); });
   }
   const Entry& entry = entries_[number];
-  return Enter(entry.name, call.pc, call.stack, [&](Thread& thread) {
+  const auto attempt = [&](Thread& thread) -> IoResult {
     if (!entry.handler) thread.Refuse();
     thread.system_call = &call;
     const auto handle = [&] { return entry.handler(thread); };
-    return entry.is_cancellable ? thread.Cancellable(handle) : handle();
-  });
+    const IoResult result = entry.is_cancellable ? thread.Cancellable(handle) : handle();
+    return result != kRestart || thread.process.signals.Restarts(thread) ? result : -EINTR;
+  };
+  // Handlers run as each attempt returns.
+  IoResult result = kRestart;
+  while (result == kRestart) result = Enter(entry.name, call.pc, call.stack, attempt);
+  return result;
 }
 
 const CallTable& SystemCalls() {
   static const CallTable& table = *[] {
     auto* const made = new CallTable;
     for (const auto add :
-         {AddClockCalls, AddDescriptorCalls, AddEntropyCalls, AddEventCalls, AddExitCalls,
-          AddFileCalls, AddFutexCalls, AddMachineCalls, AddMemoryCalls, AddPathCalls, AddPipeCalls,
-          AddPollCalls, AddSignalCalls, AddSocketCalls}) {
+         {AddAioCalls, AddAttributeCalls, AddClockCalls, AddDescriptorCalls, AddEntropyCalls,
+          AddEventCalls, AddExitCalls, AddFileCalls, AddFileLockCalls, AddFutexCalls, AddLimitCalls,
+          AddMachineCalls, AddMemoryCalls, AddPathCalls, AddPipeCalls, AddPollCalls, AddSignalCalls,
+          AddSocketCalls, AddTimerCalls}) {
       add(*made);
     }
     return made;

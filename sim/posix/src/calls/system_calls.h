@@ -75,13 +75,17 @@ class CallTable {
 };
 
 // One for each family of calls.
+void AddAioCalls(CallTable& table);
+void AddAttributeCalls(CallTable& table);
 void AddClockCalls(CallTable& table);
 void AddDescriptorCalls(CallTable& table);
 void AddEntropyCalls(CallTable& table);
 void AddEventCalls(CallTable& table);
 void AddExitCalls(CallTable& table);
 void AddFileCalls(CallTable& table);
+void AddFileLockCalls(CallTable& table);
 void AddFutexCalls(CallTable& table);
+void AddLimitCalls(CallTable& table);
 void AddMachineCalls(CallTable& table);
 void AddMemoryCalls(CallTable& table);
 void AddPathCalls(CallTable& table);
@@ -89,6 +93,7 @@ void AddPipeCalls(CallTable& table);
 void AddPollCalls(CallTable& table);
 void AddSignalCalls(CallTable& table);
 void AddSocketCalls(CallTable& table);
+void AddTimerCalls(CallTable& table);
 
 const CallTable& SystemCalls();
 

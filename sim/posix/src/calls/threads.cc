@@ -47,7 +47,8 @@ int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attrib
     pthread_attr_getstacksize(attributes, &stack_bytes);
   }
   child->detached = detach_state == PTHREAD_CREATE_DETACHED;
-  child->signal_mask = parent.signal_mask;
+  child->signals.mask = parent.signals.mask;
+  child->given_name = parent.given_name;
   child->name = Concat(parent.name.empty() ? "thread-" : parent.name + ".", ++parent.children);
 
   const std::size_t usual_bytes = scheduler.stack_bytes();
@@ -84,8 +85,8 @@ int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline = 
   if (joined == nullptr) return ESRCH;
   if (joined == &thread) return EDEADLK;
   if (joined->detached) return EINVAL;
-  if (TaskState* const task = thread.engine.scheduler.Find(joined->task_id);
-      task != nullptr && !joined->finished) {
+  while (TaskState* const task = thread.engine.scheduler.Find(joined->task_id)) {
+    if (joined->finished) break;
     if (deadline <= thread.engine.scheduler.now()) {
       thread.Yield();
       return deadline < 0 ? EBUSY : ETIMEDOUT;
@@ -153,9 +154,10 @@ int GetThreadName(Thread& thread, pthread_t handle, char* name, std::size_t size
 }
 
 int DescribeThread(Thread& thread, pthread_t handle, pthread_attr_t* attributes) {
-  const Thread* const described = FindThread(thread, handle);
+  const Thread* described = nullptr;
+  // A thread has no stack until it has run.
+  while ((described = FindThread(thread, handle)) && described->stack.empty()) thread.Yield();
   if (described == nullptr) return ESRCH;
-  if (described->stack.empty()) thread.Refuse(" on a thread that has not yet run");
   pthread_attr_init(attributes);
   if (described->detached) pthread_attr_setdetachstate(attributes, PTHREAD_CREATE_DETACHED);
   return pthread_attr_setstack(attributes, described->stack.data(), described->stack.size());

@@ -99,6 +99,8 @@ void Layer::Dispose(Process& process) {
     }
   });
   process.descriptors.clear();
+  process.states.clear();
+  process.signals = {};
 }
 
 int Layer::FreeDescriptor(int least) const {

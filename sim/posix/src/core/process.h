@@ -3,16 +3,19 @@
 #ifndef DETSIM_POSIX_CORE_PROCESS_H_
 #define DETSIM_POSIX_CORE_PROCESS_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <limits>
 #include <list>
 #include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <typeindex>
 #include <utility>
 #include <vector>
 
@@ -21,6 +24,7 @@
 #include "core/callers.h"
 #include "core/globals.h"
 #include "core/heap.h"
+#include "core/signals.h"
 #include "core/spin_loops.h"
 #include "core/thread_storage.h"
 #include "detsim/internal/cluster/engine.h"
@@ -37,27 +41,23 @@ struct Site {
   Location where;
 };
 
-// As the kernel's rt_sigaction takes it.
-struct SignalAction {
-  void (*handler)(int, siginfo_t*, void*) = nullptr;
-  std::uint64_t flags = 0;
-  void* restorer = nullptr;
-  std::uint64_t mask = 0;
-};
-
-// A read-only shared mapping of a simulated file, which follows writes to the file.
-struct FileMapping {
-  std::span<char> memory;
-  int protection;
-  std::uint64_t inode;
-  std::uint64_t offset;
-};
-
 struct Process {
   struct Slot {
     std::shared_ptr<Description> description;
     bool close_on_exec = false;
   };
+
+  // What a family of calls keeps for the process. It is made at first use, and outlives the
+  // descriptors.
+  template <class State>
+  State& StateOf() {
+    for (const auto& [type, state] : states) {
+      if (type == typeid(State)) return *static_cast<State*>(state.get());
+    }
+    const auto made = std::make_shared<State>();
+    states.emplace_back(typeid(State), made);
+    return *made;
+  }
 
   Layer& layer;
   Machine& node;
@@ -68,8 +68,9 @@ struct Process {
   bool is_exiting = false;
   std::string directory = "/";
   std::map<int, Slot> descriptors;
-  std::vector<FileMapping> mappings;
-  std::map<int, SignalAction> signal_actions;
+  std::vector<std::pair<std::type_index, std::shared_ptr<void>>> states;
+  Signals signals;
+  Duration processor_time{};
   std::map<const void*, std::uint32_t> object_numbers;  // Of semaphores and barriers.
   std::uint32_t objects = 0;
   int live_threads = 0;
@@ -108,6 +109,10 @@ class Layer {
   std::set<TaskId> crashed_threads;
   std::map<const Machine*, std::set<std::string, std::less<>>> hidden_host_paths;
   int last_id = 1000;  // Of processes and threads.
+
+  // The true time that clocks show. See Thread::TickClock.
+  Time ClockTime() const { return std::max(engine.scheduler.now(), last_reading); }
+  Time last_reading = std::numeric_limits<Time>::min();
 
   // See Thread::Spin.
   Time naps_until = 0;

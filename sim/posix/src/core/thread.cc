@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <tuple>
 
 #include "core/modules.h"
 
@@ -17,7 +18,9 @@ Thread* Thread::Create(Process& process) {
   void* const pointer = layer.storage.Take(++layer.last_id);
   if (pointer == nullptr) return nullptr;
   ++process.live_threads;
-  return (layer.threads[pointer] = std::make_unique<Thread>(process, layer.last_id, pointer)).get();
+  auto& thread = layer.threads[pointer] = std::make_unique<Thread>(process, layer.last_id, pointer);
+  process.signals.AddThread(*thread);
+  return thread.get();
 }
 
 void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
@@ -29,12 +32,16 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
   RunAsProgram(pointer, [&] {
     current_thread = this;
     ThreadStorage::BeginThread();
-    RunUnlessItExits(body);
+    RunUnlessItExits([&] {
+      process.signals.Deliver(*this);
+      body();
+    });
     cancel_state = PTHREAD_CANCEL_DISABLE;
     ThreadStorage::DestroyThreadLocals();
     DestroySpecificData(*this);
   });
   finished = true;
+  process.signals.RemoveThread(*this);
   --process.live_threads;
   engine.scheduler.WakeAll(process.awaiting_threads);
   if (detached) Release();
@@ -110,6 +117,7 @@ void Thread::Spin(bool is_waiting) {
   const Time end = Later(now, Time{1000} << doublings);
   layer.naps_until = std::max(layer.naps_until, end);
   Block({.kind = nullptr, .label = "time slice", .where = site().where, .deadline = end}, 0);
+  UseProcessor(Duration(engine.scheduler.now() - now));
 }
 
 bool Thread::Block(internal::Wait wait, TaskId holder) {
@@ -117,20 +125,27 @@ bool Thread::Block(internal::Wait wait, TaskId holder) {
   // A wait with a deadline is no part of a deadlock.
   if (holder != 0 && wait.deadline >= kEndOfTime) wait.holder = &awaited;
   wait.interruptible = at_cancellation_point_;
+  is_blocked_ = true;
+  was_interrupted_ = false;
   const Wakeup wakeup = engine.scheduler.Block(wait);
+  is_blocked_ = false;
   Resume();
   if (wakeup == Wakeup::kCancelled) ThrowIfCancelled();
   return wakeup != Wakeup::kTimedOut;
 }
 
 bool Thread::Wait(const char* kind, WaitList* list, Time deadline, TaskId holder) {
-  return Block(
-      {.kind = kind, .label = call, .where = site().where, .list = list, .deadline = deadline},
-      holder);
+  return HandleSignals() || Block({.kind = kind,
+                                   .label = call,
+                                   .where = site().where,
+                                   .list = list,
+                                   .deadline = deadline},
+                                  holder);
 }
 
 bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Time deadline,
                         TaskId holder) {
+  if (HandleSignals()) return true;
   return Block({.kind = kind,
                 .label = call,
                 .where = site().where,
@@ -141,9 +156,10 @@ bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Tim
                holder);
 }
 
-void Thread::SleepUntil(Time deadline) {
-  if (deadline <= engine.scheduler.now()) return Yield();
+bool Thread::SleepUntil(Time deadline) {
+  if (deadline <= engine.scheduler.now()) return Yield(), true;
   Block({.kind = nullptr, .label = site().label, .where = site().where, .deadline = deadline}, 0);
+  return !was_interrupted_;
 }
 
 // Any thread that resumes wakes the spinners. One of them that only makes another turn does so too,
@@ -151,12 +167,39 @@ void Thread::SleepUntil(Time deadline) {
 void Thread::AwaitChange() {
   constexpr int kMaxIdleTurns = 2;
   if (++layer.idle_turns <= kMaxIdleTurns) engine.scheduler.WakeAll(layer.spinners);
+  if (HandleSignals()) return;
+  is_blocked_ = true;
   engine.scheduler.Block({.kind = "a change to memory in",
                           .label = call,
                           .where = site().where,
                           .list = &layer.spinners,
                           .interruptible = false});
+  is_blocked_ = false;
   layer.globals.Use(process.globals);
+  HandleSignals();
+}
+
+void Thread::Interrupt() {
+  TaskState* const task = is_blocked_ ? engine.scheduler.Find(task_id) : nullptr;
+  if (task == nullptr || task->phase != TaskState::Phase::kWaiting) return;
+  was_interrupted_ = true;
+  engine.scheduler.Wake(*task);
+}
+
+// The handler's calls are made in the middle of this one.
+bool Thread::HandleSignals() {
+  if (process.signals.DueFor(*this) == 0) return false;
+  site();
+  bool& ends_waits = engine.scheduler.current()->cancelled;
+  auto present =
+      std::tie(call, pc_, frame_, site_, system_call, at_cancellation_point_, ends_waits);
+  const std::tuple saved(call, pc_, frame_, site_, system_call, at_cancellation_point_, ends_waits);
+  at_cancellation_point_ = ends_waits = false;
+  Resume();
+  RunAsProgram(pointer, [&] { process.signals.Deliver(*this); });
+  present = saved;
+  ends_waits = at_cancellation_point_ && cancellation_ == Cancellation::kRequested;
+  return true;
 }
 
 IoResult Thread::Cancellable(absl::FunctionRef<IoResult()> work) {
@@ -216,21 +259,42 @@ ObjectId Thread::ObjectAt(const void* address, std::uint32_t& number) {
   return Mix(node.name_hash, number);
 }
 
+void Thread::UseProcessor(Duration time) {
+  processor_time_ += time;
+  process.processor_time += time;
+}
+
+void Thread::TickClock() {
+  constexpr Time kTick = 1000;
+  layer.last_reading = std::max(engine.scheduler.now(), layer.last_reading + kTick);
+  UseProcessor(Duration(kTick));
+}
+
 Duration Thread::ReadClock(clockid_t clock) const {
-  const Time now = engine.scheduler.now();
+  const Time now = layer.ClockTime();
   switch (clock) {
     case CLOCK_REALTIME:
     case CLOCK_REALTIME_COARSE:
+    case CLOCK_REALTIME_ALARM:
     case CLOCK_TAI:
       return node.clock.Wall(now).time_since_epoch();
     case CLOCK_MONOTONIC:
     case CLOCK_MONOTONIC_COARSE:
     case CLOCK_MONOTONIC_RAW:
     case CLOCK_BOOTTIME:
+    case CLOCK_BOOTTIME_ALARM:
       return node.clock.Monotonic(now).time_since_epoch();
-    default:  // CPU time.
-      return Duration(now);
+    case CLOCK_THREAD_CPUTIME_ID:
+      return processor_time_;
+    default:
+      break;
   }
+  // pthread_getcpuclockid makes a clock from a thread's id in this way.
+  constexpr int kOfThread = 4;
+  if (clock >= 0 || (clock & kOfThread) == 0) return process.processor_time;
+  const auto found = process.signals.threads().find(~(clock >> 3));
+  return found != process.signals.threads().end() ? found->second->processor_time_
+                                                  : processor_time_;
 }
 
 Time Thread::DeadlineIn(const timespec* timeout) const {
@@ -251,6 +315,28 @@ timespec ToTimespec(Duration duration) {
   return {duration.count() / kNanosPerSecond, duration.count() % kNanosPerSecond};
 }
 
+timespec ToTimespec(const timeval& time) {
+  return {time.tv_sec, std::clamp<std::int64_t>(time.tv_usec, -1, kNanosPerSecond) * 1000};
+}
+
+timeval ToTimeval(Duration duration) {
+  const timespec time = ToTimespec(duration);
+  return {time.tv_sec, time.tv_nsec / 1000};
+}
+
 bool IsValid(const timespec& time) { return time.tv_nsec >= 0 && time.tv_nsec < kNanosPerSecond; }
+
+bool IsValidTimeout(const timespec* time) {
+  return time == nullptr || (time->tv_sec >= 0 && IsValid(*time));
+}
+
+bool IsProcessorClock(clockid_t clock) {
+  return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
+}
+
+// Of the negative ids, these are for devices and for nothing.
+bool IsClock(clockid_t clock) {
+  return clock < 0 ? (clock & 3) != 3 : clock <= CLOCK_BOOTTIME_ALARM || clock == CLOCK_TAI;
+}
 
 }  // namespace detsim::internal::posix

@@ -2,6 +2,7 @@
 #define DETSIM_POSIX_CORE_THREAD_H_
 
 #include <pthread.h>
+#include <sys/time.h>
 
 #include <atomic>
 #include <cstdint>
@@ -79,7 +80,8 @@ class Thread {
   // Counts work that takes no simulated time.
   void Spin(bool is_waiting);
 
-  // These give false at the deadline. `kind` completes "waits for".
+  // These give false at the deadline. `kind` completes "waits for". A signal ends them early, and
+  // the next of them runs its handler and returns at once, so the caller must loop.
   bool Wait(const char* kind, WaitList* list, Time deadline, TaskId holder = 0);
   bool WaitOnWord(const char* kind, const void* word, ObjectId object, Time deadline,
                   TaskId holder = 0);
@@ -87,7 +89,8 @@ class Thread {
   bool WaitForEvents(const char* kind, Time deadline) {
     return Wait(kind, &node.pollers, deadline);
   }
-  void SleepUntil(Time deadline);
+  // False if a signal has ended it early.
+  bool SleepUntil(Time deadline);
   // In a spin loop: until another thread may have changed what it reads.
   void AwaitChange();
 
@@ -110,11 +113,22 @@ class Thread {
   // On the program's side, as each call returns.
   void ExitIfCancelled();
 
+  // ---- Signals
+
+  // Ends its present wait, if it is in one of those above.
+  void Interrupt();
+  // Whether that is how its last wait ended.
+  bool was_interrupted() const { return was_interrupted_; }
+
   // ---- Time
 
+  // Call for each reading that the program is given. It then differs from the last by a microsecond
+  // at least, as if the work between them had taken that long.
+  void TickClock();
   Duration ReadClock(clockid_t clock) const;
   Time DeadlineIn(Duration timeout) const {
-    return node.clock.Deadline(engine.scheduler.now(), timeout);
+    return timeout > Duration() ? node.clock.Deadline(layer.ClockTime(), timeout)
+                                : engine.scheduler.now();
   }
   // Null is no deadline.
   Time DeadlineIn(const timespec* timeout) const;
@@ -147,7 +161,7 @@ class Thread {
   bool finished = false;
   void* result = nullptr;
   std::vector<void*> specific;  // By pthread_key_t.
-  std::uint64_t signal_mask = 0;
+  ThreadSignals signals;
   int cancel_state = PTHREAD_CANCEL_ENABLE;
   int cancel_type = PTHREAD_CANCEL_DEFERRED;
 
@@ -157,12 +171,18 @@ class Thread {
 
   bool Block(internal::Wait wait, TaskId holder);
   void ThrowIfCancelled() const;
+  // Within a call that goes on afterwards. False if none was due.
+  bool HandleSignals();
+  void UseProcessor(Duration time);
 
   const void* pc_ = nullptr;
   const char* frame_ = nullptr;
   const Site* site_ = nullptr;
   Cancellation cancellation_ = Cancellation::kNone;
   bool at_cancellation_point_ = false;
+  bool is_blocked_ = false;
+  bool was_interrupted_ = false;
+  Duration processor_time_{};
   int spins_ = 0;
   Time spun_at_ = 0;
 };
@@ -170,7 +190,14 @@ class Thread {
 // Saturates.
 Duration ToDuration(const timespec& time);
 timespec ToTimespec(Duration duration);
+timespec ToTimespec(const timeval& time);
+timeval ToTimeval(Duration duration);
 bool IsValid(const timespec& time);
+// As the kernel takes one: null, or valid and not negative.
+bool IsValidTimeout(const timespec* time);
+
+bool IsProcessorClock(clockid_t clock);
+bool IsClock(clockid_t clock);
 
 // On the program's side.
 void DestroySpecificData(Thread& thread);
@@ -190,6 +217,7 @@ auto Enter(const Label& name, const void* pc, const void* frame, Work work) {
     }
     thread.Resume();
   });
+  thread.process.signals.Deliver(thread);
   thread.ExitIfCancelled();
   return static_cast<Result>(result);
 }

@@ -32,7 +32,6 @@ class NameSet {
 
 // See TORN_WRITE in trace.proto.
 bool SectorSurvives(const Outcome& outcome, std::uint64_t sector) {
-  if (outcome.kind == Kind::kPlain) return true;
   const auto first_lost = static_cast<std::uint64_t>(outcome.amount);
   const auto shape = static_cast<TearShape>(outcome.detail);
   if (sector <= first_lost || shape <= TearShape::kFileSize) return sector < first_lost;
@@ -40,27 +39,23 @@ bool SectorSurvives(const Outcome& outcome, std::uint64_t sector) {
 }
 
 void PersistWrite(const Change& change, const Outcome& outcome) {
-  std::string& durable = change.file->durable_data;
+  SparseBytes& durable = change.file->durable_data;
   const std::uint64_t start = change.offset / kSectorBytes * kSectorBytes;
-  const auto reach = [&](std::uint64_t size) {
-    if (durable.size() < size) durable.resize(size);
-  };
+  if (outcome.kind == Kind::kPlain) return durable.Write(start, change.image);
   if (static_cast<TearShape>(outcome.detail) != TearShape::kNothing) {
-    reach(start + change.image.size());
+    durable.Resize(std::max(durable.size(), start + change.image.size()));
   }
   for (std::uint64_t sector = 0; sector < change.sectors(); ++sector) {
     if (!SectorSurvives(outcome, sector)) continue;
     const std::uint64_t skip = sector * kSectorBytes;
-    const std::string_view bytes = std::string_view(change.image).substr(skip, kSectorBytes);
-    reach(start + skip + bytes.size());
-    bytes.copy(durable.data() + start + skip, bytes.size());
+    durable.Write(start + skip, std::string_view(change.image).substr(skip, kSectorBytes));
   }
 }
 
 void Persist(const Change& change, const Outcome& outcome = {}) {
   if (change.type == Change::Type::kWrite) return PersistWrite(change, outcome);
   if (change.type == Change::Type::kTruncate) {
-    return change.file->durable_data.resize(change.offset);
+    return change.file->durable_data.Resize(change.offset);
   }
   for (const Change::Edit& edit : change.edits) {
     if (edit.inode != nullptr) {
@@ -116,6 +111,13 @@ std::string DescribeLoss(std::string_view node, const Change& change, const Outc
 void FileSystem::Sync(Inode& inode, std::uint64_t last) {
   if (!inode.directory) SyncData(inode, last);
   if (inode.directory || options.journaled) SyncNames(options.journaled ? nullptr : &inode, last);
+}
+
+void FileSystem::SyncAll(std::uint64_t last) {
+  for (auto next = unsynced_files_.begin(); next != unsynced_files_.end();) {
+    if (const InodePtr file = (next++)->second.lock()) SyncData(*file, last);
+  }
+  SyncNames(nullptr, last);
 }
 
 void FileSystem::SyncData(Inode& file, std::uint64_t last) {
@@ -183,18 +185,23 @@ void FileSystem::LosePower(absl::FunctionRef<Outcome(const Change&)> fate) {
   for (const InodePtr& file : files) file->unsynced.clear();
   unsynced_names_.clear();
   used_ = 0;
-  Remount(*root_, "");
+  std::set<const Inode*> seen;
+  Remount(*root_, seen);
 }
 
-void FileSystem::Remount(Inode& inode, const std::string& path) {
-  inode.named = true;
+void FileSystem::Remount(Inode& inode, std::set<const Inode*>& seen) {
+  if (!seen.insert(&inode).second) {
+    ++inode.links;
+    return;
+  }
+  inode.links = 1;
   inode.data = inode.durable_data;
   inode.entries = inode.durable_entries;
-  used_ += inode.data.size();
+  inode.reserved = std::min(inode.reserved, inode.data.size());
+  used_ += SpaceOf(inode);
   for (const auto& [name, child] : inode.entries) {
-    child->path = path;
-    (child->path += '/') += name;
-    Remount(*child, child->path);
+    child->path = Concat(&inode == root_.get() ? "" : inode.path, "/", name);
+    Remount(*child, seen);
   }
 }
 

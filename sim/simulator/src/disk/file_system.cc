@@ -3,6 +3,7 @@
 #include "detsim/internal/disk/file_system.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "detsim/text.h"
 
@@ -16,6 +17,9 @@ std::string DescribeAccess(const Access& access) {
 FileSystem::FileSystem() : root_(std::make_shared<Inode>()) {
   root_->number = inodes_;
   root_->directory = true;
+  root_->type = S_IFDIR;
+  root_->permissions = 0755;
+  root_->links = 1;
   root_->path = "/";
 }
 
@@ -66,9 +70,10 @@ void FileSystem::ChangeNames(std::array<Change::Edit, 2> edits, std::string desc
                              const Author& author) {
   for (const Change::Edit& edit : edits) {
     if (edit.directory == nullptr) continue;
-    edit.directory->modified = author.time;
+    edit.directory->modified = edit.directory->changed = author.time;
     if (edit.inode != nullptr) {
       edit.directory->entries[edit.name] = edit.inode;
+      edit.inode->changed = author.time;
     } else {
       edit.directory->entries.erase(edit.name);
     }
@@ -84,7 +89,7 @@ void FileSystem::ChangeNames(std::array<Change::Edit, 2> edits, std::string desc
 }
 
 void FileSystem::ChangeData(const InodePtr& file, Change change) {
-  file->modified = change.author.time;
+  file->modified = file->changed = change.author.time;
   change.number = ++changes_;
   change.file = file.get();
   if (file->unsynced.empty()) unsynced_files_[file->number] = file;
@@ -94,15 +99,31 @@ void FileSystem::ChangeData(const InodePtr& file, Change change) {
   }
 }
 
+InodePtr FileSystem::CreateUnnamed(std::string path, const Author& author) {
+  auto inode = std::make_shared<Inode>();
+  inode->number = ++inodes_;
+  inode->path = std::move(path);
+  inode->modified = inode->accessed = inode->changed = author.time;
+  return inode;
+}
+
 void FileSystem::Create(Place& place, bool directory, const Author& author) {
-  place.inode = std::make_shared<Inode>();
-  place.inode->number = ++inodes_;
-  place.inode->directory = directory;
-  place.inode->path = place.path;
-  place.inode->modified = author.time;
-  if (directory) directories_.emplace_back(place.inode);
-  ChangeNames({{{place.directory, std::string(place.name), place.inode}}},
-              "creation of " + place.path, author);
+  const InodePtr inode = CreateUnnamed(place.path, author);
+  if (directory) {
+    inode->directory = true;
+    inode->type = S_IFDIR;
+    inode->permissions = 0755;
+    directories_.emplace_back(inode);
+  }
+  Link(inode, place, author);
+  place.inode = inode;
+}
+
+void FileSystem::Link(const InodePtr& file, const Place& place, const Author& author) {
+  ++file->links;
+  file->path = place.path;
+  ChangeNames({{{place.directory, std::string(place.name), file}}}, "creation of " + place.path,
+              author);
 }
 
 IoResult FileSystem::Remove(const Place& place, bool directory, const Author& author) {
@@ -112,7 +133,7 @@ IoResult FileSystem::Remove(const Place& place, bool directory, const Author& au
   if (!place.inode->entries.empty()) return -ENOTEMPTY;
   ChangeNames({{{place.directory, std::string(place.name), nullptr}}}, "removal of " + place.path,
               author);
-  place.inode->named = false;
+  --place.inode->links;
   Release(*place.inode);
   return 0;
 }
@@ -128,31 +149,74 @@ IoResult FileSystem::Rename(const Place& from, const Place& to, const Author& au
       return to.inode->directory ? -EISDIR : -ENOTDIR;
     }
     if (!to.inode->entries.empty()) return -ENOTEMPTY;
-    to.inode->named = false;
+    --to.inode->links;
     Release(*to.inode);
   }
-  from.inode->path = to.path;
+  SetPath(*from.inode, to.path);
   ChangeNames({{{from.directory, std::string(from.name), nullptr},
                 {to.directory, std::string(to.name), from.inode}}},
               Concat("renaming of ", from.path, " to ", to.path), author);
   return 0;
 }
 
+IoResult FileSystem::Exchange(const Place& one, const Place& other, const Author& author) {
+  if (one.directory == nullptr || other.directory == nullptr) return -EBUSY;
+  if (one.inode == nullptr || other.inode == nullptr) return -ENOENT;
+  if (one.inode == other.inode) return 0;
+  if (one.path.starts_with(other.path + "/") || other.path.starts_with(one.path + "/")) {
+    return -EINVAL;
+  }
+  SetPath(*one.inode, other.path);
+  SetPath(*other.inode, one.path);
+  ChangeNames({{{one.directory, std::string(one.name), other.inode},
+                {other.directory, std::string(other.name), one.inode}}},
+              Concat("exchange of ", one.path, " and ", other.path), author);
+  return 0;
+}
+
+void FileSystem::SetPath(Inode& inode, const std::string& path) {
+  inode.path = path;
+  for (const auto& [name, child] : inode.entries) SetPath(*child, Concat(path, "/", name));
+}
+
+std::uint64_t FileSystem::SpaceOf(const Inode& file, std::uint64_t size, std::uint64_t added) {
+  if (!file.sparse) return size;
+  return std::max(file.reserved, std::min(size, (file.data.blocks().size() + added) * kBlockBytes));
+}
+
 void FileSystem::Resize(Inode& file, std::uint64_t size) {
-  used_ += size - file.data.size();
-  file.data.resize(size);
+  used_ -= SpaceOf(file);
+  if (size <= file.data.size()) file.reserved = std::min(file.reserved, size);
+  file.data.Resize(size);
+  used_ += SpaceOf(file);
+  if (const auto cache = file.cache.lock()) cache->Resize(size);
 }
 
 IoResult FileSystem::Write(const InodePtr& file, std::uint64_t offset, std::string_view bytes,
                            const Author& author) {
   if (bytes.empty()) return 0;
-  const std::uint64_t largest = file->data.size() + free_bytes();
-  if (offset >= largest) return -ENOSPC;
-  bytes = bytes.substr(0, largest - offset);
+  const auto fits = [&](std::uint64_t count) {
+    const std::uint64_t added = file->sparse ? file->data.MissingBlocks(offset, count) : 0;
+    return SpaceOf(*file, std::max(file->data.size(), offset + count), added) <=
+           SpaceOf(*file) + free_bytes();
+  };
+  if (!fits(bytes.size())) {
+    const auto counts = std::views::iota(std::size_t{1}, bytes.size() + 1);
+    bytes = bytes.substr(0, *std::ranges::partition_point(counts, fits) - 1);
+    if (bytes.empty()) return -ENOSPC;
+  }
+  Store(file, offset, bytes, author);
+  if (const auto cache = file->cache.lock()) cache->Update(offset, bytes);
+  return static_cast<IoResult>(bytes.size());
+}
+
+void FileSystem::Store(const InodePtr& file, std::uint64_t offset, std::string_view bytes,
+                       const Author& author) {
   const std::uint64_t end = offset + bytes.size();
   const bool extends = end > file->data.size();
-  if (extends) Resize(*file, end);
-  bytes.copy(file->data.data() + offset, bytes.size());
+  used_ -= SpaceOf(*file);
+  file->data.Write(offset, bytes);
+  used_ += SpaceOf(*file);
   const std::uint64_t first = offset / kSectorBytes * kSectorBytes;
   const std::uint64_t last = (end + kSectorBytes - 1) / kSectorBytes * kSectorBytes;
   ChangeData(file, {.type = Change::Type::kWrite,
@@ -160,28 +224,40 @@ IoResult FileSystem::Write(const InodePtr& file, std::uint64_t offset, std::stri
                     .offset = offset,
                     .length = bytes.size(),
                     .extends = extends,
-                    .image = file->data.substr(first, last - first)});
-  return static_cast<IoResult>(bytes.size());
+                    .image = file->data.Copy(first, last - first)});
 }
 
 IoResult FileSystem::Truncate(const InodePtr& file, std::uint64_t size, const Author& author) {
-  if (size == file->data.size()) return 0;
-  if (size > file->data.size() + free_bytes()) return -ENOSPC;
+  if (size == file->data.size()) {
+    file->modified = file->changed = author.time;
+    return 0;
+  }
+  if (SpaceOf(*file, size) > SpaceOf(*file) + free_bytes()) return -ENOSPC;
   Resize(*file, size);
   ChangeData(file, {.type = Change::Type::kTruncate, .author = author, .offset = size});
   return 0;
 }
 
+IoResult FileSystem::MakeSparse(Inode& file, std::uint64_t reserved) {
+  if (reserved > SpaceOf(file) + free_bytes()) return -ENOSPC;
+  used_ -= SpaceOf(file);
+  file.sparse = true;
+  file.reserved = std::max(file.reserved, reserved);
+  used_ += SpaceOf(file);
+  return 0;
+}
+
 void FileSystem::FlipBit(Inode& file, std::uint64_t offset, int bit) {
-  for (std::string* const copy : {&file.data, &file.durable_data}) {
-    if (offset < copy->size()) (*copy)[offset] = static_cast<char>((*copy)[offset] ^ 1 << bit);
+  for (SparseBytes* const copy : {&file.data, &file.durable_data}) {
+    std::string byte = copy->Copy(offset, 1);
+    if (!byte.empty()) byte[0] = static_cast<char>(byte[0] ^ 1 << bit);
+    copy->Write(offset, byte);
   }
+  if (const auto cache = file.cache.lock()) cache->Update(offset, file.data.Copy(offset, 1));
 }
 
 void FileSystem::Release(Inode& inode) {
-  if (inode.named || inode.opens > 0) return;
-  Resize(inode, 0);
-  inode.data.shrink_to_fit();
+  if (inode.links == 0 && inode.opens == 0) Resize(inode, 0);
 }
 
 }  // namespace detsim::internal

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <limits>
 
 namespace detsim::internal {
@@ -49,7 +50,7 @@ Visit SimDisk::WaitLatency(Use use, ObjectId object, const IoCall& call) {
 }
 
 SimDisk::Call SimDisk::BeginCall(IoId file, Use use, const IoCall& io) {
-  const Inode* const inode = InodeOf(file);
+  const Inode* const inode = InodeOf(file).get();
   const ObjectId object = inode != nullptr ? ObjectNamed(inode->path, node_.name_hash) : 0;
   const Visit visit = WaitLatency(use, object, io);
   const auto found = open_.find(file);
@@ -136,13 +137,14 @@ IoResult SimDisk::Read(IoId file, std::uint64_t offset, std::span<char> buffer, 
   if (inode.directory) return -EISDIR;
   if (offset >= inode.data.size() || buffer.empty()) return 0;
   const std::uint64_t count = std::min(buffer.size(), inode.data.size() - offset);
+  CollectStores(call.open->inode, offset, offset + count);
   const Outcome fault = Decide(call, SetOf(Kind::kIoError, Kind::kCorruption),
                                {"read of", inode.path, offset, count});
   if (fault.kind == Kind::kIoError) return -EIO;
   if (fault.kind == Kind::kCorruption) {
     FileSystem::FlipBit(inode, offset + fault.amount, static_cast<int>(fault.detail % 8));
   }
-  return static_cast<IoResult>(inode.data.copy(buffer.data(), count, offset));
+  return static_cast<IoResult>(inode.data.Read(offset, buffer));
 }
 
 IoResult SimDisk::Write(IoId file, std::uint64_t offset, std::string_view bytes, const IoCall& io) {
@@ -178,7 +180,17 @@ IoResult SimDisk::Truncate(IoId file, std::uint64_t size, const IoCall& io) {
                  call);
 }
 
-IoResult SimDisk::Sync(IoId file, const IoCall& io) {
+IoResult SimDisk::Sync(IoId file, const IoCall& io) { return SyncStores(file, 0, kAtEnd, io); }
+
+void SimDisk::SyncAll(const IoCall& io) {
+  for (const auto& [id, open] : open_) CollectStores(open.inode);
+  const std::uint64_t last = files_.changes();
+  WaitLatency(Use::kSync, 0, io);
+  files_.SyncAll(last);
+}
+
+IoResult SimDisk::SyncStores(IoId file, std::uint64_t begin, std::uint64_t end, const IoCall& io) {
+  if (const InodePtr inode = InodeOf(file)) CollectStores(inode, begin, end);
   const std::uint64_t last = files_.changes();
   const Call call = BeginCall(file, Use::kSync, io);
   if (call.open == nullptr) return -EBADF;
@@ -250,29 +262,82 @@ IoResult SimDisk::Remove(std::string_view path, bool directory, const IoCall& io
 }
 
 IoResult SimDisk::Rename(std::string_view from, std::string_view to, const IoCall& io) {
+  return RenameWith(0, from, to, io);
+}
+
+IoResult SimDisk::RenameWith(unsigned flags, std::string_view from, std::string_view to,
+                             const IoCall& io) {
   const Call call = BeginCall(from, Use::kWrite, io);
   Place target;
   const IoResult result = call.error < 0 ? call.error : files_.Resolve(to, target);
   if (result < 0) return result;
-  return Changed(files_.Rename(call.place, target, AuthorOf(call)), target.directory,
+  if (flags == RENAME_NOREPLACE && call.place.inode != nullptr && target.inode != nullptr) {
+    return -EEXIST;
+  }
+  const auto move = flags == RENAME_EXCHANGE ? &FileSystem::Exchange : &FileSystem::Rename;
+  return Changed((files_.*move)(call.place, target, AuthorOf(call)), target.directory,
                  {"renaming of", Concat(call.place.path, " to ", target.path)}, call);
+}
+
+IoResult SimDisk::OpenUnnamed(std::string path, const IoCall& io) {
+  const Call call = BeginCall("/", Use::kWrite, io);
+  const InodePtr file = files_.CreateUnnamed(std::move(path), AuthorOf(call));
+  ++file->opens;
+  open_[++last_id_] = {file, /*reads=*/true, /*writes=*/true};
+  return last_id_;
+}
+
+IoResult SimDisk::Link(const InodePtr& file, std::string_view path, const IoCall& io) {
+  const Call call = BeginCall(path, Use::kWrite, io);
+  if (call.error < 0) return call.error;
+  if (call.place.inode != nullptr) return -EEXIST;
+  const Access access{"creation of", call.place.path};
+  if (IsFull() || Decide(call, SetOf(Kind::kDiskFull), access).kind != Kind::kPlain) return -ENOSPC;
+  files_.Link(file, call.place, AuthorOf(call));
+  return Changed(0, call.place.directory, access, call);
+}
+
+void SimDisk::Attach(IoId file, const std::shared_ptr<PageCache>& cache, const IoCall& io) {
+  cache->author = AuthorOf({io, scheduler_.actor().PassBy(Verb::kDisk, io.label, io.where)});
+  InodeOf(file)->cache = cache;
+}
+
+void SimDisk::CollectStores(const InodePtr& file, std::uint64_t begin, std::uint64_t end) {
+  constexpr Label kStore = "store";
+  const std::shared_ptr<PageCache> cache = file->cache.lock();
+  if (cache == nullptr) return;
+  cache->ForEachPage(begin, end, [&](std::uint64_t offset, std::string_view page) {
+    if (page == file->data.Copy(offset, page.size())) return;
+    Author author = cache->author;
+    author.key = scheduler_.tracer().NamePath(author.key, Verb::kDisk, kStore.text(), kStore.hash(),
+                                              ++cache->stores);
+    author.time = node_.clock.Wall(scheduler_.now());
+    files_.Store(file, offset, page, author);
+    scheduler_.Note(Event::DISK, &node_, author.label.text(), author.where,
+                    DescribeAccess({"stores to", file->path, offset, page.size()}));
+  });
 }
 
 void SimDisk::Close(IoId file) {
   auto closed = open_.extract(file);
   if (closed.empty()) return;
+  if (closed.mapped().writes) CollectStores(closed.mapped().inode);
   Unlock(closed.mapped());
   --closed.mapped().inode->opens;
   files_.Release(*closed.mapped().inode);
 }
 
 void SimDisk::CloseAll() {
+  for (const auto& [id, open] : open_) {
+    CollectStores(open.inode);
+    open.inode->cache.reset();
+  }
   while (!open_.empty()) Close(open_.begin()->first);
 }
 
-const Inode* SimDisk::InodeOf(IoId file) const {
+InodePtr SimDisk::InodeOf(IoId file) const {
   const auto found = open_.find(file);
-  return found != open_.end() ? found->second.inode.get() : nullptr;
+  return found != open_.end() ? found->second.inode : nullptr;
 }
 
 void SimDisk::LosePower(Unsynced unsynced) {

@@ -36,7 +36,9 @@ Message& Network::Compose(const Outgoing& outgoing) {
   message.segment.type = Segment::Type::kNone;
   if (outgoing.segment != nullptr) message.segment = *outgoing.segment;
   Datagram& datagram = message.datagram;
-  datagram.from = {outgoing.from.ip, outgoing.from_port};
+  const Route& route = outgoing.route;
+  datagram.from = {route.from_ip != 0 ? route.from_ip : outgoing.from.ip, outgoing.from_port};
+  message.to_ip = route.to_ip != 0 || outgoing.to == nullptr ? route.to_ip : outgoing.to->ip;
   datagram.payload.resize(outgoing.payload.size());
   outgoing.payload.copy(datagram.payload.data(), outgoing.payload.size());
   Cause::Of(datagram) = {.key = outgoing.visit.key,

@@ -22,8 +22,8 @@ Cause CauseOf(const Message& message) {
 
 }  // namespace
 
-void Streams::Notify(End& end) {
-  ++end.changes;
+void Streams::Notify(End& end, std::uint64_t End::* count) {
+  ++(end.*count);
   scheduler_.WakeAll(end.waiters);
   scheduler_.WakeAll(node_.pollers);
 }
@@ -84,8 +84,16 @@ void Streams::SendLater(Time delay, Followup followup) {
     const Visit visit = VisitAfter(it.parent, it.verb, it.label, std::max(1U, segment.retries));
     if (segment.retries == 0) segment.first_key = visit.key;
     segment.from_machine = true;
-    network_.Send(
-        {visit, it.label, node_, it.to, it.from_port, it.to_port, it.payload, {}, &segment});
+    network_.Send({visit,
+                   it.label,
+                   node_,
+                   it.to,
+                   it.from_port,
+                   it.to_port,
+                   it.payload,
+                   {},
+                   &segment,
+                   it.route});
   });
 }
 
@@ -110,7 +118,8 @@ Time Streams::Retransmit(const Message& message) {
                    .parent = CauseOf(message),
                    .verb = Verb::kSend,
                    .label = Cause::Of(message.datagram).label,
-                   .payload = message.datagram.payload});
+                   .payload = message.datagram.payload,
+                   .route = {message.datagram.from.ip, message.to_ip}});
   return Later(scheduler_.now(), wait);
 }
 
@@ -130,7 +139,7 @@ void Streams::Refuse(const Message& message) {
 }
 
 void Streams::Admit(const Message& message, End& listener) {
-  End& end = NewEnd(listener.port);
+  End& end = NewEnd({message.to_ip, listener.port});
   end.peer_node = message.from;
   end.peer = message.datagram.from;
   end.peer_id = message.segment.from_end;
@@ -139,7 +148,7 @@ void Streams::Admit(const Message& message, End& listener) {
   end.origin.key = scheduler_.tracer().NamePath(
       end.origin.key, Verb::kReply, end.origin.label.text(), end.origin.label.hash(), 1);
   listener.backlog.push_back(end.id);
-  Notify(listener);
+  Notify(listener, &End::arrivals);
 }
 
 void Streams::TakePiece(End& end, Message& message) {
@@ -158,7 +167,7 @@ void Streams::TakePiece(End& end, Message& message) {
   while (const auto next = end.early.extract(end.received)) {
     append(next.mapped().bytes, next.mapped().cause);
   }
-  Notify(end);
+  Notify(end, end.peer_finished ? &End::changes : &End::arrivals);
 }
 
 void Streams::Acknowledge(const Message& message) {
@@ -174,9 +183,8 @@ void Streams::Receive(Message& message) {
   if (!node_.powered) return network_.Drop(message, "power is off");
   End* end = Find(segment.to_end);
   if (segment.type == Type::kConnect) {
-    const auto listener = listeners_.find(message.to_port);
-    end = listener != listeners_.end() ? Find(listener->second) : nullptr;
-    if (end != nullptr && end->backlog.size() == kLongestBacklog) {
+    end = ListenerAt({message.to_ip, message.to_port});
+    if (end != nullptr && end->backlog.size() >= end->longest_backlog) {
       return network_.Drop(message, "backlog is full");
     }
   }

@@ -21,13 +21,49 @@ Sockets::State* Sockets::Find(const NodeState& node, std::uint16_t port) {
   return socket;
 }
 
+Sockets::State* Sockets::FindReceiver(const NodeState& node, Address from, Address to) {
+  State* unrestricted = nullptr;
+  for (State* it = BucketOf(node, to.port); it != nullptr; it = it->next_in_bucket) {
+    if (it->node != &node || it->port != to.port) continue;
+    if ((it->ip != 0 && it->ip != to.ip) || (it->peer.port != 0 && it->peer != from)) continue;
+    if (it->peer.port != 0) return it;
+    if (unrestricted == nullptr || (unrestricted->ip == 0 && it->ip != 0)) unrestricted = it;
+  }
+  return unrestricted;
+}
+
+void Sockets::Restrict(IoId id, std::uint32_t ip, Address peer) {
+  State& socket = *sockets_.Find(id);
+  socket.ip = ip;
+  socket.peer = peer;
+}
+
+int Sockets::TakeError(IoId id) {
+  State* const socket = sockets_.Find(id);
+  return socket != nullptr ? std::exchange(socket->error, 0) : 0;
+}
+
+// As with an acknowledgement of a segment, the sender hears this from the simulator.
+void Sockets::Refuse(const Message& message) {
+  State* const sender =
+      FindReceiver(*message.from, {message.to_ip, message.to_port}, message.datagram.from);
+  if (sender == nullptr || sender->peer.port == 0 || !message.to->powered ||
+      network_.partitions().Separates(*message.to, *message.from)) {
+    return;
+  }
+  sender->error = ECONNREFUSED;
+  ++sender->errors;
+  scheduler_.WakeAll(message.from->pollers);
+}
+
 void Sockets::Index(State& socket) {
   socket.next_in_bucket = std::exchange(BucketOf(*socket.node, socket.port), &socket);
 }
 
-absl::StatusOr<IoId> Sockets::Open(NodeState& node, std::uint16_t port, Address& bound) {
+absl::StatusOr<IoId> Sockets::Open(NodeState& node, std::uint16_t port, Address& bound,
+                                   bool shares) {
   if (!node.up) return absl::FailedPreconditionError(Concat(node.name, " is down"));
-  if (port != 0 && Find(node, port) != nullptr) {
+  if (port != 0 && !shares && Find(node, port) != nullptr) {
     return absl::AlreadyExistsError(Concat("port ", port, " of ", node.name, " is taken"));
   }
   for (std::uint32_t tries = 0; port == 0; ++tries) {
@@ -69,15 +105,24 @@ absl::Status Sockets::Send(IoId id, Address to, std::string_view payload,
                            const SendOptions& options, Location where) {
   State* const socket = sockets_.Find(id);
   if (socket == nullptr) return NoSuchSocket();
-  NodeState* const peer = network_.NodeAt(to.ip);
+  NodeState* const peer = network_.NodeAt(to.ip, *socket->node);
   Visit visit = scheduler_.actor().PassBy(Verb::kSend, options.label, where);
   visit.object =
       options.object != 0 || peer == nullptr ? options.object : peer->name_hash + to.port;
   visit.writes = options.writes;
   socket->object = visit.object;
   socket->writes = visit.writes;
-  network_.Send(
-      {visit, options.label, *socket->node, peer, socket->port, to.port, payload, options.meaning});
+  const std::uint32_t from_ip = socket->ip == 0 && IsLoopback(to.ip) ? kLoopbackIp : socket->ip;
+  network_.Send({visit,
+                 options.label,
+                 *socket->node,
+                 peer,
+                 socket->port,
+                 to.port,
+                 payload,
+                 options.meaning,
+                 nullptr,
+                 {from_ip, to.ip}});
   return absl::OkStatus();
 }
 
@@ -88,8 +133,16 @@ absl::Status Sockets::Reply(IoId id, Datagram& request, std::string_view payload
   Cause& cause = Cause::Of(request);
   Visit visit = VisitAfter(cause, Verb::kReply, cause.label, ++cause.replies);
   visit.where = where;
-  network_.Send({visit, cause.label, *socket->node, network_.NodeAt(request.from.ip), socket->port,
-                 request.from.port, payload, meaning});
+  network_.Send({visit,
+                 cause.label,
+                 *socket->node,
+                 network_.NodeAt(request.from.ip, *socket->node),
+                 socket->port,
+                 request.from.port,
+                 payload,
+                 meaning,
+                 nullptr,
+                 {IsLoopback(request.from.ip) ? kLoopbackIp : 0, request.from.ip}});
   return absl::OkStatus();
 }
 
@@ -180,8 +233,10 @@ Readiness Sockets::Poll(IoId id) const {
   if (socket == nullptr) return {.error = EBADF};
   return {.readable = socket->first != nullptr,
           .writable = true,
+          .error = socket->error,
           .bytes = socket->first != nullptr ? socket->first->datagram.payload.size() : 0,
-          .changes = socket->arrivals};
+          .arrivals = socket->arrivals,
+          .changes = socket->errors};
 }
 
 const Datagram* Sockets::Peek(IoId id) const {
@@ -190,8 +245,10 @@ const Datagram* Sockets::Peek(IoId id) const {
 }
 
 void Sockets::Accept(Message& message) {
-  State* const socket = Find(*message.to, message.to_port);
+  State* const socket =
+      FindReceiver(*message.to, message.datagram.from, {message.to_ip, message.to_port});
   if (socket == nullptr) {
+    Refuse(message);
     return network_.Drop(message, message.to->up ? "nobody listens" : "node is down");
   }
   if (socket->queued == kLongestQueue) return network_.Drop(message, "queue is full");

@@ -8,11 +8,23 @@
 
 namespace detsim::internal {
 
-Streams::End& Streams::NewEnd(std::uint16_t port) {
+Streams::End& Streams::NewEnd(Address local) {
   End& end = ends_[++last_id_];
   end.id = last_id_;
-  end.port = port;
+  end.ip = local.ip;
+  end.port = local.port;
   return end;
+}
+
+bool Streams::HasListener(std::uint16_t port) const {
+  const auto next = listeners_.lower_bound({port, 0});
+  return next != listeners_.end() && next->first.first == port;
+}
+
+Streams::End* Streams::ListenerAt(Address local) {
+  auto found = listeners_.find({local.port, local.ip});
+  if (found == listeners_.end()) found = listeners_.find({local.port, 0});
+  return found != listeners_.end() ? Find(found->second) : nullptr;
 }
 
 Streams::End* Streams::Find(IoId id) {
@@ -33,7 +45,7 @@ std::uint16_t Streams::FreePort() {
   constexpr std::uint16_t kFirstFree = 32768;
   for (int tries = 0; tries < kFirstFree; ++tries) {
     const auto port = static_cast<std::uint16_t>(last_free_port_++ | kFirstFree);
-    if (!listeners_.contains(port)) return port;
+    if (!HasListener(port)) return port;
   }
   return 0;
 }
@@ -85,29 +97,49 @@ void Streams::SendFromTask(const End& end, Segment::Type type, const Visit& visi
                            const SendOptions& options, std::string_view payload) {
   Segment segment = NextSegment(end, type);
   segment.first_key = visit.key;
-  network_.Send({visit, options.label, node_, end.peer_node, end.port, end.peer.port, payload,
-                 options.meaning, &segment});
+  network_.Send({visit,
+                 options.label,
+                 node_,
+                 end.peer_node,
+                 end.port,
+                 end.peer.port,
+                 payload,
+                 options.meaning,
+                 &segment,
+                 {end.ip, end.peer.ip}});
 }
 
 IoResult Streams::Listen(std::uint16_t port, Address& bound) {
-  if (!node_.up) return -ENETDOWN;
   if (port == 0) port = FreePort();
-  if (port == 0 || listeners_.contains(port)) return -EADDRINUSE;
-  End& listener = NewEnd(port);
+  const IoResult id = ListenAt({0, port}, kLongestBacklog);
+  if (id >= 0) bound = {node_.ip, port};
+  return id;
+}
+
+IoResult Streams::ListenAt(Address local, std::size_t backlog) {
+  if (!node_.up) return -ENETDOWN;
+  if (local.port == 0 || (local.ip == 0 ? HasListener(local.port) : ListenerAt(local) != nullptr)) {
+    return -EADDRINUSE;
+  }
+  End& listener = NewEnd(local);
   listener.listens = true;
-  listener.origin.object = node_.name_hash + port;
-  listeners_[port] = listener.id;
-  bound = {node_.ip, port};
+  listener.longest_backlog = std::min(backlog, kLongestBacklog);
+  listener.origin.object = node_.name_hash + local.port;
+  listeners_[{local.port, local.ip}] = listener.id;
   return listener.id;
 }
 
 IoResult Streams::StartConnect(Address to, Address& bound, const IoCall& call) {
+  bound = {IsLoopback(to.ip) ? kLoopbackIp : node_.ip, FreePort()};
+  return StartConnectFrom(bound, to, call);
+}
+
+IoResult Streams::StartConnectFrom(Address local, Address to, const IoCall& call) {
   constexpr Time kConnectLimit = 127'000'000'000;  // Linux's default.
   if (!node_.up) return -ENETDOWN;
-  End& end = NewEnd(FreePort());
+  End& end = NewEnd(local);
   end.peer = to;
-  end.peer_node = network_.NodeAt(to.ip);
-  bound = {node_.ip, end.port};
+  end.peer_node = network_.NodeAt(to.ip, node_);
   Visit visit = scheduler_.actor().PassBy(Verb::kSend, call.label, call.where);
   visit.object = end.peer_node != nullptr ? end.peer_node->name_hash + to.port : 0;
   end.origin = end.last_read = {.key = visit.key, .label = call.label, .object = visit.object};
@@ -135,7 +167,7 @@ IoResult Streams::Accept(IoId listener, Address& bound, Address& peer, const IoC
   if (!end->listens) return -EINVAL;
   const End& accepted = *Find(end->backlog.front());
   end->backlog.pop_front();
-  bound = {node_.ip, accepted.port};
+  bound = {accepted.ip, accepted.port};
   peer = accepted.peer;
   return accepted.id;
 }
@@ -158,7 +190,7 @@ IoResult Streams::Read(IoId stream, std::span<char> buffer, ReadMode mode, const
   if (End* const writer = PeerOf(*end)) {
     const bool was_full = writer->room == 0;
     writer->room += count;
-    if (was_full) network_.StreamsOf(*end->peer_node).Notify(*writer);
+    if (was_full) network_.StreamsOf(*end->peer_node).Notify(*writer, &End::openings);
   }
   return static_cast<IoResult>(count);
 }
@@ -200,7 +232,7 @@ void Streams::Close(IoId id) {
   End* const end = FindOpen(id);
   if (end == nullptr) return;
   if (end->listens) {
-    listeners_.erase(end->port);
+    listeners_.erase({end->port, end->ip});
     for (const IoId waiting : end->backlog) Abort(*Find(waiting));
   }
   if (end->peer_id == 0 || end->error != 0 || end->unread() > 0) return Abort(*end);
@@ -208,6 +240,10 @@ void Streams::Close(IoId id) {
   Finish(*end);
   Notify(*end);
   if (end->unacknowledged == 0) Erase(*end);
+}
+
+void Streams::Reset(IoId stream) {
+  if (End* const end = FindOpen(stream)) Abort(*end);
 }
 
 Cause Streams::Adopt(IoId stream) {
@@ -224,7 +260,7 @@ Cause Streams::Adopt(IoId stream) {
 Readiness Streams::Poll(IoId id) {
   const End* const end = FindOpen(id);
   if (end == nullptr) return {.error = EBADF};
-  if (end->listens) return {.readable = !end->backlog.empty(), .changes = end->changes};
+  if (end->listens) return {.readable = !end->backlog.empty(), .arrivals = end->arrivals};
   return {.readable = end->CanRead(),
           .writable = end->CanWrite(),
           .connected = end->peer_id != 0,
@@ -232,6 +268,8 @@ Readiness Streams::Poll(IoId id) {
           .hung_up = end->error != 0 || (end->finished && end->peer_finished),
           .error = end->error,
           .bytes = end->unread(),
+          .arrivals = end->arrivals,
+          .openings = end->openings,
           .changes = end->changes};
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,11 +40,29 @@ class SimDisk final : public DiskBackend {
   IoResult Rename(std::string_view from, std::string_view to, const IoCall& call) override;
   void Close(IoId file) override;
 
+  // ---- What only the POSIX layer has
+
+  // As Open, for a new file that no directory holds. `path` is for the reader.
+  IoResult OpenUnnamed(std::string path, const IoCall& call);
+  // Gives `file` one more name.
+  IoResult Link(const InodePtr& file, std::string_view path, const IoCall& call);
+  // As renameat2, with no flag, RENAME_NOREPLACE or RENAME_EXCHANGE.
+  IoResult RenameWith(unsigned flags, std::string_view from, std::string_view to,
+                      const IoCall& call);
+  // As Sync, but of the stores to the file's mappings it covers only those from `begin` to `end`.
+  IoResult SyncStores(IoId file, std::uint64_t begin, std::uint64_t end, const IoCall& call);
+  // As the call sync, which meets no fault since it could not report one.
+  void SyncAll(const IoCall& call);
+  // Keeps the file and `cache`, which must hold its contents, alike until the process ends.
+  void Attach(IoId file, const std::shared_ptr<PageCache>& cache, const IoCall& call);
+
+  // ---- The end of a process
+
   void CloseAll();
   // Undoes the unsynced changes that `unsynced`, or the search, says are lost.
   void LosePower(Unsynced unsynced);
   // What an open id refers to, or null. Takes no step.
-  const Inode* InodeOf(IoId file) const;
+  InodePtr InodeOf(IoId file) const;
 
  private:
   struct OpenFile {
@@ -75,6 +94,8 @@ class SimDisk final : public DiskBackend {
   IoResult Create(Call& call, bool directory);
   // Notes a change that has been made, if `result` says so, and returns that.
   IoResult Changed(IoResult result, const InodePtr& inode, const Access& access, const Call& call);
+  // Takes as writes what has been stored to the file's mappings, from `begin` to `end`.
+  void CollectStores(const InodePtr& file, std::uint64_t begin = 0, std::uint64_t end = kAtEnd);
   static void Unlock(OpenFile& open);
 
   Scheduler& scheduler_;

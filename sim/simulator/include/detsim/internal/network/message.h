@@ -29,9 +29,21 @@ struct Readiness {
   bool connected = false;
   bool peer_finished = false;
   bool hung_up = false;
-  int error = 0;              // An errno.
-  std::size_t bytes = 0;      // Unread, or in the next datagram.
-  std::uint64_t changes = 0;  // Grows with each event, for edge triggering.
+  int error = 0;          // An errno.
+  std::size_t bytes = 0;  // Unread, or in the next datagram.
+  // For edge triggering, these count events: arrivals, new room to write, and all others.
+  std::uint64_t arrivals = 0;
+  std::uint64_t openings = 0;
+  std::uint64_t changes = 0;
+};
+
+inline constexpr std::uint32_t kLoopbackIp = 0x7f000001;
+inline bool IsLoopback(std::uint32_t ip) { return ip >> 24 == 127; }
+
+// The addresses that a message bears. 0 stands for the node's own, which is all that Env uses.
+struct Route {
+  std::uint32_t from_ip = 0;
+  std::uint32_t to_ip = 0;
 };
 
 // The header of a message that belongs to a stream.
@@ -59,6 +71,7 @@ struct Outgoing {
   std::string_view payload;
   Meaning meaning;
   const Segment* segment = nullptr;  // Null for a datagram.
+  Route route;
 };
 
 SentMessage AsSent(const Outgoing& message);
@@ -78,6 +91,7 @@ struct Message : Scheduled {
   std::uint64_t number = 0;  // Shared with its duplicate.
   NodeState* from = nullptr;
   NodeState* to = nullptr;
+  std::uint32_t to_ip = 0;
   std::uint16_t to_port = 0;
   bool cut_off = false;  // A partition has caught it.
   Message* next = nullptr;

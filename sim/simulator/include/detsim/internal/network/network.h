@@ -37,7 +37,10 @@ class Network {
   Sockets& sockets() { return sockets_; }
   // Made at first use.
   Streams& StreamsOf(NodeState& node);
-  NodeState* NodeAt(std::uint32_t ip) const { return nodes_.At(ip); }
+  // Where a message from `from` to `ip` goes. Null if no node has the address.
+  NodeState* NodeAt(std::uint32_t ip, NodeState& from) const {
+    return IsLoopback(ip) ? &from : nodes_.At(ip);
+  }
 
   void SetLatency(Duration least, Duration most);
   std::uint64_t sent() const { return sent_; }

@@ -20,7 +20,14 @@ class Sockets final : public SocketBackend {
  public:
   Sockets(Scheduler& scheduler, Network& network) : scheduler_(scheduler), network_(network) {}
 
-  absl::StatusOr<IoId> Open(NodeState& node, std::uint16_t port, Address& bound);
+  // With `shares`, the port may be in use already.
+  absl::StatusOr<IoId> Open(NodeState& node, std::uint16_t port, Address& bound,
+                            bool shares = false);
+  // From now on it receives only what is sent to `ip`, and only from `peer`. Zeros stand for any.
+  // One that has a peer is told when a datagram finds nobody listening there.
+  void Restrict(IoId id, std::uint32_t ip, Address peer);
+  // Gives that ECONNREFUSED once, and otherwise 0.
+  int TakeError(IoId id);
   void Close(IoId id) override;
   // Those of one node, or of all if it is null. Their tasks must be gone already.
   void CloseAll(const NodeState* node);
@@ -57,6 +64,10 @@ class Sockets final : public SocketBackend {
     std::uint64_t id = 0;
     NodeState* node = nullptr;
     std::uint16_t port = 0;
+    std::uint32_t ip = 0;
+    Address peer;
+    int error = 0;
+    std::uint32_t errors = 0;
     State* next_in_bucket = nullptr;
     Message* first = nullptr;
     Message* last = nullptr;
@@ -71,6 +82,9 @@ class Sockets final : public SocketBackend {
 
   State*& BucketOf(const NodeState& node, std::uint16_t port);
   State* Find(const NodeState& node, std::uint16_t port);
+  // The one that takes what `from` sends to `to`, or null.
+  State* FindReceiver(const NodeState& node, Address from, Address to);
+  void Refuse(const Message& message);
   void Index(State& socket);
   static Message& Dequeue(State& socket);
   TaskState* StartHandler(Service& service, Message& request);

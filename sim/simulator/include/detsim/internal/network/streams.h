@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "detsim/internal/faults/injector.h"
 #include "detsim/internal/io.h"
@@ -39,10 +40,15 @@ class Streams final : public StreamBackend {
   Cause Adopt(IoId stream) override;
   void Close(IoId id) override;
 
+  // As Listen, for connections to one of the node's addresses, or to any if `local.ip` is 0.
+  IoResult ListenAt(Address local, std::size_t backlog);
+  // As StartConnect, from one of the node's addresses.
+  IoResult StartConnectFrom(Address local, Address to, const IoCall& call);
+  // As Close, but drops what was written, and resets the peer.
+  void Reset(IoId stream);
+
   // Of a stream or a listener. Takes no step. NodeState::pollers are woken when it may change.
   Readiness Poll(IoId id);
-  // A port that nothing listens on, or 0.
-  std::uint16_t FreePort();
 
   // ---- The network's side: segments.cc
 
@@ -74,12 +80,16 @@ class Streams final : public StreamBackend {
     bool CanWrite() const { return error != 0 || finished || (peer_id != 0 && room > 0); }
 
     IoId id = 0;
+    std::uint32_t ip = 0;
     std::uint16_t port = 0;
     WaitList waiters;
+    std::uint64_t arrivals = 0;
+    std::uint64_t openings = 0;
     std::uint64_t changes = 0;
 
     bool listens = false;
     std::list<IoId> backlog;
+    std::size_t longest_backlog = 0;
 
     NodeState* peer_node = nullptr;  // Null if no node has the address.
     Address peer;
@@ -112,9 +122,14 @@ class Streams final : public StreamBackend {
     Verb verb = Verb::kReply;
     Label label;
     std::string payload;
+    Route route;
   };
 
-  End& NewEnd(std::uint16_t port);
+  End& NewEnd(Address local);
+  // A port that nothing listens on, or 0.
+  std::uint16_t FreePort();
+  bool HasListener(std::uint16_t port) const;
+  End* ListenerAt(Address local);
   End* Find(IoId id);
   End* FindOpen(IoId id);
   End* PeerOf(const End& end);
@@ -125,7 +140,7 @@ class Streams final : public StreamBackend {
   void SendFromTask(const End& end, Segment::Type type, const Visit& visit,
                     const SendOptions& options, std::string_view payload);
 
-  void Notify(End& end);
+  void Notify(End& end, std::uint64_t End::* count = &End::changes);
   void Erase(End& end);
   void Finish(End& end);
   void Abort(End& end);
@@ -146,7 +161,7 @@ class Streams final : public StreamBackend {
   Network& network_;
   NodeState& node_;
   std::map<IoId, End> ends_;
-  std::map<std::uint16_t, IoId> listeners_;
+  std::map<std::pair<std::uint16_t, std::uint32_t>, IoId> listeners_;  // By port and address.
   IoId last_id_ = 0;
   std::uint16_t last_free_port_ = 0;
   std::uint32_t boot_ = 0;  // Counts power losses.

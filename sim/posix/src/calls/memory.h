@@ -1,0 +1,19 @@
+#ifndef DETSIM_POSIX_CALLS_MEMORY_H_
+#define DETSIM_POSIX_CALLS_MEMORY_H_
+
+#include <sys/types.h>
+
+#include <cstddef>
+
+#include "core/thread.h"
+
+namespace detsim::internal::posix {
+
+// As mmap and munmap, for the program.
+IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protection, int flags,
+                   int descriptor, off_t offset);
+IoResult UnmapMemory(Thread& thread, char* address, std::size_t size);
+
+}  // namespace detsim::internal::posix
+
+#endif  // DETSIM_POSIX_CALLS_MEMORY_H_
