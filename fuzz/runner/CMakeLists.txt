@@ -2,6 +2,7 @@
 detsim_library(runner INSTALL
   SOURCES
     src/formats/build_id.cc
+    src/formats/code_places.cc
     src/formats/files.cc
     src/formats/finding_files.cc
     src/formats/known_failures.cc

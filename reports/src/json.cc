@@ -58,6 +58,7 @@ void WriteReplayFields(const proto::ReplayFit& fit, JsonWriter& json) {
   json.Key("exact").Bool(!fit.other_build() && !fit.other_variant() && !fit.edited());
   json.Key("unused_deviations").Number(fit.unused_count());
   json.Key("nearby_runs").Number(fit.nearby_runs());
+  json.Key("fresh_runs").Number(fit.fresh_runs());
   json.Key("nearby_fitted").Number(fit.nearby_fitted());
 }
 
@@ -75,6 +76,7 @@ void WriteSweep(const proto::Sweep& sweep, JsonWriter& json) {
     }
     WriteTallyFields(sweep.tally(), json);
     json.Key("sometimes").Numbers(Sorted(sweep.tally().sometimes()));
+    json.Key("timeouts").Numbers(Sorted(sweep.tally().timeouts()));
   });
 }
 

@@ -43,6 +43,7 @@ void AddTally(const proto::Tally& part, proto::Tally& total) {
   total.set_simulated_nanos(static_cast<std::uint32_t>(nanos % kNanosPerSecond));
   for (const auto& [kind, count] : part.faults()) (*total.mutable_faults())[kind] += count;
   for (const auto& [name, count] : part.sometimes()) (*total.mutable_sometimes())[name] += count;
+  for (const auto& [place, count] : part.timeouts()) (*total.mutable_timeouts())[place] += count;
 }
 
 bool SameIdentity(const proto::Failure& a, const proto::Failure& b) {

@@ -159,6 +159,36 @@ std::string ExemptionLines(const proto::Tally& tally) {
   return text;
 }
 
+std::string UnfiredTimeoutsLine(const proto::Sweep& sweep, const Style& style) {
+  constexpr std::size_t kMaxPlaces = 12;
+  std::vector<std::string> places;
+  for (const auto& [place, runs] : Sorted(sweep.tally().timeouts())) {
+    if (runs == 0) places.push_back(OneLine(place));
+  }
+  if (places.empty() || Conclude(sweep) != Conclusion::kPassed) return "";
+  if (places.size() > kMaxPlaces) {
+    places[kMaxPlaces] = Concat("and ", places.size() - kMaxPlaces, " more");
+    places.resize(kMaxPlaces + 1);
+  }
+  const std::string text = Concat("  Timeouts:   ", style.Paint(Ink::kYellow, "never fired"),
+                                  " in the timed waits at ", absl::StrJoin(places, ", "));
+  const auto setting = sweep.settings().parameters().find("timeouts");
+  if (setting != sweep.settings().parameters().end() && setting->second != 0) return text + "\n";
+  return Concat(text, "; to try them, give ",
+                style.test.empty() ? "--set " : "DETSIM_SET=", "timeouts=1\n");
+}
+
+std::string FreshSearchLine(const proto::Sweep& sweep) {
+  const proto::ReplayFit& fit = sweep.replay();
+  return Concat("  ",
+                fit.unused_count() == fit.deviation_count() ? "No deviation fits"
+                                                            : "Not every deviation fits",
+                " this build, so detsim searched afresh: ",
+                sweep.findings().empty() ? Concat(Counted(fit.fresh_runs(), "seed"), " passed")
+                                         : Concat("seed ", sweep.findings(0).seed(), " fails"),
+                ".\n");
+}
+
 std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
   const proto::Tally& tally = sweep.tally();
   std::string text =
@@ -185,6 +215,7 @@ std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
     }
     text += "\n";
   }
+  text += UnfiredTimeoutsLine(sweep, style);
   return Concat(text, ExemptionLines(tally), "  Trace hash: ", HashText(tally.trace_hash()), "; ",
                 Counted(sweep.rechecked(), "run"), " repeated exactly in a fresh process\n");
 }
@@ -207,6 +238,7 @@ std::string ReplaySummary(const proto::Sweep& sweep, const Style& style) {
     text += Concat("  ", Counted(fit.unused_count(), "deviation"), " went unused:\n",
                    DeviationList(fit.unused(), fit.unused_count()));
   }
+  if (fit.fresh_runs() != 0) return text + FreshSearchLine(sweep);
   if (fit.nearby_runs() == 0) return text;
   if (sweep.findings().empty()) {
     text += Concat("  Its schedule passes, and so do ", fit.nearby_runs(), " nearby ones.\n");

@@ -21,6 +21,7 @@ detsim_library(posix INSTALL
     src/calls/mappings.cc
     src/calls/memory.cc
     src/calls/mutexes.cc
+    src/calls/once.cc
     src/calls/overlay.cc
     src/calls/paths.cc
     src/calls/pipes.cc
@@ -38,20 +39,28 @@ detsim_library(posix INSTALL
     src/calls/udp.cc
     src/calls/unix_sockets.cc
     src/core/boundary.cc
+    src/core/call_order.cc
+    src/core/call_stacks.cc
     src/core/callers.cc
+    src/core/deadlocks.cc
     src/core/globals.cc
     src/core/heap.cc
+    src/core/lock_lives.cc
     src/core/modules.cc
     src/core/process.cc
+    src/core/races.cc
+    src/core/shadow_memory.cc
     src/core/signals.cc
     src/core/spin_loops.cc
+    src/core/stuck_waits.cc
     src/core/thread.cc
     src/core/thread_storage.cc
+    src/core/timeouts.cc
     src/forking.cc
     src/posix.cc
     src/settings.cc
   PUBLIC detsim::sim
-  PRIVATE detsim::symbols Boost::context absl::flat_hash_map absl::time ${CMAKE_DL_LIBS})
+  PRIVATE detsim::symbols Boost::context absl::cleanup absl::flat_hash_map absl::node_hash_map absl::time ${CMAKE_DL_LIBS})
 target_include_directories(detsim_posix PRIVATE ../preempt/include ${CMAKE_CURRENT_BINARY_DIR})
 # As one object file, it brings all its replacements of C library functions into a program or none.
 set_target_properties(detsim_posix PROPERTIES UNITY_BUILD ON)

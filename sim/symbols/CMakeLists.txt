@@ -1,6 +1,6 @@
 # Names for the code of this process: its functions and their source lines.
 detsim_library(symbols INSTALL
-  SOURCES src/line_table.cc src/symbols.cc
+  SOURCES src/line_table.cc src/symbol_table.cc src/symbols.cc
   PUBLIC absl::function_ref
   PRIVATE absl::symbolize detsim::libdw)
 

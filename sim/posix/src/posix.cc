@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <cstdio>
+#include <memory>
 #include <stdexcept>
 #include <utility>
 
@@ -33,6 +34,12 @@ void RunFirstThread(Process& process, const detsim::posix::Options& options,
   if (process.options.check_heap) process.layer.heap.HoldFreedBlocks();
   Thread* const thread = Thread::Create(process);
   if (thread == nullptr) throw std::length_error("the run has too many threads");
+  process.stuck_watch.Watch(process.layer.engine.scheduler.current()->id);
+  if (process.options.check_races && process.races == nullptr) {
+    process.races = std::make_unique<RaceDetector>();
+    process.call_order = std::make_unique<CallOrder>(*process.races);
+  }
+  if (process.races != nullptr) process.races->Start(nullptr, *thread);
   thread->Run(process.layer.engine.scheduler.stack_bytes(), body);
 }
 

@@ -5,14 +5,17 @@
 #include <netdb.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <iostream>
 #include <mutex>
 #include <sstream>
 #include <thread>
 
 #include "detsim/gtest.h"
+#include "detsim/scenario.h"
 
 int CountCall();
 
@@ -111,6 +114,41 @@ TEST(PosixStory, ThreadIdsAreTheSameInEveryProcess) {
     sim.Run();
   }
   EXPECT_DEATH((std::cerr << "ids " << ids.str() << ".", std::abort()), "ids " + ids.str() + "[.]");
+}
+
+TEST(PosixStory, TimeoutsAreDecisionsOnlyOnRequest) {
+  const auto count_timeouts = [](bool timeouts) {
+    int count = 0;
+    const auto wait = [&] {
+      auto answer = std::async(std::launch::async, [] {});
+      count += answer.wait_for(std::chrono::seconds(1)) == std::future_status::timeout ? 1 : 0;
+    };
+    for (int seed = 1; seed <= 30; ++seed) {
+      RunSeed(seed, [&](Sim& sim) {
+        sim.AddClient("client", posix::Process(wait, {.timeouts = timeouts}));
+      });
+    }
+    return count;
+  };
+  EXPECT_EQ(count_timeouts(false), 0);
+  EXPECT_GT(count_timeouts(true), 0);
+}
+
+TEST(PosixStory, AWaitIsStuckBesideAnotherNodesTicker) {
+  Sim sim;
+  sim.AddNode("clock", [](Env& env) {
+    while (env.Sleep(std::chrono::seconds(1)).ok()) {
+    }
+  });
+  const auto wait = [] {
+    std::promise<void> never;
+    never.get_future().wait();
+  };
+  sim.AddClient("client", posix::Process(wait, {.stuck_after = 500}));
+  const Failure failure = sim.Run().failure.value();
+  EXPECT_EQ(failure.invariant, "stuck-wait");
+  EXPECT_EQ(failure.node, "client");
+  EXPECT_LT(failure.time, std::chrono::seconds(700));
 }
 
 TEST(PosixStory, AThreadCanFailTheRun) {

@@ -2,7 +2,11 @@
 
 #include <dlfcn.h>
 
-#pragma weak detsim_posix_access
+#pragma weak detsim_posix_sized_access
+#pragma weak detsim_posix_atomic_done
+#pragma weak detsim_posix_fails_spuriously
+#pragma weak detsim_posix_fence
+#pragma weak detsim_posix_annotate
 #pragma weak detsim_posix_unchanged
 
 namespace detsim::internal::preempt {
@@ -19,8 +23,11 @@ Function* FindHook(Function* linked, const char* name) {
 }
 
 [[gnu::constructor(101)]] void FindLayer() {
-  const Hooks found = {FindHook(&detsim_posix_access, "detsim_posix_access"),
-                       FindHook(&detsim_posix_unchanged, "detsim_posix_unchanged")};
+#define DETSIM_HOOK(name) FindHook(&detsim_posix_##name, "detsim_posix_" #name)
+  const Hooks found = {DETSIM_HOOK(sized_access),     DETSIM_HOOK(atomic_done),
+                       DETSIM_HOOK(fails_spuriously), DETSIM_HOOK(fence),
+                       DETSIM_HOOK(annotate),         DETSIM_HOOK(unchanged)};
+#undef DETSIM_HOOK
   if (found.access != nullptr) {
     hooks = found;
   } else {

@@ -23,7 +23,8 @@
     assert(__atomic_fetch_nand(&word, 6, ORDER) == 5);                           \
     assert(!__atomic_compare_exchange_n(&word, &expected, 9, 0, ORDER, ORDER));  \
     assert(expected == (type) ~(type)4);                                         \
-    assert(__atomic_compare_exchange_n(&word, &expected, top, 1, ORDER, ORDER)); \
+    while (!__atomic_compare_exchange_n(&word, &expected, top, 1, ORDER, ORDER)) \
+      assert(expected == word);                                                  \
     assert(__atomic_load_n(&word, ORDER) == top);                                \
   } while (0)
 

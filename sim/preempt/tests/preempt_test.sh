@@ -6,13 +6,14 @@ compiler=$4 libraries=$5
 # shellcheck source=sim/posix/tests/cases.sh
 source "$(dirname "$0")/../../posix/tests/cases.sh"
 
-# With the C compiler that goes with the C++ one.
+# build_c_program [NAME [OPTION...]], with the C compiler that goes with the C++ one.
 build_c_program() {
+  local name=${1:-c_program}
   local cc=${compiler/clang++/clang}
   cc=${cc/%c++/cc}
   cc=${cc/g++/gcc}
-  "$cc" -w -g -O1 -mcx16 -fsanitize=thread -c "$sources/c_program.c"
-  "$cc" c_program.o -L"$libraries" -ldetsim_preempt -o c_program
+  "$cc" -w -g -O1 -mcx16 -fsanitize=thread "${@:2}" -c "$sources/$name.c"
+  "$cc" "$name.o" -L"$libraries" -ldetsim_preempt -o "$name"
 }
 
 FindsOneReaderAmongAHundredWriters() {
@@ -79,6 +80,31 @@ EveryStrategySeesAccesses() {
     expect 1 exec --jobs 1 --strategy "$strategy" -- ./c_program racy
     shows '(read|write) at c_program.c:[0-9]+'
   done
+}
+
+AReplaySurvivesARebuild() {
+  build_c_program rebuilt_program -DADD=Add
+  expect 1 exec --jobs 1 --strategy conflict --set stall_ms=0 -- ./rebuilt_program
+  local file
+  file=$(shrunk_replay out)
+  build_c_program rebuilt_program -DADD=Add -DUNRELATED
+  expect 1 replay "$file" --json
+  shows '"unused_deviations": 0'
+  shows '"nearby_runs": 0'
+}
+
+AReplayThatNoLongerFitsIsFollowedByAFreshSearch() {
+  build_c_program rebuilt_program -DADD=Add
+  expect 1 exec --jobs 1 --strategy conflict --set stall_ms=0 -- ./rebuilt_program
+  local file
+  file=$(shrunk_replay out)
+  build_c_program rebuilt_program -DADD=Renamed -DUNRELATED
+  expect 1 replay --jobs 1 --out again "$file"
+  expect 1 replay "$(shrunk_replay again)"
+  shows 'Reproduced exactly'
+  build_c_program rebuilt_program -DADD=Renamed -DFIXED
+  expect 0 replay --jobs 1 "$file"
+  shows 'fits this build, so detsim searched afresh: 2,000 seeds passed'
 }
 
 "$3"

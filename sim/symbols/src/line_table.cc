@@ -41,14 +41,14 @@ LineTable::LineTable(const std::string& path)
   dwfl_report_end(session_.get(), nullptr, nullptr);
 }
 
-const std::optional<SourceLine>& LineTable::Find(std::uintptr_t offset) {
+const LineTable::Frames& LineTable::Find(std::uintptr_t offset) {
   const auto [entry, is_new] = found_.try_emplace(offset);
   if (is_new) entry->second = Search(offset);
   return entry->second;
 }
 
 // Unit by unit, since libdw's own lookup needs .debug_aranges, which clang does not write.
-std::optional<SourceLine> LineTable::Search(std::uintptr_t offset) {
+LineTable::Frames LineTable::Search(std::uintptr_t offset) {
   Dwarf_Addr bias = 0;
   for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
     if (dwarf_haspc(unit, offset - bias) == 1) return FindInUnit(*unit, offset - bias);
@@ -56,24 +56,28 @@ std::optional<SourceLine> LineTable::Search(std::uintptr_t offset) {
   return std::nullopt;
 }
 
-std::optional<SourceLine> LineTable::FindInUnit(Dwarf_Die& unit, Dwarf_Addr address) {
+LineTable::Frames LineTable::FindInUnit(Dwarf_Die& unit, Dwarf_Addr address) {
   Dwarf_Line* const row = dwarf_getsrc_die(&unit, address);
   int line = 0;
   dwarf_lineno(row, &line);
-  if (auto own = OutsideSystemHeaders(dwarf_linesrc(row, nullptr, nullptr), line)) return own;
+  std::optional<SourceLine> inner =
+      OutsideSystemHeaders(dwarf_linesrc(row, nullptr, nullptr), line);
 
   const auto [calls, is_new] = inlined_calls_.try_emplace(dwarf_dieoffset(&unit));
   if (is_new) CollectInlinedCalls(unit, calls->second);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
+  std::vector<SourceFrame> frames;
   for (Dwarf_Die& call : calls->second) {
     if (dwarf_haspc(&call, address) != 1) continue;
-    auto caller = OutsideSystemHeaders(
+    const char* const name = dwarf_diename(&call);
+    if (inner) frames.push_back({name != nullptr ? name : "??", *inner});
+    inner = OutsideSystemHeaders(
         dwarf_filesrc(files, NumericAttribute(call, DW_AT_call_file), nullptr, nullptr),
         static_cast<int>(NumericAttribute(call, DW_AT_call_line)));
-    if (caller) return caller;
   }
-  return std::nullopt;
+  if (inner) frames.push_back({"", *inner});
+  return frames;
 }
 
 }  // namespace detsim::internal

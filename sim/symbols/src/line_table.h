@@ -14,22 +14,29 @@
 
 namespace detsim::internal {
 
+// A line of a function, or of one that was inlined into it.
+struct SourceFrame {
+  std::string inlined_function;  // Empty for the function itself.
+  SourceLine line;
+};
+
 // The source lines of one ELF file. One that cannot be read has none.
 class LineTable {
  public:
   explicit LineTable(const std::string& path);
 
-  // As SourceLineAt.
-  const std::optional<SourceLine>& Find(std::uintptr_t offset);
+  // Innermost first, without those in system headers. Absent if no line is known at all.
+  using Frames = std::optional<std::vector<SourceFrame>>;
+  const Frames& Find(std::uintptr_t offset);
 
  private:
-  std::optional<SourceLine> Search(std::uintptr_t offset);
-  std::optional<SourceLine> FindInUnit(Dwarf_Die& unit, Dwarf_Addr address);
+  Frames Search(std::uintptr_t offset);
+  Frames FindInUnit(Dwarf_Die& unit, Dwarf_Addr address);
 
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
   Dwfl_Module* module_;
   std::map<Dwarf_Off, std::vector<Dwarf_Die>> inlined_calls_;  // By unit, inner before outer.
-  std::map<std::uintptr_t, std::optional<SourceLine>> found_;
+  std::map<std::uintptr_t, Frames> found_;
 };
 
 }  // namespace detsim::internal

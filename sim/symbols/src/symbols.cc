@@ -1,18 +1,19 @@
 #include "detsim/internal/symbols.h"
 
-#include <fcntl.h>
-#include <gelf.h>
+#include <cxxabi.h>
 #include <link.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <memory>
 
 #include "absl/debugging/symbolize.h"
 #include "line_table.h"
+#include "symbol_table.h"
 
 namespace detsim::internal {
 namespace {
@@ -21,15 +22,106 @@ constexpr char kOwnExecutable[] = "/proc/self/exe";
 
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-// Empty for a system library, whose lines are of no use to a reader.
+const link_map* FindModule(std::string_view module) {
+  if (module == kExecutableModule) return _r_debug.r_map;
+  for (const link_map* loaded = _r_debug.r_map; loaded != nullptr; loaded = loaded->l_next) {
+    if (!module.empty() && BaseName(loaded->l_name) == module) return loaded;
+  }
+  return nullptr;
+}
+
+// Empty for a system library, whose lines are of no use to a reader, and which is not rebuilt.
 std::string PathOfModule(std::string_view module) {
   std::error_code error;
   if (module == kExecutableModule) return std::filesystem::read_symlink(kOwnExecutable, error);
-  for (const link_map* loaded = _r_debug.r_map; loaded != nullptr; loaded = loaded->l_next) {
-    const std::string_view path = loaded->l_name;
-    if (BaseName(path) == module && !IsSystemLibrary(path)) return std::string(path);
+  const link_map* const loaded = FindModule(module);
+  return loaded != nullptr && !IsSystemLibrary(loaded->l_name) ? loaded->l_name : "";
+}
+
+// Read at first use. Null where PathOfModule is empty.
+template <class Table>
+Table* TableOf(std::string_view module) {
+  static auto& tables = *new std::map<std::string, Table, std::less<>>;
+  if (const auto known = tables.find(module); known != tables.end()) return &known->second;
+  const std::string path = PathOfModule(module);
+  return path.empty() ? nullptr : &tables.emplace(module, path).first->second;
+}
+
+LineTable::Frames FramesAt(std::string_view module, std::uintptr_t offset) {
+  LineTable* const table = TableOf<LineTable>(module);
+  return table != nullptr ? table->Find(offset) : std::nullopt;
+}
+
+std::string ShortText(const SourceLine& line) {
+  return std::string(BaseName(line.file)) + ":" + std::to_string(line.line);
+}
+
+// "MODULE+0x1a2b", from `begin` to `end` of a text.
+struct PlaceInText {
+  std::size_t begin;
+  std::size_t end;
+  std::string module;
+  std::uintptr_t offset = 0;
+};
+
+std::optional<PlaceInText> FindPlace(const std::string& text, std::size_t from) {
+  constexpr std::string_view kMarker = "+0x";
+  for (std::size_t at = text.find(kMarker, from); at != text.npos;
+       at = text.find(kMarker, at + 1)) {
+    const std::size_t begin = text.find_last_of(" \t\n\"'(/:@", at) + 1;
+    std::uintptr_t offset = 0;
+    const auto [end, error] =
+        std::from_chars(&text[at + kMarker.size()], &text[text.size()], offset, 16);
+    if (error != std::errc() || begin < from) continue;
+    return PlaceInText{begin, static_cast<std::size_t>(end - text.data()),
+                       text.substr(begin, at - begin), offset};
   }
-  return "";
+  return std::nullopt;
+}
+
+// `lead` runs from the newline before the frame up to its place, which is `place`.
+std::string FrameLines(const std::string& lead, const PlaceInText& found, std::string_view place) {
+  const link_map* const module = FindModule(found.module);
+  if (module == nullptr) return lead + std::string(place);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
+  const std::string function = FunctionAt(reinterpret_cast<void*>(module->l_addr + found.offset));
+  const LineTable::Frames frames = FramesAt(found.module, found.offset);
+  if (!frames) return lead + function + "  " + std::string(place);
+  std::string lines;
+  for (const auto& [inlined, line] : *frames) {
+    lines += lead + (inlined.empty() ? function : inlined + "()") + "  " + ShortText(line);
+  }
+  return lines;
+}
+
+void ExpandFrames(std::string& text) {
+  for (auto found = FindPlace(text, 0); found; found = FindPlace(text, found->end)) {
+    const std::size_t newline = text.rfind('\n', found->begin);
+    if (newline == text.npos || (found->end != text.size() && text[found->end] != '\n')) continue;
+    const std::string lead = text.substr(newline, found->begin - newline);
+    if (lead.substr(std::min(lead.find_first_not_of("\n "), lead.size())) != "in ") continue;
+    const std::string lines =
+        FrameLines(lead, *found, text.substr(found->begin, found->end - found->begin));
+    text.replace(newline, found->end - newline, lines);
+    found->end = newline + lines.size();
+  }
+}
+
+void NameGlobals(std::string& text) {
+  for (auto found = FindPlace(text, 0); found; found = FindPlace(text, found->end)) {
+    if (!std::string_view(text).substr(0, found->begin).ends_with("the global ")) continue;
+    const std::optional<SymbolPosition> variable = SymbolPositionOf(found->module, found->offset);
+    if (!variable) continue;
+    const char* const symbol = variable->symbol.c_str();
+    const std::unique_ptr<char, decltype(&std::free)> readable(
+        variable->symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+                                           : nullptr,
+        &std::free);
+    std::string name = std::string("'") + (readable != nullptr ? readable.get() : symbol) + "'";
+    if (variable->position != 0) name += ", byte " + std::to_string(variable->position);
+    text.replace(found->begin, found->end - found->begin, name);
+    found->end = found->begin + name.size();
+  }
 }
 
 }  // namespace
@@ -40,50 +132,46 @@ std::string FunctionAt(const void* address) {
 }
 
 std::optional<SourceLine> SourceLineAt(std::string_view module, std::uintptr_t offset) {
-  static auto& tables = *new std::map<std::string, LineTable, std::less<>>;
-  auto table = tables.find(module);
-  if (table == tables.end()) {
-    const std::string path = PathOfModule(module);
-    if (path.empty()) return std::nullopt;
-    table = tables.emplace(module, path).first;
+  const LineTable::Frames frames = FramesAt(module, offset);
+  if (!frames || frames->empty()) return std::nullopt;
+  return frames->front().line;
+}
+
+void ReplacePlaces(
+    std::string& text,
+    absl::FunctionRef<std::optional<std::string>(std::string_view, std::uintptr_t)> replacement) {
+  for (auto found = FindPlace(text, 0); found; found = FindPlace(text, found->end)) {
+    const std::optional<std::string> other = replacement(found->module, found->offset);
+    if (!other) continue;
+    text.replace(found->begin, found->end - found->begin, *other);
+    found->end = found->begin + other->size();
   }
-  return table->second.Find(offset);
 }
 
 void NameSourceLines(std::string& text) {
-  constexpr std::string_view kMarker = "+0x";
-  for (std::size_t at = text.find(kMarker); at != text.npos; at = text.find(kMarker, at + 1)) {
-    const std::size_t begin = text.find_last_of(" \t\n\"'(/:@", at) + 1;
-    std::uintptr_t offset = 0;
-    const auto [end, error] =
-        std::from_chars(&text[at + kMarker.size()], &text[text.size()], offset, 16);
-    if (error != std::errc()) continue;
-    const std::optional<SourceLine> found = SourceLineAt(text.substr(begin, at - begin), offset);
-    if (!found) continue;
-    text.replace(begin, static_cast<std::size_t>(end - &text[begin]),
-                 std::string(BaseName(found->file)) + ":" + std::to_string(found->line));
-    at = begin;
-  }
+  NameGlobals(text);
+  ExpandFrames(text);
+  ReplacePlaces(text, [](std::string_view module, std::uintptr_t offset) {
+    const std::optional<SourceLine> found = SourceLineAt(module, offset);
+    return found ? std::optional(ShortText(*found)) : std::nullopt;
+  });
+}
+
+std::optional<SymbolPosition> SymbolPositionOf(std::string_view module, std::uintptr_t offset) {
+  const SymbolTable* const table = TableOf<SymbolTable>(module);
+  return table != nullptr ? table->PositionOf(offset) : std::nullopt;
+}
+
+std::optional<std::uintptr_t> OffsetOf(std::string_view module, const SymbolPosition& position) {
+  const SymbolTable* const table = TableOf<SymbolTable>(module);
+  return table != nullptr ? table->OffsetOf(position) : std::nullopt;
 }
 
 void ForEachFunctionOfExecutable(
     absl::FunctionRef<void(std::string_view, std::uintptr_t, std::uintptr_t)> visit) {
-  elf_version(EV_CURRENT);
-  const int file = open(kOwnExecutable, O_RDONLY | O_CLOEXEC);
-  Elf* const elf = elf_begin(file, ELF_C_READ_MMAP, nullptr);
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
-    GElf_Shdr table;
-    if (gelf_getshdr(section, &table) == nullptr || table.sh_type != SHT_SYMTAB) continue;
-    Elf_Data* const symbols = elf_getdata(section, nullptr);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
-      const char* const name = elf_strptr(elf, table.sh_link, symbol.st_name);
-      if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
-      visit(name, symbol.st_value, symbol.st_size);
-    }
-  }
-  elf_end(elf);
-  close(file);
+  ForEachSymbolOfFile(kOwnExecutable, [&](const ElfSymbol& symbol) {
+    if (symbol.is_function) visit(symbol.name, symbol.offset, symbol.size);
+  });
 }
 
 bool IsSystemLibrary(std::string_view path) {

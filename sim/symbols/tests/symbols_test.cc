@@ -54,6 +54,20 @@ TEST(SourceLines, OfInlinedSystemCodeAreItsCallers) {
   EXPECT_EQ(Named(InALambda()), "caller.cc:101");
 }
 
+TEST(SourceLines, OfAFrameComeWithItsFunction) {
+  EXPECT_THAT(Named("first\n  in " + InATemplate<1>() + "\nlast in " + InATemplate<2>()),
+              testing::MatchesRegex("first\n  in [^\n]*InATemplate[^\n]*  a_header.h:702\n(.*\n)?"
+                                    "last in a_header.h:702"));
+}
+
+TEST(SymbolPositions, LeadBackToTheirOffsets) {
+  const std::uintptr_t offset = std::stoull(InATemplate<1>().substr(sizeof "program"), nullptr, 16);
+  SymbolPosition position = SymbolPositionOf(kExecutableModule, offset).value();
+  EXPECT_EQ(OffsetOf(kExecutableModule, position), offset);
+  ++position.namesake;
+  EXPECT_EQ(OffsetOf(kExecutableModule, position), std::nullopt);
+}
+
 TEST(SourceLines, LeaveOtherTextAlone) {
   for (const char* text : {"base+0x10", "+0x1", "program+0x", "program+0xffffffffffffffffff",
                            "program+0xfffffffff", "libc.so.6+0x27000"}) {

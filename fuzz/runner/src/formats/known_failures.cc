@@ -1,6 +1,7 @@
 #include "detsim/internal/formats/known_failures.h"
 
 #include <algorithm>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_join.h"
@@ -25,9 +26,16 @@ absl::Status ReadKnownFailures(const std::string& path, proto::SweepSettings& se
 }
 
 bool IsKnown(const proto::Failure& failure, const std::set<std::string>& lines) {
-  return lines.contains(failure.invariant()) ||
-         lines.contains(Concat(failure.invariant(), " ", failure.place())) ||
-         lines.contains(Concat(failure.invariant(), " (", failure.place(), ")"));
+  const auto lists = [&](std::string_view place) {
+    return lines.contains(Concat(failure.invariant(), " ", place)) ||
+           lines.contains(Concat(failure.invariant(), " (", place, ")"));
+  };
+  const std::string_view place = failure.place();
+  // Without a bound on stuck waits, such a run would go on to the limit of steps.
+  if (failure.invariant() == "stuck-wait" && lines.contains("step-limit")) return true;
+  // The place of a wait alone stands for all the ways to it.
+  return lines.contains(failure.invariant()) || lists(place) ||
+         lists(place.substr(0, place.find(" via ")));
 }
 
 }  // namespace detsim::runner

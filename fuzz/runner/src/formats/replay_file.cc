@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "detsim/internal/formats/build_id.h"
+#include "detsim/internal/formats/code_places.h"
 #include "detsim/internal/formats/files.h"
 #include "detsim/internal/formats/names.h"
 #include "detsim/internal/formats/plan_codec.h"
@@ -35,6 +36,7 @@ std::string DigestOf(proto::ReplayFile file) {
   file.clear_build();
   file.clear_seed();
   file.clear_program_path();
+  file.clear_code_place();
   if (file.has_outcome()) file.mutable_outcome()->clear_inputs_digest();
   for (proto::Deviation& deviation : *file.mutable_deviation()) ClearReadersFields(deviation);
   // Unlike the wire format, the text has its maps in order, even inside an Any.
@@ -84,6 +86,7 @@ absl::StatusOr<Replay> ReplayFile::Bind(const internal::Subject& code,
   const auto& checkpoints = fields_.outcome().checkpoints();
   replay.checkpoints = {checkpoints.begin(), checkpoints.end()};
   replay.other_build = fields_.build() != BuildId();
+  if (replay.other_build) RelocateDeviations(fields_, replay.plan.deviations);
   replay.other_variant = !variant.empty() && variant != fields_.variant();
   replay.edited = IsEdited(fields_);
   return replay;
@@ -193,6 +196,7 @@ absl::StatusOr<std::string> PrintReplay(const Replay& replay) {
     proto::Deviation& written = *file.add_deviation() = deviation;
     if (replay.plan.deviations.size() > kMaxDescribedDeviations) ClearReadersFields(written);
   }
+  AddCodePlaces(file);
 
   proto::ReplayFile::Outcome& outcome = *file.mutable_outcome();
   *outcome.mutable_failure() = replay.outcome.failure();

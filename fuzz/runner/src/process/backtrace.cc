@@ -59,6 +59,9 @@ Backtrace Symbolize(std::span<void* const> addresses) {
     // Without the suffix that a compiler gives to a part or a copy of a function.
     trace.culprit = internal::AsUtf8(first->function.substr(0, first->function.find('.')));
     while (!is_users(frames.back())) frames.pop_back();
+  } else if (!frames.empty() && !IsHarness(frames.front())) {
+    // A thread's function is often inlined into one of the standard library's.
+    frames.erase(std::ranges::find_if(frames, IsHarness), frames.end());
   }
   for (auto frame = frames.begin(); frame != frames.end();) {
     const auto next = std::find_if(frame, frames.end(), [&](const auto& f) { return f != *frame; });

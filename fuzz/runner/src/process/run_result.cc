@@ -1,6 +1,8 @@
 #include "detsim/internal/process/run_result.h"
 
+#include "detsim/internal/layer_settings.h"
 #include "detsim/internal/sim_access.h"
+#include "detsim/internal/symbols.h"
 #include "detsim/internal/utf8.h"
 #include "detsim/reports/format.h"
 #include "detsim/reports/summary.h"
@@ -60,9 +62,25 @@ proto::Tally TallyOf(const Verdict& verdict) {
   sums.Add(verdict);
   proto::Tally tally = sums.ToTally();
   for (const SometimesCheck& check : verdict.sometimes) {
-    (*tally.mutable_sometimes())[internal::AsUtf8(check.name.text())] = check.reached ? 1 : 0;
+    CountOfCheck(internal::AsUtf8(check.name.text()), tally) = check.reached ? 1 : 0;
   }
   return tally;
+}
+
+std::uint64_t& CountOfCheck(std::string_view name, proto::Tally& tally) {
+  static const std::string& prefix = *new std::string(Concat(internal::kTimedWaitCheck, " at "));
+  if (!name.starts_with(prefix)) return (*tally.mutable_sometimes())[std::string(name)];
+  return (*tally.mutable_timeouts())[std::string(name.substr(prefix.size()))];
+}
+
+void NameTimedWaits(proto::Tally& tally) {
+  const auto counts = reports::Sorted(tally.timeouts());
+  tally.clear_timeouts();
+  for (const auto& [place, runs] : counts) {
+    std::string line = place;
+    internal::NameSourceLines(line);
+    (*tally.mutable_timeouts())[internal::AsUtf8(line)] += runs;
+  }
 }
 
 bool SameRun(const proto::RunOutcome& a, const proto::RunOutcome& b) {

@@ -113,7 +113,7 @@ std::optional<BatchResult> Worker::Collect() {
   child_->Read([&](Frame kind, std::string_view payload) {
     if (kind == Frame::kOutcome) ParseFrame(payload, result_.runs.emplace_back().outcome);
     if (kind == Frame::kSometimes) {
-      (*result_.tally.mutable_sometimes())[sometimes_.emplace_back(internal::AsUtf8(payload))];
+      CountOfCheck(sometimes_.emplace_back(internal::AsUtf8(payload)), result_.tally);
     }
     if (kind == Frame::kError) result_.error = ErrorInFrame(payload);
     if (kind == Frame::kBatchDone) {
@@ -145,7 +145,7 @@ BatchResult Worker::TakeResult() {
   reports::AddTally(std::exchange(counters_->sums, {}).ToTally(), result_.tally);
   for (std::size_t i = 0; i < sometimes_.size(); ++i) {
     const std::uint32_t reached = std::exchange(counters_->reached[i], 0);
-    if (reached != 0) (*result_.tally.mutable_sometimes())[sometimes_[i]] += reached;
+    if (reached != 0) CountOfCheck(sometimes_[i], result_.tally) += reached;
   }
   return std::exchange(result_, {});
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "absl/strings/match.h"
+#include "detsim/internal/formats/code_places.h"
 #include "detsim/internal/formats/files.h"
 #include "detsim/internal/formats/finding_files.h"
 #include "detsim/internal/formats/results_file.h"
@@ -17,6 +19,27 @@
 
 namespace detsim::runner {
 namespace {
+
+constexpr std::uint64_t kFreshSeeds = 2000;
+
+// The default strategy, on a replay's workload.
+class FreshSearch : public internal::Strategy {
+ public:
+  explicit FreshSearch(const Replay& replay)
+      : Strategy(replay.subject),
+        workload_(replay.plan.workload),
+        seeded_(internal::OpenStrategy("", replay.subject, {})) {}
+
+  absl::StatusOr<internal::Start> Repeat(const internal::Trial& trial) const override {
+    absl::StatusOr<internal::Start> start = seeded_->Repeat(trial);
+    if (start.ok()) start->workload = workload_;
+    return start;
+  }
+
+ private:
+  const Workload& workload_;
+  const std::unique_ptr<internal::Strategy> seeded_;
+};
 
 // A run that kills its process cannot announce its own failure.
 absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const ReplayOptions& options) {
@@ -79,6 +102,22 @@ proto::Finding& AddReplayFinding(const Replay& replay, proto::Sweep& sweep) {
   return finding;
 }
 
+// Records a failing run other than the file's own, in a file of its own.
+absl::Status SaveOtherFailure(const Replay& replay, const RunSpec& spec,
+                              const proto::RunOutcome& failed, const char* extension,
+                              const ReplayOptions& options, proto::Sweep& sweep) {
+  DETSIM_ASSIGN_OR_RETURN(const Recording recording, Record(spec, {.limits = options.limits}));
+  if (!SameRun(failed, recording.outcome)) {
+    *sweep.mutable_divergence() =
+        ExplainDivergence(spec, options.limits, DescribeMismatch(failed, recording.outcome));
+    return absl::OkStatus();
+  }
+  const std::string name = WithExtension(std::filesystem::path(replay.path).filename(), extension);
+  return SaveRun(JoinPath(options.out, name), replay.subject, recording,
+                 AddReplayFinding(replay, sweep))
+      .status();
+}
+
 absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& options,
                                 proto::Sweep& sweep) {
   // Workers count the runs that reach a sometimes-check, so fitting is passed on as one.
@@ -106,19 +145,34 @@ absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& optio
     if (!range.failures.empty()) failed = range.failures.front().outcome;
   }));
   if (!failed) return absl::OkStatus();
+  return SaveOtherFailure(replay, SpecOfReplay(replay, failed->seed()), *failed, ".nearby.replay",
+                          options, sweep);
+}
 
-  const RunSpec spec = SpecOfReplay(replay, failed->seed());
-  DETSIM_ASSIGN_OR_RETURN(const Recording recording, Record(spec, {.limits = options.limits}));
-  if (!SameRun(*failed, recording.outcome)) {
-    *sweep.mutable_divergence() =
-        ExplainDivergence(spec, options.limits, DescribeMismatch(*failed, recording.outcome));
-    return absl::OkStatus();
-  }
-  const std::string name =
-      WithExtension(std::filesystem::path(replay.path).filename(), ".nearby.replay");
-  return SaveRun(JoinPath(options.out, name), replay.subject, recording,
-                 AddReplayFinding(replay, sweep))
-      .status();
+// With the file's workload, and the default strategy.
+absl::Status SearchAfresh(const Replay& replay, const ReplayOptions& options, proto::Sweep& sweep) {
+  const FreshSearch strategy(replay);
+  const WorkerPoolOptions pool = {
+      .work = {.search =
+                   [&](const internal::Trial& trial) {
+                     return RunSpec{replay.subject, nullptr, 0, trial, &strategy}.Execute().verdict;
+                   },
+               .seeds = {.first = 1, .count = kFreshSeeds},
+               .limits = options.limits},
+      .jobs = options.jobs,
+      .isolate = true,
+      .recheck = Recheck::kNothing};
+  proto::ReplayFit& fit = *sweep.mutable_replay();
+  std::optional<proto::RunOutcome> failed;
+  DETSIM_RETURN_IF_ERROR(RunWorkerPool(pool, [&](const SeedRangeResult& range) {
+    fit.set_fresh_runs(fit.fresh_runs() + range.tally.runs());
+    if (!range.failures.empty()) failed = range.failures.front().outcome;
+  }));
+  if (!failed) return absl::OkStatus();
+  DETSIM_RETURN_IF_ERROR(SaveOtherFailure(replay, SpecOfRun(replay.subject, strategy, *failed),
+                                          *failed, ".fresh.replay", options, sweep));
+  if (!sweep.findings().empty()) sweep.mutable_findings(0)->set_seed(failed->seed());
+  return absl::OkStatus();
 }
 
 absl::Status JudgeReplay(const Replay& replay, const ReplayOptions& options, proto::Sweep& sweep) {
@@ -145,7 +199,15 @@ absl::Status JudgeReplay(const Replay& replay, const ReplayOptions& options, pro
   if (sweep.has_divergence() || recording.outcome.has_failure()) return absl::OkStatus();
   if (options.on_passing_output) options.on_passing_output(recording.output);
   if (!replay.other_build && !replay.other_variant) return absl::OkStatus();
-  return TryNearbySchedules(replay, options, sweep);
+  DETSIM_RETURN_IF_ERROR(TryNearbySchedules(replay, options, sweep));
+  const bool lost_its_place = std::ranges::any_of(recording.unused, [&](std::size_t index) {
+    return IsInMachineCode(replay.plan.deviations.at(index));
+  });
+  if (!lost_its_place || !replay.other_build || options.nearby == 0 || !sweep.findings().empty() ||
+      sweep.has_divergence()) {
+    return absl::OkStatus();
+  }
+  return SearchAfresh(replay, options, sweep);
 }
 
 }  // namespace

@@ -67,6 +67,7 @@ class Sweeper {
       if (finding.replay_file().empty()) Investigate(finding);
     }
     if (!sweep_.searched()) NoteError(Search(), sweep_);
+    NameTimedWaits(*sweep_.mutable_tally());
     if (sweep_.errors().empty()) RepeatInRestartedProgram();
     for (proto::Finding& finding : *sweep_.mutable_findings()) {
       if (finding.replay_file().empty() || Interrupted()) continue;

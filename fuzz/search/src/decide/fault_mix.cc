@@ -61,6 +61,15 @@ Outcome FaultMix::DecideAftermath(const Decision& decision) {
   return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);
 }
 
+// A run has few of these, and a bug seldom needs only one of them, so they have a rate of their
+// own.
+Outcome FaultMix::DecideInCall(const Decision& decision, std::uint64_t site) {
+  std::uint16_t& visits = visits_[site % visits_.size()];
+  if (visits < std::numeric_limits<std::uint16_t>::max()) ++visits;
+  if (!rng_.Chance(OneIn(2) >> salt_ % 3, visits)) return {};
+  return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);
+}
+
 Outcome FaultMix::Decide(const Decision& decision) {
   // A power loss is rare enough already, so no rate applies to what it does.
   if ((decision.allowed & KindsWith(KindTraits::kAtPowerLoss)) != 0)
@@ -71,6 +80,7 @@ Outcome FaultMix::Decide(const Decision& decision) {
   if ((kinds & KindsWith(KindTraits::kAtStart)) != 0) {
     return rng_.Chance(OneIn(2)) ? DrawOutcome(rng_, DrawKind(rng_, kinds), decision) : Outcome{};
   }
+  if ((kinds & KindsWith(KindTraits::kInCall)) != 0) return DecideInCall(decision, site);
   // A calm start lets the system get far before its first fault.
   if (calm_decisions_-- > 0) return {};
   if (!DeviatesAt(site, decision.action.writes)) return {};

@@ -28,6 +28,7 @@ class FaultMix {
   bool IsHot(std::uint64_t site) const;
   bool DeviatesAt(std::uint64_t site, bool writes);
   Outcome DecideAftermath(const Decision& decision);
+  Outcome DecideInCall(const Decision& decision, std::uint64_t site);
 
   Rng rng_;
   std::uint64_t salt_;

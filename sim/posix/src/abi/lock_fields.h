@@ -6,7 +6,9 @@
 
 #include <pthread.h>
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace detsim::internal::posix {
 
@@ -28,6 +30,35 @@ inline std::uint32_t& SpareWordOf(pthread_rwlock_t* lock) { return lock->__data.
 // none.
 inline std::uint32_t& SpareWordOf(pthread_cond_t* condition) {
   return *reinterpret_cast<std::uint32_t*>(condition);
+}
+
+// Whether these bytes may be such an object, which only simulated threads have used. What the layer
+// leaves of a destroyed one is not, and nor is most of what else memory holds.
+inline bool LooksAlive(const pthread_mutex_t* mutex) {
+  constexpr int kAllKindBits = 1023;
+  const auto& fields = mutex->__data;
+  return fields.__lock == 0 && fields.__count == 0 && fields.__owner == 0 && fields.__nusers == 0 &&
+         (fields.__kind & ~kAllKindBits) == 0;
+}
+
+inline bool LooksAlive(const pthread_rwlock_t* lock) {
+  const auto& fields = lock->__data;
+  return fields.__pad4 == 0 && fields.__pad2 == 0 &&
+         fields.__flags <= PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+}
+
+inline bool LooksAlive(const pthread_cond_t* condition) {
+  constexpr unsigned kAllAttributeBits = 3;
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(condition);
+  unsigned sum = 0;
+  for (std::size_t i = sizeof(std::uint32_t); i < sizeof *condition; ++i) sum += bytes[i];
+  return sum <= kAllAttributeBits;
+}
+
+// The C library does as much for a mutex alone.
+template <class Lock>
+void MarkDestroyed(Lock* lock) {
+  std::memset(lock, 0xdd, sizeof *lock);
 }
 
 inline clockid_t ClockOf(const pthread_cond_t* condition) {

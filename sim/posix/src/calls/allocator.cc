@@ -20,10 +20,12 @@ constinit std::atomic<bool> finding_free = false;
 bool EndBlock(const Label& name, const void* pc, void* block, bool may_hold) {
   if (current_thread == nullptr || block == nullptr) return false;
   Heap& heap = current_thread->layer.heap;
-  if (!heap.has_words() && !heap.holds_freed_blocks()) return false;
+  RaceDetector* const races = current_thread->process.races.get();
+  if (!heap.has_words() && !heap.holds_freed_blocks() && races == nullptr) return false;
   const Label last_call = current_thread->call;
   return Enter(name, pc, [&](Thread& thread) {
     heap.CheckUse(thread, block);
+    if (races != nullptr) races->OnFree(thread, block, malloc_usable_size(block));
     if (heap.has_words()) heap.ForgetWords(block, malloc_usable_size(block));
     const bool held = may_hold && heap.Hold(thread, block);
     thread.call = last_call;

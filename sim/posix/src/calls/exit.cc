@@ -36,6 +36,7 @@ bool BeginExit(Thread& thread, int status) {
   // Where nodes share the process, they are not any one node's.
   if (!thread.process.is_whole_program) EndProcess(thread, status);
   LetOthersRun(thread, status);
+  if (thread.process.races) thread.process.races->Acquire(thread, RaceDetector::kExitHandlers);
   return !std::exchange(thread.process.is_exiting, true);
 }
 

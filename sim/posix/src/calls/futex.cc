@@ -1,4 +1,4 @@
-// Futexes. pthread_once, the locks of streams and the C++ library's waits need nothing more.
+// Futexes. pthread_once, the locks of streams and the C++ library's waits all block here.
 
 #include <linux/futex.h>
 #include <sched.h>
@@ -19,6 +19,11 @@ ObjectId FutexObject(const Thread& thread, const void* word) {
   return Mix(thread.node.name_hash, StaticIdentity(word));
 }
 
+// The locks that leave their waits to the C library have exact rules of their own.
+bool OrdersThreads(const Thread& thread) {
+  return thread.process.races != nullptr && thread.delegated == nullptr;
+}
+
 IoResult FutexWait(Thread& thread, const std::uint32_t* word, std::uint32_t value, Time deadline) {
   const ObjectId object = FutexObject(thread, word);
   if (thread.delegated == nullptr) thread.Step(object);
@@ -28,6 +33,7 @@ IoResult FutexWait(Thread& thread, const std::uint32_t* word, std::uint32_t valu
     const IoResult for_signal = deadline < kEndOfTime ? -EINTR : kRestart;
     if (const IoResult ended = Interruption(thread, for_signal)) return ended;
     if (!thread.WaitOnWord(kind, word, object, deadline)) return -ETIMEDOUT;
+    if (OrdersThreads(thread)) thread.process.races->Acquire(thread, NumberOf(word));
     return thread.was_interrupted() && thread.process.signals.DueFor(thread) != 0 ? for_signal : 0;
   };
   return thread.delegated != nullptr && thread.delegated->is_cancellable ? thread.Cancellable(wait)
@@ -40,7 +46,9 @@ IoResult FutexWake(Thread& thread, const std::uint32_t* word, std::size_t most) 
   std::vector<TaskState*> waiters = thread.WaitersOn(word);
   waiters.resize(std::min(waiters.size(), most));
   for (TaskState* waiter : waiters) thread.engine.scheduler.Wake(*waiter);
-  if (!waiters.empty()) thread.Step(FutexObject(thread, word));
+  if (waiters.empty()) return 0;
+  if (OrdersThreads(thread)) thread.process.races->Release(thread, NumberOf(word));
+  thread.Step(FutexObject(thread, word));
   return static_cast<IoResult>(waiters.size());
 }
 
@@ -67,7 +75,9 @@ IoResult WakeAndChange(Thread& thread, const std::uint32_t* word, std::size_t mo
 // for.
 IoResult Futex(Thread& thread, const std::uint32_t* word, int operation, std::uint32_t value,
                const timespec* time, std::uint32_t* other, std::uint32_t third) {
-  if (thread.delegated != nullptr) thread.call = thread.delegated->call;
+  if (const Thread::Delegated* const outer = thread.delegated) {
+    thread.BeginCall(outer->call, outer->pc, outer->frame);
+  }
   if (NumberOf(word) % sizeof *word != 0) return -EINVAL;
   const clockid_t clock =
       (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;

@@ -7,6 +7,7 @@
 
 #include "abi/lock_fields.h"
 #include "calls/c11.h"
+#include "core/modules.h"
 #include "core/thread.h"
 
 namespace detsim::internal::posix {
@@ -25,6 +26,7 @@ constexpr char kConditionVersion[] = "GLIBC_2.3.2";
 MutexState& StateOf(pthread_mutex_t* mutex) { return SpareStateOf<MutexState>(mutex); }
 
 ObjectId ObjectOf(Thread& thread, pthread_mutex_t* mutex) {
+  CheckLock(thread, RefTo(mutex));
   return thread.ObjectAt(mutex, StateOf(mutex).number);
 }
 
@@ -33,8 +35,10 @@ bool IsHeld(const Thread& thread, pthread_mutex_t* mutex) {
   return holder != 0 && !thread.layer.crashed_threads.contains(holder);
 }
 
-// Takes no step unless it must wait. A negative deadline is a try.
-int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
+// Takes no step unless it must wait. A negative deadline is a try. `taken_at` is by default the
+// present call.
+int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline,
+            const CallStack* taken_at = nullptr) {
   MutexState& state = StateOf(mutex);
   if (IsDestroyed(mutex)) return EINVAL;
   if (state.holder == thread.task_id) {
@@ -50,16 +54,18 @@ int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
     if (!thread.WaitOnWord("a mutex in", mutex, ObjectOf(thread, mutex), deadline, state.holder)) {
       return ETIMEDOUT;
     }
-    thread.layer.heap.CheckUse(thread, mutex);
+    CheckLock(thread, RefTo(mutex));
   }
   state.holder = thread.task_id;
   state.depth = 1;
+  thread.held_locks.push_back({mutex, taken_at != nullptr ? taken_at : thread.Stack()});
+  if (thread.process.races != nullptr) thread.process.races->Acquire(thread, NumberOf(mutex));
   return 0;
 }
 
 // Takes no step. All waiters wake, so that the search picks the next holder.
-int Relinquish(Thread& thread, pthread_mutex_t* mutex) {
-  thread.layer.heap.CheckUse(thread, mutex);
+int Relinquish(Thread& thread, pthread_mutex_t* mutex, const CallStack** taken_at = nullptr) {
+  CheckLock(thread, RefTo(mutex));
   MutexState& state = StateOf(mutex);
   if (IsDestroyed(mutex)) return EINVAL;
   const bool checked =
@@ -67,13 +73,17 @@ int Relinquish(Thread& thread, pthread_mutex_t* mutex) {
   if (checked && state.holder != thread.task_id) return EPERM;
   if (checked && --state.depth > 0) return 0;
   state.holder = 0;
+  const HeldLock held = ForgetHeldLock(thread, mutex);
+  if (taken_at != nullptr) *taken_at = held.taken_at;
+  if (thread.process.races != nullptr) thread.process.races->Release(thread, NumberOf(mutex));
   thread.WakeAllOn(mutex);
   return 0;
 }
 
 int LockMutex(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
+  const ObjectId object = ObjectOf(thread, mutex);
   if (deadline < kEndOfTime) StateOf(mutex).was_tried = true;
-  thread.StepAt(mutex, ObjectOf(thread, mutex));
+  thread.StepAt(RefTo(mutex), object);
   return Acquire(thread, mutex, deadline);
 }
 
@@ -91,6 +101,7 @@ int UnlockMutex(Thread& thread, pthread_mutex_t* mutex) {
 }
 
 ObjectId ObjectOf(Thread& thread, pthread_cond_t* condition) {
+  CheckLock(thread, RefTo(condition));
   return thread.ObjectAt(condition, SpareWordOf(condition));
 }
 
@@ -98,8 +109,9 @@ int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mute
                 const timespec* time) {
   if (time != nullptr && !IsValid(*time)) return EINVAL;
   const ObjectId object = ObjectOf(thread, condition);
-  thread.StepAt(condition, object);
-  if (const int error = Relinquish(thread, mutex); error != 0) return error;
+  thread.StepAt(RefTo(condition), object);
+  const CallStack* taken_at = nullptr;
+  if (const int error = Relinquish(thread, mutex, &taken_at); error != 0) return error;
   const IoResult outcome = thread.Cancellable([&] {
     if (thread.engine.injector.Choose(thread.node, "spurious wake-up", 2, thread.site().where) !=
         0) {
@@ -109,13 +121,13 @@ int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mute
                ? 0
                : -ETIMEDOUT;
   });
-  thread.layer.heap.CheckUse(thread, mutex);
-  const int error = Acquire(thread, mutex, kEndOfTime);
+  CheckLock(thread, RefTo(mutex));
+  const int error = Acquire(thread, mutex, kEndOfTime, taken_at);
   return error != 0 ? error : static_cast<int>(-outcome);
 }
 
 int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
-  thread.StepAt(condition, ObjectOf(thread, condition));
+  thread.StepAt(RefTo(condition), ObjectOf(thread, condition));
   std::vector<TaskState*> waiters = thread.WaitersOn(condition);
   if (!all && waiters.size() > 1) {
     const auto count = static_cast<std::uint32_t>(waiters.size());
@@ -127,8 +139,17 @@ int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
 }
 
 int DestroyMutex(Thread& thread, pthread_mutex_t* mutex) {
-  thread.layer.heap.CheckUse(thread, mutex);
-  return IsHeld(thread, mutex) ? EBUSY : pthread_mutex_destroy(mutex);
+  CheckLock(thread, RefTo(mutex));
+  if (IsHeld(thread, mutex)) return EBUSY;
+  thread.process.lock_lives.Destroy(thread, RefTo(mutex));
+  return pthread_mutex_destroy(mutex);
+}
+
+int DestroyCondition(Thread& thread, pthread_cond_t* condition) {
+  CheckLock(thread, RefTo(condition));
+  thread.process.lock_lives.Destroy(thread, RefTo(condition));
+  MarkDestroyed(condition);
+  return 0;
 }
 
 pthread_mutex_t* AsPosix(mtx_t* mutex) { return reinterpret_cast<pthread_mutex_t*>(mutex); }
@@ -206,6 +227,22 @@ int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
     return DETSIM_REAL(pthread_cond_broadcast, kConditionVersion)(condition);
   }
   return DETSIM_ENTER(pthread_cond_broadcast, Signal(thread, condition, /*all=*/true));
+}
+
+int pthread_cond_destroy(pthread_cond_t* condition) noexcept {
+  if (current_thread == nullptr) {
+    return DETSIM_REAL(pthread_cond_destroy, kConditionVersion)(condition);
+  }
+  return DETSIM_ENTER(pthread_cond_destroy, DestroyCondition(thread, condition));
+}
+
+void mtx_destroy(mtx_t* mutex) {
+  DETSIM_INTERPOSE(mtx_destroy, (mutex), static_cast<void>(DestroyMutex(thread, AsPosix(mutex))));
+}
+
+void cnd_destroy(cnd_t* condition) {
+  DETSIM_INTERPOSE(cnd_destroy, (condition),
+                   static_cast<void>(DestroyCondition(thread, AsPosix(condition))));
 }
 
 int mtx_lock(mtx_t* mutex) {

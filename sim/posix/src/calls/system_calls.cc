@@ -47,7 +47,10 @@ IoResult CallTable::Run(const SystemCall& call) const {
     if (!entry.handler) thread.Refuse();
     thread.system_call = &call;
     const auto handle = [&] { return entry.handler(thread); };
+    CallOrder* const order = thread.process.call_order.get();
+    if (order != nullptr) order->Before(thread, call);
     const IoResult result = entry.is_cancellable ? thread.Cancellable(handle) : handle();
+    if (order != nullptr) order->After(thread, call, result);
     return result != kRestart || thread.process.signals.Restarts(thread) ? result : -EINTR;
   };
   // Handlers run as each attempt returns.

@@ -51,6 +51,8 @@ int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attrib
   child->given_name = parent.given_name;
   child->name = Concat(parent.name.empty() ? "thread-" : parent.name + ".", ++parent.children);
 
+  if (parent.process.races != nullptr) parent.process.races->Start(&parent, *child);
+
   const std::size_t usual_bytes = scheduler.stack_bytes();
   scheduler.SetStackSize(std::clamp(stack_bytes, usual_bytes, kLargestStack));
   const auto body = [child, start, argument, bytes = scheduler.stack_bytes()] {
@@ -98,6 +100,7 @@ int JoinThread(Thread& thread, pthread_t handle, void** result, Time deadline = 
     joined = FindThread(thread, handle);
     if (joined == nullptr) return ESRCH;
   }
+  if (thread.process.races != nullptr) thread.process.races->Join(thread, *joined);
   if (result != nullptr) *result = joined->result;
   ReleaseOnceEnded(*joined);
   return 0;
@@ -169,6 +172,7 @@ void FinishAndAwaitOthers(Thread& main) {
   while (main.process.live_threads > 1) {
     main.Wait("the other threads in", &main.process.awaiting_threads, kEndOfTime);
   }
+  if (main.process.races != nullptr) main.process.races->Acquire(main, RaceDetector::kEndedThreads);
 }
 
 }  // namespace

@@ -18,22 +18,33 @@ namespace {
 // are left out, since the program's code is often inlined into them.
 bool IsStandardWrapper(std::string_view symbol) {
   const auto has = [&](std::string_view part) { return symbol.find(part) != symbol.npos; };
+  if (symbol.starts_with("__cxa_guard_")) return true;
   if (symbol.starts_with("_ZL")) return has("__gthread_");
   return (symbol.starts_with("_ZNSt") || symbol.starts_with("_ZNKSt") ||
           symbol.starts_with("_ZSt")) &&
          !has("_M_run") && !has("invoke");
 }
 
-// The start of each wrapper in the executable, by its end. Empty if that is stripped.
-std::map<std::uintptr_t, std::uintptr_t> ReadWrappers() {
-  std::map<std::uintptr_t, std::uintptr_t> wrappers;
+struct Wrapper {
+  std::uintptr_t start;
+  CodeOwner owner;
+};
+
+// The executable's functions that are not the program's own, by their ends. Empty if it is
+// stripped.
+std::map<std::uintptr_t, Wrapper> ReadWrappers() {
+  std::map<std::uintptr_t, Wrapper> wrappers;
   ForEachFunctionOfExecutable([&](std::string_view name, std::uintptr_t at, std::uintptr_t size) {
-    if (IsStandardWrapper(name)) wrappers[at + size] = at;
+    if (name.find("6detsim8internal5posix") != name.npos) {
+      wrappers[at + size] = {at, CodeOwner::kHarness};
+    } else if (IsStandardWrapper(name)) {
+      wrappers[at + size] = {at, CodeOwner::kRuntime};
+    }
   });
   return wrappers;
 }
 
-const std::map<std::uintptr_t, std::uintptr_t>& Wrappers() {
+const std::map<std::uintptr_t, Wrapper>& Wrappers() {
   static const auto& wrappers = *new auto(ReadWrappers());
   return wrappers;
 }
@@ -44,16 +55,22 @@ const std::map<std::uintptr_t, std::uintptr_t>& Wrappers() {
   Wrappers();
 }
 
-bool IsProgramsOwn(const void* pc) {
-  const Module* const module = ModuleAt(pc);
-  if (module == nullptr || module->name != kProgramModule) {
-    return module == nullptr || !module->is_runtime;
-  }
-  const auto wrapper = Wrappers().lower_bound(NumberOf(pc) - module->base);
-  return wrapper == Wrappers().end() || wrapper->second >= NumberOf(pc) - module->base;
-}
+bool IsProgramsOwn(const void* pc) { return OwnerOfCode(pc) == CodeOwner::kProgram; }
 
 }  // namespace
+
+CodeOwner OwnerOfCode(const void* pc) {
+  const Module* const module = ModuleAt(pc);
+  if (module == nullptr) return CodeOwner::kProgram;
+  if (module->is_runtime) {
+    return module->name.starts_with("libdetsim") ? CodeOwner::kHarness : CodeOwner::kRuntime;
+  }
+  if (module->name != kProgramModule) return CodeOwner::kProgram;
+  const std::uintptr_t offset = NumberOf(pc) - module->base;
+  const auto next = Wrappers().lower_bound(offset);
+  const bool is_wrapper = next != Wrappers().end() && next->second.start < offset;
+  return is_wrapper ? next->second.owner : CodeOwner::kProgram;
+}
 
 bool Callers::Path::IsOn(std::span<const char> stack) const {
   return !returns.empty() && std::ranges::all_of(returns, [&](const auto& entry) {

@@ -34,6 +34,10 @@ class Callers {
   std::map<const void*, std::vector<Path>> paths_;  // By the innermost return address.
 };
 
+// Whose code a return address is in. The runtime includes the standard library's templates.
+enum class CodeOwner { kProgram, kRuntime, kHarness };
+CodeOwner OwnerOfCode(const void* pc);
+
 // "program+0x1a2b", for the call that returns to `pc`.
 std::string PlaceOfCall(const void* pc);
 

@@ -54,14 +54,21 @@ Layer::Layer(Engine& its_engine, Boundary::Handler on_call, bool separate_global
   if (separate_globals) globals.Separate();
   ForEachStream([&](std::FILE* file) { host_streams_.insert(file); });
   harness_terminate_handler = std::set_terminate(&OnThreadsTerminate);
-  engine.scheduler.hooks().as_harness = &RunAsHarness;
+  Scheduler::Hooks& hooks = engine.scheduler.hooks();
+  hooks.as_harness = &RunAsHarness;
+  hooks.on_timeout = [this](const TaskState& task) { OnTimeout(task); };
+  hooks.describe_task = [this](const auto& task) { return DescribeWaitingThread(*this, task); };
+  hooks.qualify_place = [this](const auto& task) { return QualifyPlaceOfWait(*this, task); };
   engine.crash_observers.emplace_front([this](std::string_view node) { OnCrash(node); });
 }
 
 Layer::~Layer() {
   for (const auto& [node, process] : live_) Dispose(*process);
   globals.Restore();
-  engine.scheduler.hooks().as_harness = Scheduler::Hooks().as_harness;
+  Scheduler::Hooks& hooks = engine.scheduler.hooks();
+  hooks.as_harness = Scheduler::Hooks().as_harness;
+  hooks.on_timeout = nullptr;
+  hooks.describe_task = hooks.qualify_place = nullptr;
   std::set_terminate(harness_terminate_handler);
   active_layer = nullptr;
 }
@@ -90,6 +97,11 @@ void Layer::OnCrash(std::string_view node) {
       engine.scheduler.Wake(task);
     }
   });
+}
+
+void Layer::OnTimeout(const TaskState& task) {
+  if (task.wait->label == Thread::kNap || ++timeouts_ % StuckWatch::kStride != 0) return;
+  for (const auto& [node, process] : live_) process->stuck_watch.Look(*process);
 }
 
 void Layer::Dispose(Process& process) {

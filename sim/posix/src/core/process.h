@@ -21,11 +21,17 @@
 
 #include "abi/runtime_location.h"
 #include "core/boundary.h"
+#include "core/call_order.h"
+#include "core/call_stacks.h"
 #include "core/callers.h"
+#include "core/deadlocks.h"
 #include "core/globals.h"
 #include "core/heap.h"
+#include "core/lock_lives.h"
+#include "core/races.h"
 #include "core/signals.h"
 #include "core/spin_loops.h"
+#include "core/stuck_waits.h"
 #include "core/thread_storage.h"
 #include "detsim/internal/cluster/engine.h"
 #include "detsim/posix.h"
@@ -75,6 +81,12 @@ struct Process {
   std::uint32_t objects = 0;
   int live_threads = 0;
   WaitList awaiting_threads;
+  LockLives lock_lives = {};
+  std::vector<HeldLock> abandoned_locks = {};  // By threads that have ended.
+  StuckWatch stuck_watch = {};
+  // Both null without Options::check_races.
+  std::unique_ptr<RaceDetector> races = nullptr;
+  std::unique_ptr<CallOrder> call_order = nullptr;
 };
 
 class Layer {
@@ -104,6 +116,10 @@ class Layer {
   LibraryGlobals globals;
   ThreadStorage storage;
   Callers callers;
+  // A bug's identity comes from the first, so that must fill alike whether the run is recorded or
+  // not.
+  CallStacks stacks{4096};
+  CallStacks stacks_for_readers{65'536};
   Heap heap;
   std::map<void*, std::unique_ptr<Thread>> threads;  // By thread pointer. Never iterated for a run.
   std::set<TaskId> crashed_threads;
@@ -128,6 +144,7 @@ class Layer {
   };
 
   void OnCrash(std::string_view node);
+  void OnTimeout(const TaskState& task);
   void Dispose(Process& process);
 
   Boundary boundary_;
@@ -136,6 +153,7 @@ class Layer {
   std::map<std::string, Process*, std::less<>> live_;  // By node.
   std::map<std::pair<const void*, std::uint64_t>, NamedSite> sites_;
   std::set<std::FILE*> host_streams_;
+  std::int64_t timeouts_ = 0;
 };
 
 }  // namespace detsim::internal::posix

@@ -156,6 +156,7 @@ std::optional<Signals::HandlerCall> Signals::BeginHandler(Thread& thread) {
   const HandlerCall call = {action.handler, *Take(thread, SignalBit(signal)),
                             std::exchange(thread.signals.suspended_mask, {}).value_or(mask)};
   if (action.handler == nullptr) return TakeDefaultAction(thread, signal), std::nullopt;
+  if (thread.process.call_order != nullptr) thread.process.call_order->BeforeHandler(thread);
   if ((action.flags & SA_RESETHAND) != 0) actions_[signal].handler = nullptr;
   SetMask(thread, mask | action.mask | ((action.flags & SA_NODEFER) != 0 ? 0 : SignalBit(signal)));
   return call;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
 #include <tuple>
+#include <utility>
 
 #include "core/modules.h"
+#include "core/timeouts.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -28,6 +31,7 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
   char* const frame = static_cast<char*>(__builtin_frame_address(0));
   stack = {frame + kPageBytes - NumberOf(frame) % kPageBytes - stack_bytes, stack_bytes};
   task_id = engine.scheduler.current()->id;
+  process.lock_lives.AddStack(*this);
   Resume();
   RunAsProgram(pointer, [&] {
     current_thread = this;
@@ -42,6 +46,9 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
   });
   finished = true;
   process.signals.RemoveThread(*this);
+  process.lock_lives.EndStack(*this);
+  std::ranges::copy(std::exchange(held_locks, {}), std::back_inserter(process.abandoned_locks));
+  if (process.races != nullptr) process.races->Finish(*this);
   --process.live_threads;
   engine.scheduler.WakeAll(process.awaiting_threads);
   if (detached) Release();
@@ -52,10 +59,24 @@ void Thread::Release() {
   const auto self = layer.threads.extract(pointer);
 }
 
+// Empty if the program has switched to a stack of its own.
+std::span<const char> Thread::StackInUse() const {
+  return {frame_, Contains(stack, frame_) ? stack.data() + stack.size() : frame_};
+}
+
+bool Thread::HasLeft(const void* address) const {
+  return Contains(stack, frame_) && NumberOf(address) < NumberOf(frame_);
+}
+
 const void* Thread::Caller() {
-  // The program may have switched to a stack of its own.
-  const char* const top = Contains(stack, frame_) ? stack.data() + stack.size() : frame_;
-  return layer.callers.Find(pc_, {frame_, top});
+  if (caller_ == nullptr) caller_ = layer.callers.Find(pc_, StackInUse());
+  return caller_;
+}
+
+const CallStack* Thread::StackFrom(CallStacks& stacks) {
+  const std::span<const char> memory = StackInUse();
+  if (memory.empty()) return stacks.Take(nullptr, Caller(), memory);
+  return stacks.Take(call.text().data(), pc_, memory);
 }
 
 const Site& Thread::site() {
@@ -85,9 +106,9 @@ void Thread::Step(ObjectId object, bool writes) {
   ThrowIfCancelled();
 }
 
-void Thread::StepAt(const void* address, ObjectId object) {
+void Thread::StepAt(const LockRef& lock, ObjectId object) {
   Step(object);
-  layer.heap.CheckUse(*this, address);
+  CheckLock(*this, lock);
 }
 
 void Thread::Yield() {
@@ -116,7 +137,7 @@ void Thread::Spin(bool is_waiting) {
       std::min(naps, 10) + (is_waiting ? std::clamp((naps - kShortNaps) / 16, 0, 16) : 0);
   const Time end = Later(now, Time{1000} << doublings);
   layer.naps_until = std::max(layer.naps_until, end);
-  Block({.kind = nullptr, .label = "time slice", .where = site().where, .deadline = end}, 0);
+  Block({.kind = nullptr, .label = kNap, .where = site().where, .deadline = end}, 0);
   UseProcessor(Duration(engine.scheduler.now() - now));
 }
 
@@ -125,11 +146,21 @@ bool Thread::Block(internal::Wait wait, TaskId holder) {
   // A wait with a deadline is no part of a deadlock.
   if (holder != 0 && wait.deadline >= kEndOfTime) wait.holder = &awaited;
   wait.interruptible = at_cancellation_point_;
+  blocked_at = engine.scheduler.now();
+  const bool is_timed =
+      wait.kind != nullptr && wait.deadline < kEndOfTime && wait.deadline > blocked_at;
+  if (is_timed) {
+    CountTimedWait(*this, /*ran_out=*/false);
+    if (DecideOnTimeout(*this, wait.deadline)) wait.list = nullptr;
+  }
+  waiting_in = wait.deadline >= kEndOfTime ? Stack() : StackIfRecording();
   is_blocked_ = true;
   was_interrupted_ = false;
   const Wakeup wakeup = engine.scheduler.Block(wait);
   is_blocked_ = false;
+  waiting_in = nullptr;
   Resume();
+  if (is_timed && wakeup == Wakeup::kTimedOut) CountTimedWait(*this, /*ran_out=*/true);
   if (wakeup == Wakeup::kCancelled) ThrowIfCancelled();
   return wakeup != Wakeup::kTimedOut;
 }
@@ -169,12 +200,15 @@ void Thread::AwaitChange() {
   if (++layer.idle_turns <= kMaxIdleTurns) engine.scheduler.WakeAll(layer.spinners);
   if (HandleSignals()) return;
   is_blocked_ = true;
+  blocked_at = engine.scheduler.now();
+  waiting_in = Stack();
   engine.scheduler.Block({.kind = "a change to memory in",
                           .label = call,
                           .where = site().where,
                           .list = &layer.spinners,
                           .interruptible = false});
   is_blocked_ = false;
+  waiting_in = nullptr;
   layer.globals.Use(process.globals);
   HandleSignals();
 }
@@ -191,9 +225,10 @@ bool Thread::HandleSignals() {
   if (process.signals.DueFor(*this) == 0) return false;
   site();
   bool& ends_waits = engine.scheduler.current()->cancelled;
-  auto present =
-      std::tie(call, pc_, frame_, site_, system_call, at_cancellation_point_, ends_waits);
-  const std::tuple saved(call, pc_, frame_, site_, system_call, at_cancellation_point_, ends_waits);
+  auto present = std::tie(call, call_began, pc_, frame_, caller_, site_, system_call,
+                          at_cancellation_point_, ends_waits);
+  const std::tuple saved(call, call_began, pc_, frame_, caller_, site_, system_call,
+                         at_cancellation_point_, ends_waits);
   at_cancellation_point_ = ends_waits = false;
   Resume();
   RunAsProgram(pointer, [&] { process.signals.Deliver(*this); });
@@ -257,6 +292,16 @@ ObjectId Thread::ObjectAt(const void* address, std::uint32_t& number) {
     number = identity != 0 ? static_cast<std::uint32_t>(identity) | 1U << 31 : ++process.objects;
   }
   return Mix(node.name_hash, number);
+}
+
+bool Thread::DecideInCall(Kind kind, const Label& what, const char* words) {
+  if (!engine.injector.deciding()) return false;
+  const Site& own = layer.SiteOf(what, Caller());
+  const Visit visit = engine.scheduler.actor().PassBy(Verb::kChoose, own.label, own.where);
+  const auto describe = [&](const Outcome& /*outcome*/) {
+    return Concat(words, "  ", FullName(), " at ", DescribeSite(visit));
+  };
+  return engine.injector.Decide(visit, node, SetOf(kind), {}, describe).kind == kind;
 }
 
 void Thread::UseProcessor(Duration time) {

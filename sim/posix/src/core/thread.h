@@ -20,6 +20,8 @@ namespace detsim::internal::posix {
 // A simulated thread: a task, and the call that it is in. All of this is the harness's side.
 class Thread {
  public:
+  static constexpr Label kNap = "time slice";  // See Spin.
+
   // Null if there are too many.
   static Thread* Create(Process& process);
 
@@ -35,6 +37,8 @@ class Thread {
   // A detached thread is gone afterwards.
   void Run(std::size_t stack_bytes, absl::FunctionRef<void()> body);
   void Release();
+  // "node/thread-1".
+  std::string FullName() const { return Concat(node.name, "/", name.empty() ? "main" : name); }
 
   // ---- The present call
 
@@ -43,13 +47,22 @@ class Thread {
     call = its_name;
     pc_ = pc;
     frame_ = static_cast<const char*>(frame);
+    caller_ = nullptr;
     site_ = nullptr;
+    call_began = engine.scheduler.steps();
   }
+  const void* return_address() const { return pc_; }
+  // Whether `address`, on this thread's stack, is beyond all frames of the functions that it is in.
+  bool HasLeft(const void* address) const;
   // Where the program's own code made it.
   const void* Caller();
   const Site& site();
   // Finding the place can take a walk up the stack, which only a reader needs.
   Location PlaceIfRecording() { return engine.tracer.recording() ? site().where : Location(); }
+  const CallStack* Stack() { return StackFrom(layer.stacks); }
+  const CallStack* StackIfRecording() {
+    return engine.tracer.recording() ? StackFrom(layer.stacks_for_readers) : nullptr;
+  }
 
   // Other processes have run meanwhile, so call this between a wait and a use of the program's
   // memory. The methods here do so themselves.
@@ -74,8 +87,8 @@ class Thread {
 
   // A place where another thread may run first.
   void Step(ObjectId object, bool writes = true);
-  // The same before a call on the lock at `address`, which must still exist afterwards.
-  void StepAt(const void* address, ObjectId object);
+  // The same before a call on `lock`, which must still exist afterwards.
+  void StepAt(const LockRef& lock, ObjectId object);
   void Yield();
   // Counts work that takes no simulated time.
   void Spin(bool is_waiting);
@@ -103,6 +116,10 @@ class Thread {
   // Identifies a lock by where it is if it is a global, and otherwise by the order of first use.
   // `number` is kept with the lock, and is 0 at first.
   ObjectId ObjectAt(const void* address, std::uint32_t& number);
+
+  // Whether the search wants the present call to go wrong in this way, which it may. `what` names
+  // the decision, and `words` begin its description.
+  bool DecideInCall(Kind kind, const Label& what, const char* words);
 
   // ---- Cancellation
 
@@ -143,15 +160,25 @@ class Thread {
 
   TaskId task_id = 0;
   Label call = "";
+  std::uint64_t call_began = 0;  // The step.
   const SystemCall* system_call = nullptr;
   // Set while the C library does the waiting for a call, through a futex.
   struct Delegated {
     const char* kind;
     Label call;
+    const void* pc;  // With `frame`, as for BeginCall.
+    const void* frame;
+    const void* lock;
     ObjectId object;
     bool is_cancellable;
   };
   const Delegated* delegated = nullptr;
+
+  std::vector<HeldLock> held_locks;
+  const CallStack* waiting_in =
+      nullptr;  // While it is blocked. For a timed wait, only if recorded.
+  Time blocked_at = 0;
+  ThreadClocks clocks;
 
   std::string name;
   std::string given_name;  // By pthread_setname_np.
@@ -174,9 +201,12 @@ class Thread {
   // Within a call that goes on afterwards. False if none was due.
   bool HandleSignals();
   void UseProcessor(Duration time);
+  std::span<const char> StackInUse() const;
+  const CallStack* StackFrom(CallStacks& stacks);
 
   const void* pc_ = nullptr;
   const char* frame_ = nullptr;
+  const void* caller_ = nullptr;
   const Site* site_ = nullptr;
   Cancellation cancellation_ = Cancellation::kNone;
   bool at_cancellation_point_ = false;
@@ -242,9 +272,9 @@ void* NextDefinitionOnce(const char* name, const char* version = nullptr) {
           #name __VA_OPT__(, ) __VA_ARGS__)))
 
 // Evaluates `simulated`, in which `thread` is the calling Thread, on the harness's side.
-#define DETSIM_ENTER(name, simulated)     \
-  ::detsim::internal::posix::Enter(       \
-      #name, __builtin_return_address(0), \
+#define DETSIM_ENTER(name, simulated)                                 \
+  ::detsim::internal::posix::Enter(                                   \
+      #name, __builtin_return_address(0), __builtin_frame_address(0), \
       [&]([[maybe_unused]] ::detsim::internal::posix::Thread& thread) { return simulated; })
 
 // The body of a function that replaces the C library's, for simulated threads only.

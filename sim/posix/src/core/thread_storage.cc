@@ -104,6 +104,11 @@ void ThreadStorage::Give(void* thread_pointer) {
   free_.push_back(thread_pointer);
 }
 
+std::span<const char> ThreadStorage::VariablesOf(const void* thread_pointer) {
+  const std::size_t bytes = TheGlibc().descriptor_at;
+  return {static_cast<const char*>(thread_pointer) - bytes, bytes};
+}
+
 // This sets up the tables behind isalpha and its like.
 void ThreadStorage::BeginThread() { uselocale(LC_GLOBAL_LOCALE); }
 

@@ -5,6 +5,7 @@
 #define DETSIM_POSIX_CORE_THREAD_STORAGE_H_
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -26,6 +27,9 @@ class ThreadStorage {
   // A thread pointer, which is also the thread's pthread_t. Null if there are too many.
   void* Take(int thread_id);
   void Give(void* thread_pointer);
+
+  // Where the thread-local variables of the modules that were loaded at the start lie.
+  static std::span<const char> VariablesOf(const void* thread_pointer);
 
   // Both run on the program's side, in the thread itself.
   static void BeginThread();

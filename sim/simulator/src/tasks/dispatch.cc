@@ -17,6 +17,7 @@ void Scheduler::SetStepLimit(std::uint64_t steps) {
 
 void Scheduler::At(Time time, absl::AnyInvocable<void()> callback) {
   if (time >= kEndOfTime) return;
+  last_callback_time_ = std::max(last_callback_time_, time);
   Callback& added = callbacks_.emplace_front(std::move(callback));
   added.self = callbacks_.begin();
   events_.Add(added, time);

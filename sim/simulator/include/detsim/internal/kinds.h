@@ -43,6 +43,8 @@ enum class Kind : std::uint8_t {
   kIsolation,
   kPeerIsolation,
   kJitter,
+  kTimeout,
+  kSpuriousFailure,
   kEnd,  // Not a kind. Stays last.
 };
 inline constexpr auto kKindCount = static_cast<std::size_t>(Kind::kEnd);
@@ -102,6 +104,7 @@ struct KindTraits {
     kOnLink = 1 << 1,       // As a message leaves for another node.
     kAtStart = 1 << 2,      // Once for each node.
     kAtPowerLoss = 1 << 3,  // For each unsynced change.
+    kInCall = 1 << 7,       // As unmodified code makes a call that seldom fails, but may.
     // What it does.
     kHolds = 1 << 4,   // Holds up one task or message.
     kOutage = 1 << 5,  // Stops a whole node or link.
@@ -164,6 +167,8 @@ inline constexpr std::array<KindTraits, kKindCount> kKinds = [] {
       {kIsolation, "isolation", U::kDuration, D::kDelay, 4, kAtStep | kOutage, {kPeerIsolation}},
       {kPeerIsolation, "peer-isolation", U::kDuration, D::kDelay, 3, kAtStep | kOutage},
       {kJitter, "jitter", U::kIndex, D::kNone, 0, 0},
+      {kTimeout, "timeout", U::kNone, D::kNone, 1, kInCall},
+      {kSpuriousFailure, "spurious-failure", U::kNone, D::kNone, 1, kInCall},
   }};
 }();
 

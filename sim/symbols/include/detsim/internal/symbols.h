@@ -30,8 +30,27 @@ std::string FunctionAt(const void* address);
 std::optional<SourceLine> SourceLineAt(std::string_view module, std::uintptr_t offset);
 
 // Replaces each "MODULE+0x1a2b" that has a source line by "file.cc:31". For readers only: keys and
-// identities keep the offset, which does not depend on debugging information.
+// identities keep the offset, which does not depend on debugging information. A line that is just
+// "in MODULE+0x1a2b" is a frame of a stack: it gets its function, and a line for each inlined call.
+// After "the global", a place is a variable's, and gets its name.
 void NameSourceLines(std::string& text);
+
+// Replaces each "MODULE+0x1a2b" for which `replacement` gives a text.
+void ReplacePlaces(
+    std::string& text,
+    absl::FunctionRef<std::optional<std::string>(std::string_view module, std::uintptr_t offset)>
+        replacement);
+
+// An offset in the terms that survive a change to other parts of the module.
+struct SymbolPosition {
+  std::string symbol;          // Mangled.
+  std::uint32_t namesake = 0;  // Counts the symbols of that name from 0, by address.
+  std::uint64_t position = 0;  // In bytes.
+};
+
+// Each is empty if the module has no such function or variable, or no symbol for it.
+std::optional<SymbolPosition> SymbolPositionOf(std::string_view module, std::uintptr_t offset);
+std::optional<std::uintptr_t> OffsetOf(std::string_view module, const SymbolPosition& position);
 
 // Visits none if the executable is stripped.
 void ForEachFunctionOfExecutable(

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "detsim/internal/hash.h"
 #include "detsim/internal/result.pb.h"
@@ -36,6 +37,11 @@ struct RunSums {
 
 proto::RunOutcome OutcomeOf(const Verdict& verdict);
 proto::Tally TallyOf(const Verdict& verdict);
+
+// Where the tally counts the runs that reach a sometimes-check, or in which a timed wait runs out.
+std::uint64_t& CountOfCheck(std::string_view name, proto::Tally& tally);
+// Gives the timed waits their source lines.
+void NameTimedWaits(proto::Tally& tally);
 
 // Whether the two took the same steps to the same end.
 bool SameRun(const proto::RunOutcome& a, const proto::RunOutcome& b);

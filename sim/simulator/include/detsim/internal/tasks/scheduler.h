@@ -132,6 +132,7 @@ class Scheduler {
 
   // Calls `callback` between tasks, on the thread's own stack.
   void At(Time time, absl::AnyInvocable<void()> callback);
+  Time last_callback_time() const { return last_callback_time_; }
 
   // Notes that a fault's effect lasts until `time` even if the cluster heals, and returns `time`.
   Time ExtendQuietTime(Time time);
@@ -254,6 +255,7 @@ class Scheduler {
   TaskState script_;
   std::vector<WaitList> word_lists_;
   std::list<Callback> callbacks_;
+  Time last_callback_time_ = 0;
   Hooks hooks_;
   std::multiset<Time> fault_ends_;
   RunTraits traits_;

@@ -1,0 +1,47 @@
+// Finds a wait that seems never to end while periodic tasks keep time moving. Nothing can prove
+// that, so it goes by the bound that docs/thread-bugs.md states.
+
+#ifndef DETSIM_POSIX_CORE_STUCK_WAITS_H_
+#define DETSIM_POSIX_CORE_STUCK_WAITS_H_
+
+#include <cstdint>
+#include <map>
+
+#include "detsim/internal/cluster/engine.h"
+
+namespace detsim::internal::posix {
+
+struct Process;
+
+// Watches one process.
+class StuckWatch {
+ public:
+  // How many wake-ups by timers lie between two looks. It is prime, so as not to fall into step.
+  static constexpr std::int64_t kStride = 61;
+
+  // The thread whose end is the process's.
+  void Watch(TaskId main) { main_ = main; }
+
+  // May fail the run.
+  void Look(Process& process);
+
+ private:
+  struct Suspect {
+    const TaskState* task = nullptr;
+    Duration least_time = {};  // That it must have waited.
+  };
+
+  Suspect FindSuspect(const Process& process) const;
+  bool IsASlowTimerPending(const Scheduler& scheduler, Time longest_fast_wait);
+
+  TaskId main_ = 0;
+  std::uint64_t wait_key_ = 0;  // Of the suspect, whom the rest is about.
+  Time since_ = 0;
+  Time slow_until_ = 0;
+  std::int64_t wakeups_ = 0;
+  std::map<TaskId, Time> longest_waits_;
+};
+
+}  // namespace detsim::internal::posix
+
+#endif  // DETSIM_POSIX_CORE_STUCK_WAITS_H_
