@@ -8,6 +8,7 @@ option(DETSIM_BUILD_TESTS "Build detsim's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(DETSIM_INSTALL "Take part in cmake --install" ${PROJECT_IS_TOP_LEVEL})
 # It parses the libraries' large headers once a target, and inlines along the whole path of a step.
 option(DETSIM_UNITY_BUILD "Compile each target as one source" ON)
+option(DETSIM_PRECOMPILE_HEADERS "Parse the libraries' large headers once in all" OFF)
 option(DETSIM_WERROR "Treat warnings as errors" OFF)
 option(DETSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(DETSIM_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
@@ -28,6 +29,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(.cmake/dependencies.cmake)
 include(.cmake/targets.cmake)
+include(.cmake/precompiled_headers.cmake)
 
 add_subdirectory(sim)
 if(DETSIM_BUILD_SIMULATOR)

@@ -75,6 +75,7 @@ function(detsim_library name)
   target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   detsim_add_protos(${target} "${arg_PROTOS}" "${arg_PUBLIC}")
   detsim_set_build_options(${target})
+  detsim_use_precompiled_headers(${target} library)
   add_dependencies(detsim_products ${target})
   if(arg_INSTALL)
     # They may end up in a shared object, as in the one that `detsim exec` preloads.
@@ -117,6 +118,7 @@ function(detsim_test name)
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
   # Optimizing test bodies takes far longer than running them.
   target_compile_options(${name} PRIVATE -O0)
+  detsim_use_precompiled_headers(${name} test)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER ${arg_FILTER}
                        PROPERTIES TIMEOUT 600 LABELS ${name})
 endfunction()

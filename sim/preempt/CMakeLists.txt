@@ -4,6 +4,7 @@ detsim_library(preempt INSTALL
 # It asks nothing of its user's language.
 set_target_properties(detsim_preempt PROPERTIES INTERFACE_COMPILE_FEATURES "")
 target_compile_options(detsim_preempt PRIVATE -mcx16 -fno-exceptions)
+set_target_properties(detsim_preempt PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 # Compile options only: on a link line, -fsanitize would add the sanitizer's own library.
 set(gnu $<OR:$<COMPILE_LANG_AND_ID:C,GNU>,$<COMPILE_LANG_AND_ID:CXX,GNU>>)
 set(clang $<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>)
