@@ -7,6 +7,7 @@ detsim_library(cli INSTALL
     src/cli/command_line.cc
     src/cli/console.cc
     src/cli/exec_command.cc
+    src/cli/explain_command.cc
     src/cli/host.cc
     src/cli/launch.cc
     src/cli/list_command.cc

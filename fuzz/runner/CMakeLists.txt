@@ -26,6 +26,7 @@ detsim_library(runner INSTALL
     src/process/worker_pool.cc
     src/record/attempt_pool.cc
     src/record/divergence.cc
+    src/record/explanation.cc
     src/record/finding.cc
     src/record/page.cc
     src/record/record.cc

@@ -3,6 +3,7 @@ file(GLOB strategies CONFIGURE_DEPENDS src/decide/strategies/*.cc)
 detsim_library(search INSTALL
   SOURCES
     ${strategies}
+    src/decide/branch.cc
     src/decide/corpus.cc
     src/decide/coverage.cc
     src/decide/execute.cc
@@ -15,6 +16,15 @@ detsim_library(search INSTALL
     src/decide/rapidcheck_failure.cc
     src/decide/replayer.cc
     src/decide/strategy.cc
+    src/explain/actions.cc
+    src/explain/alignment.cc
+    src/explain/candidates.cc
+    src/explain/chances.cc
+    src/explain/compare.cc
+    src/explain/explain.cc
+    src/explain/phrases.cc
+    src/explain/relevance.cc
+    src/explain/wording.cc
     src/linearizability/check.cc
     src/linearizability/order_search.cc
     src/scenario/registry.cc
@@ -28,7 +38,7 @@ detsim_library(search INSTALL
   PUBLIC detsim::sim rapidcheck absl::flat_hash_map absl::flat_hash_set)
 
 detsim_test(search_test
-  SOURCES tests/io_properties_test.cc
+  SOURCES tests/explain_test.cc tests/io_properties_test.cc
           tests/linearizability_test.cc tests/shrinker_test.cc
           tests/simulator_properties_test.cc tests/strategies_test.cc
   LINK detsim::search)

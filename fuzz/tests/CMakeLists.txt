@@ -9,6 +9,7 @@ detsim_test(runner_test
     runner/check_test.cc
     runner/command_line_test.cc
     runner/counter_scenario.cc
+    runner/explain_test.cc
     runner/flaky_scenario.cc
     runner/formats_test.cc
     runner/guard_test.cc

@@ -8,14 +8,14 @@
  * @param {TraceEvent} root
  * @returns {Uint8Array} 1 at the index of each. It ends with `root`.
  */
-export function causalPast({ events }, root) {
+export function causalPast({ events, sharesMemory }, root) {
   const past = new Uint8Array(root.index + 1);
   /** @type {Set<string>} The nodes whose events, from here back, are all in the past. */
   const reached = new Set([""]);
   past[root.index] = 1;
   for (let i = root.index; i >= 0; i--) {
     const event = events[i];
-    if (!past[i] && root.node !== "" && !reached.has(event.node)) continue;
+    if (!past[i] && root.node !== "" && !sharesMemory && !reached.has(event.node)) continue;
     // A drop is listed under the sender, who does not learn of it.
     if (event.kind === "drop" && event !== root) continue;
     past[i] = 1;

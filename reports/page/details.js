@@ -24,15 +24,64 @@ function sourceElement({ line, first, lines }) {
 }
 
 /**
- * A send tells of its message's end too.
+ * The step at which a debugger should stop for an event, or 0. For a delivery it is the one in which
+ * a task takes the message up.
+ * @param {TraceEvent} event
+ * @param {TraceEvent[]} events
+ */
+function stepToStopAt(event, events) {
+  if (event.kind !== "deliver") return event.taskId !== 0 ? event.step : 0;
+  for (let i = event.index + 1; event.nextTaskId !== 0 && events[i]?.time === event.time; i++) {
+    if (events[i].taskId === event.nextTaskId && events[i].step > event.step) return events[i].step;
+  }
+  return event.step + 1;
+}
+
+/**
+ * Those of an event, and for a failure also those that its message names, such as each waiter's.
+ * @param {TraceEvent} event
+ * @param {Source[]} sources
+ */
+function quotations({ kind, place, text }, sources) {
+  const named = kind === "failure" ? (text.match(/[^\s(]+:\d+/g) ?? []) : [];
+  return [...new Set([place, ...named])].flatMap((each) => {
+    const source = sources.find((candidate) => candidate.place === each);
+    if (!source && (each !== place || !place)) return [];
+    return [
+      html("p", {}, html("code", { class: "place" }, each)),
+      ...(source ? [sourceElement(source)] : []),
+    ];
+  });
+}
+
+/**
+ * How a message went, seen from its send or from one of its ends.
+ * @param {TraceEvent} event
+ */
+function journeyOf(event) {
+  const { message } = event;
+  if (!message) return [];
+  const { send, ends } = message;
+  if (event !== send) return [`Sent at ${timestamp(send.time, 6)}, in step ${send.step}`];
+  if (ends.length === 0) return ["It has no delivery in this page."];
+  return ends.map(
+    (end) =>
+      `${timestamp(end.time, 6)}: ${end.kind === "drop" ? lossWords(end.label) : "delivered"}`,
+  );
+}
+
+/**
  * @param {TraceEvent} event
  * @param {RunData} data
+ * @param {TraceEvent[]} events
  */
-function eventCard(event, data) {
-  const isSend = event.kind === "send";
-  const source = data.sources.find(({ place }) => place === event.place);
-  const ends = isSend ? (event.message?.ends ?? []) : [];
-  const who = [event.node && `node ${event.node}`, event.task && `task ${event.task}`];
+function eventCard(event, data, events) {
+  const { node, task } = event;
+  const who = [
+    node && node !== task && `node ${node}`,
+    task && `${data.program ? "in" : "task"} ${task}`,
+  ];
+  const stop = data.breakCommand ? stepToStopAt(event, events) : 0;
   return html(
     "section",
     {},
@@ -42,31 +91,28 @@ function eventCard(event, data) {
       {},
       [timestamp(event.time, 6), `step ${event.step}`, ...who].filter(Boolean).join(", "),
     ),
-    ...ends.map((end) =>
-      html(
-        "p",
-        {},
-        `${timestamp(end.time, 6)}: ${end.kind === "drop" ? lossWords(end.label) : "delivered"}`,
-      ),
-    ),
-    isSend && ends.length === 0 && html("p", {}, "It has no delivery in this page."),
+    journeyOf(event).map((line) => html("p", {}, line)),
     event.messageId !== 0 && html("pre", { class: "payload" }, indentedPayload(event.text)),
-    event.place && html("p", {}, html("code", { class: "place" }, event.place)),
-    source && sourceElement(source),
-    event.taskId !== 0 &&
+    quotations(event, data.sources),
+    stop > 0 &&
       html(
         "p",
         {},
-        html("code", { class: "command" }, data.breakCommand.replace("\n", String(event.step))),
+        html("code", { class: "command" }, data.breakCommand.replace("\n", String(stop))),
       ),
   );
 }
 
 /**
+ * A message whose send is in the row has one card.
  * @param {Row} row
  * @param {RunData} data
+ * @param {TraceEvent[]} events
  */
-export function detailCards(row, data) {
-  const events = new Set(row.events.map((event) => event.message?.send ?? event));
-  return [...events].map((event) => eventCard(event, data));
+export function detailCards(row, data, events) {
+  const told = row.events.filter(
+    (event) =>
+      !event.message || event.message.send === event || !row.events.includes(event.message.send),
+  );
+  return told.map((event) => eventCard(event, data, events));
 }

@@ -43,13 +43,3 @@ export function button(text, action, attributes = {}) {
   element.addEventListener("click", action);
   return element;
 }
-
-/** Switches between light and dark, starting from the system's choice. */
-export function themeButton() {
-  const root = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  return button("Light / dark", () => {
-    const dark = root.style.colorScheme ? root.style.colorScheme === "dark" : system.matches;
-    root.style.colorScheme = dark ? "light" : "dark";
-  });
-}

@@ -1,5 +1,6 @@
 // Draws the rows that are in view: their text, and the lanes, arrows and marks beside it.
 
+/** @import { Lanes } from "./lanes.js" */
 /** @import { Row } from "./rows.js" */
 /** @import { Outage, TraceEvent } from "./trace.js" */
 import { withCluesMarked } from "./clues.js";
@@ -7,17 +8,10 @@ import { html, svg } from "./dom.js";
 import { isFault } from "./rows.js";
 import { compactPayload, counted, roughly, timestamp } from "./words.js";
 
-export const ROW_HEIGHT = 36;
-export const TIME_WIDTH = 84;
+/** The part of a row that holds its time and lanes. */
+export const LANES_HEIGHT = 36;
 /** From the top of a row to its arrow or mark. */
 export const BASELINE = 22;
-
-/**
- * @typedef {object} Lanes
- * @property {Map<string, number>} x The middle of each node's lane.
- * @property {number} width Of one lane.
- * @property {number} end Where the rows' text begins.
- */
 
 /** A message whose two ends have rows of their own. */
 /** @typedef {{send: TraceEvent, end: TraceEvent, first: number, last: number}} Flight */
@@ -28,19 +22,29 @@ export function toneOf({ at, deviation }) {
   if (deviation) return "deviation";
   if (isFault(at) || at.kind === "drop" || at.message?.deviation) return "fault";
   if (at.kind === "log") return `log ${at.label}`;
-  return at.messageId !== 0 ? "message" : "minor";
+  if (at.messageId !== 0) return answers(at) ? "reply" : "message";
+  return at.kind === "run" ? "step" : "minor";
 }
 
 /** @param {string} reason A drop's label. */
 export const lossWords = (reason) => (reason === "lost" ? reason : `lost (${reason})`);
 
+/**
+ * Whether it is an event of a reply.
+ * @param {TraceEvent} event
+ */
+const answers = (event) => (event.message?.send ?? event).isReply;
+
 /** @param {TraceEvent} event */
-export function eventWords({ kind, node, peer, label, text }) {
+export function eventWords(event) {
+  const { kind, node, peer, label, text } = event;
+  const what = answers(event) ? `the reply to ${label}` : label;
   /** @type {Record<string, string | undefined>} */
   const words = {
-    send: `${node} sends ${label} to ${peer}`,
-    deliver: `${node} receives ${label} from ${peer}`,
+    send: `${node} sends ${what} to ${peer}`,
+    deliver: `${node} receives ${what} from ${peer}`,
     drop: `${lossWords(label)} on the way from ${node} to ${peer}`,
+    run: label,
     log: `${label}: ${text}`,
     spawn: `spawns ${label}`,
     exit: "returns",
@@ -85,9 +89,10 @@ function deviationLine({ number, text }, at) {
  */
 function rowLines({ at, deviation, level, reply }) {
   if (deviation) return [deviationLine(deviation, at)];
-  if (at.messageId === 0) return [[eventWords(at)]];
+  if (at.messageId === 0) return [[eventWords(at).replace(/\s*\n\s*/g, "  ⏎  ")]];
   const lines = [compactPayload(at.text)];
   const sent = at.message?.send;
+  if (answers(at)) lines[0].unshift(html("i", {}, "↩ "));
   if (at.kind === "drop") lines[0].unshift(html("b", {}, `${lossWords(at.label)}  `));
   if (at.kind === "deliver" && sent && !level) {
     lines[0].unshift(html("b", {}, `arrives after ${roughly((at.time - sent.time) / 1e9)}  `));
@@ -97,6 +102,21 @@ function rowLines({ at, deviation, level, reply }) {
   return reply.text.endsWith("{}") ? [[...lines[0], " ", ...answer]] : [lines[0], answer];
 }
 
+/** @param {TraceEvent} event */
+function captionWords(event) {
+  if (event.messageId === 0) return event.task === event.node ? "" : event.task;
+  return `${answers(event) ? "reply to " : ""}${(event.message?.send ?? event).label}`;
+}
+
+/**
+ * What the lanes would say, if they had the room.
+ * @param {TraceEvent} event
+ */
+function laneWords(event) {
+  if (event.messageId === 0) return [event.node, captionWords(event)].filter(Boolean).join("/");
+  return `${routeOf(event).join(" → ")}  ${captionWords(event)}`;
+}
+
 /**
  * What stands in the lanes: a message's label above its arrow, or else the task's name.
  * @param {Row} row
@@ -104,17 +124,16 @@ function rowLines({ at, deviation, level, reply }) {
  */
 function rowCaption({ at }, lanes) {
   const [from, to] = routeOf(at).map((node) => lanes.x.get(node));
-  if (from === undefined) return undefined;
+  if (from === undefined || lanes.thin) return undefined;
   if (at.messageId === 0 || to === undefined || to === from) {
-    const text = at.messageId === 0 ? at.task : at.label;
     return html(
       "span",
       { class: "task", style: `left:${from + 12}px;width:${lanes.end - from - 16}px` },
-      text,
+      captionWords(at),
     );
   }
-  const style = `left:${Math.min(from, to) - 24}px;width:${Math.abs(to - from) + 48}px`;
-  return html("span", { class: "label", style }, html("span", {}, (at.message?.send ?? at).label));
+  const style = `left:${Math.min(from, to) - 32}px;width:${Math.abs(to - from) + 64}px`;
+  return html("span", { class: "label", style }, html("span", {}, captionWords(at)));
 }
 
 /**
@@ -125,17 +144,21 @@ function rowCaption({ at }, lanes) {
  */
 export function rowElement(row, above, lanes, clues) {
   const lines = rowLines(row).map((line) => withCluesMarked(line, clues));
+  if (lanes.thin && row.at.node)
+    lines[0].unshift(html("b", { class: "route" }, `${laneWords(row.at)}  `));
   const leap = !above || row.at.time - above.at.time >= 1e9;
   const leftOut = row.at.leftOut - (above?.at.leftOut ?? 0);
   return html(
     "div",
     { class: `row ${toneOf(row)}${leap ? " leap" : ""}`, role: "option" },
     html("span", { class: "time" }, timestamp(row.at.time)),
-    row.at.messageId !== 0 && html("span", { class: "spoken" }, routeOf(row.at).join(" to ")),
+    row.at.messageId !== 0 &&
+      !lanes.thin &&
+      html("span", { class: "spoken" }, routeOf(row.at).join(" to ")),
     rowCaption(row, lanes),
     html(
       "div",
-      { class: `text lines-${lines.length}`, style: `left:${lanes.end}px` },
+      { class: `text lines-${lines.length}` },
       ...lines.map((line) => html("div", {}, ...line)),
     ),
     leftOut > 0 && html("span", { class: "gap" }, `${counted(leftOut, "event")} left out`),
@@ -161,7 +184,12 @@ function approachOf(event, lanes) {
   const [from = 0, known] = routeOf(event).map((node) => lanes.x.get(node));
   const to = known ?? from;
   const direction = to > from ? 1 : -1;
-  return { from, to, direction, bend: to - direction * (18 + (event.messageId % 3) * 5) };
+  return {
+    from,
+    to,
+    direction,
+    bend: to - direction * Math.min(18 + (event.messageId % 3) * 5, lanes.width / 2),
+  };
 }
 
 /**
@@ -201,10 +229,10 @@ export function rowShapes(row, top, lanes) {
   if (row.at.messageId !== 0) return messageShapes(row, top + BASELINE, lanes);
   const tone = toneOf(row);
   const x = lanes.x.get(row.at.node);
-  const y = top + ROW_HEIGHT / 2;
-  if (x === undefined) return [path(`M${TIME_WIDTH} ${y}H${lanes.end - 12}`, `rule ${tone}`)];
+  const y = top + LANES_HEIGHT / 2;
+  if (x === undefined) return [path(`M${lanes.start} ${y}H${lanes.end - 12}`, `rule ${tone}`)];
   if (row.at.kind === "crash") return [cross(x, y, tone)];
-  const r = tone === "failure" ? 7 : tone === "minor" ? 2.5 : 4.5;
+  const r = tone === "failure" ? 7 : tone === "minor" || tone === "step" ? 2.5 : 4.5;
   return [svg("circle", { cx: x, cy: y, r, class: `head ${tone}` })];
 }
 
@@ -226,13 +254,14 @@ export function flightShape({ send, end }, top, bottom, lanes) {
  * @param {Lanes} lanes
  */
 export function outageShapes({ kind, nodes }, top, bottom, lanes) {
+  const half = Math.min(7, lanes.width / 2);
   return nodes.flatMap((node) => {
     const x = lanes.x.get(node);
     if (x === undefined) return [];
     return svg("rect", {
-      x: x - 7,
+      x: x - half,
       y: top,
-      width: 14,
+      width: 2 * half,
       height: bottom - top,
       class: `outage ${kind}`,
     });

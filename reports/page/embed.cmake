@@ -4,9 +4,9 @@ function(detsim_embed_page target)
   set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   # The modules become one, without their imports. So each comes after those that it imports, and
   # no two may declare the same name.
-  set(modules data.js dom.js words.js clues.js trace.js causality.js rows.js key_events.js
-              drawing.js diagram.js details.js finding.js filters.js run_page.js results_page.js
-              main.js)
+  set(modules data.js dom.js address.js theme.js words.js clues.js trace.js causality.js rows.js
+              key_events.js lanes.js drawing.js diagram.js legend.js details.js chances.js
+              explanation.js finding.js filters.js run_page.js results_page.js main.js)
   set(script "")
   foreach(module IN LISTS modules)
     file(READ ${folder}/${module} text)

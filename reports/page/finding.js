@@ -92,12 +92,13 @@ export function planElement(finding, goTo) {
       remark,
     ),
     scripted.length > 0 && planList("scripted fault", finding.scriptedFaultCount, 0, scripted, ""),
-    planList(
-      "operation",
-      finding.operationCount,
-      finding.originalOperationCount,
-      operations,
-      finding.setup,
-    ),
+    (finding.originalOperationCount + finding.operationCount > 0 || finding.setup !== "") &&
+      planList(
+        "operation",
+        finding.operationCount,
+        finding.originalOperationCount,
+        operations,
+        finding.setup,
+      ),
   );
 }

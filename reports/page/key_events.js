@@ -1,8 +1,9 @@
 // Picks the few rows that tell the story of a failure. It knows nothing of the system under test.
 
+/** @import { Explanation } from "./data.js" */
 /** @import { Row } from "./rows.js" */
 /** @import { Trace, TraceEvent } from "./trace.js" */
-import { isFault } from "./rows.js";
+import { isFault, rowsOfStep } from "./rows.js";
 
 /** How many rows of each sort are picked, besides all the faults. */
 const PICKS = { beforeFailure: 4, beforeFault: 1, afterFault: 2, notices: 3, writes: 4, logs: 4 };
@@ -96,10 +97,25 @@ function noticesTo(rows, node) {
 }
 
 /**
+ * The rows in which the run differs from its clearest twin.
+ * @param {Row[]} rows
+ * @param {Explanation | undefined} explanation
+ */
+function explainedRows(rows, explanation) {
+  const cause = explanation?.causes[explanation.clearest];
+  if (!cause) return [];
+  const picked = cause.rows.flatMap(({ here, difference }) => (here && difference > 0 ? here : []));
+  return (cause.rows.length > 0 ? picked : cause.differences).flatMap(({ step, node }) =>
+    rowsOfStep(rows, step, node).slice(0, 1),
+  );
+}
+
+/**
  * @param {Trace} trace
  * @param {Row[]} rows Its folded rows.
+ * @param {Explanation | undefined} explanation
  */
-export function keyRows({ events, failure, clues }, rows) {
+export function keyRows({ events, failure, clues }, rows, explanation) {
   /** @type {(Row | undefined)[]} */
   const rowOf = new Array(events.length);
   for (const row of rows) for (const event of row.events) rowOf[event.index] = row;
@@ -134,6 +150,8 @@ export function keyRows({ events, failure, clues }, rows) {
     PICKS.logs,
   );
   pick(noticesTo(latestFirst, failure?.node), PICKS.notices);
+
+  for (const row of explainedRows(rows, explanation)) picked.add(row);
 
   // A message that takes several rows is shown whole.
   for (const { at } of [...picked]) {

@@ -1,14 +1,14 @@
 // The page of a sweep's results.
 
 /** @import { Finding, ResultsData, Sweep } from "./data.js" */
-import { html, themeButton } from "./dom.js";
+import { html } from "./dom.js";
 import { failureWords, planElement, problemElements, verdictTag } from "./finding.js";
+import { pageLink, themeButton } from "./theme.js";
 import { counted, roughly, withCommas } from "./words.js";
 
 /** @param {Finding} finding */
 function failureGroup(finding) {
-  // From "./", so that no file's name can be taken for a scheme or a host.
-  const href = `./${finding.page.split("/").map(encodeURIComponent).join("/")}`;
+  const { page, back, invariant } = finding;
   return html(
     "article",
     {},
@@ -16,7 +16,7 @@ function failureGroup(finding) {
       "div",
       { class: "title" },
       verdictTag(finding.known ? "known" : "failed"),
-      html("h3", {}, finding.page ? html("a", { href }, finding.invariant) : finding.invariant),
+      html("h3", {}, page ? pageLink(invariant, page, { sweep: back }) : invariant),
       html(
         "span",
         { class: "subject" },
@@ -60,7 +60,10 @@ function countTable(title, counts, whole, none) {
 /** @param {Sweep} sweep */
 function sweepSection(sweep) {
   const faults = Object.entries(sweep.faults).sort((a, b) => b[1] - a[1]);
-  const sometimes = Object.entries(sweep.sometimes).sort((a, b) => a[1] - b[1]);
+  // A sweep that stopped at a failure was too short to say what is out of reach.
+  const sometimes = Object.entries(sweep.sometimes)
+    .filter(([, runs]) => runs > 0 || !sweep.stoppedAtFailure)
+    .sort((a, b) => a[1] - b[1]);
   const figures =
     `${counted(sweep.runs, "run")} from seed ${sweep.firstSeed}, ` +
     `${withCommas(sweep.failed)} failed; ${roughly(sweep.simulatedSeconds)} simulated; ` +
@@ -85,7 +88,9 @@ function sweepSection(sweep) {
         "Runs that reached each sometimes-check",
         sometimes,
         sweep.runs,
-        "There are no such checks.",
+        Object.keys(sweep.sometimes).length > 0
+          ? "None before the failure."
+          : "There are no such checks.",
       ),
     ),
   );

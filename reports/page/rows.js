@@ -107,6 +107,32 @@ export function foldedRows({ events }) {
 }
 
 /**
+ * The rows that tell of a step. Those in which a task of `node` acts come first: what arrives
+ * between two steps carries the number of the first.
+ * @param {Row[]} rows
+ * @param {number} step
+ * @param {string} [node]
+ */
+export function rowsOfStep(rows, step, node) {
+  const rank = (/** @type {Row} */ { events }) =>
+    Math.max(
+      ...events.map((event) => {
+        if (event.step !== step) return 0;
+        const concerns = node === (event.kind === "deliver" ? event.peer : event.node);
+        return (
+          1 +
+          (concerns ? 4 : 0) +
+          (event.taskId !== 0 ? 1 : 0) +
+          (BOOKKEEPING.has(event.kind) ? 0 : 2)
+        );
+      }),
+    );
+  return rows
+    .filter(({ events }) => events.some((event) => event.step === step))
+    .sort((a, b) => rank(b) - rank(a));
+}
+
+/**
  * The first row that stands at or after an event, or else their number.
  * @param {Row[]} rows
  * @param {number} index The event's.

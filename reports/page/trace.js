@@ -21,8 +21,9 @@ import { cluesIn } from "./clues.js";
  * @property {number} messageId
  * @property {number} object
  * @property {boolean} writes
+ * @property {boolean} isReply Of a send.
  * @property {number} leftOut How many of all the events before it are not in the page.
- * @property {number} number Counts the deviations from 1. 0 for any other event.
+ * @property {number} number A deviation's place in the finding's list, from 1. Otherwise 0.
  * @property {Message | undefined} message
  * @property {TraceEvent | undefined} previous In its task; for the first, what began the task.
  */
@@ -45,6 +46,7 @@ import { cluesIn } from "./clues.js";
  * @typedef {object} Trace
  * @property {TraceEvent[]} events
  * @property {string[]} nodes In the order of their first events.
+ * @property {boolean} sharesMemory The nodes are in truth the threads of one program.
  * @property {Outage[]} outages
  * @property {TraceEvent} [failure]
  * @property {RegExp} [clues] Those of the failure's message.
@@ -63,11 +65,11 @@ const MESSAGE_DEVIATIONS = new Set([
  * @returns {TraceEvent[]}
  */
 function decodeEvents({ events, words }) {
-  let deviations = 0;
   let leftOut = 0;
   return events.map((cells, index) => {
     const [kind, node, task, peer, label, text, place] = cells.slice(0, 7).map((i) => words[i]);
-    const [step, time, taskId, nextTaskId, messageId, object, writes, gap] = cells.slice(7);
+    const [step, time, taskId, nextTaskId, messageId, object, writes, isReply, gap] =
+      cells.slice(7);
     leftOut += gap;
     return {
       index,
@@ -86,11 +88,30 @@ function decodeEvents({ events, words }) {
       object,
       leftOut,
       writes: writes === 1,
-      number: kind === "deviation" ? ++deviations : 0,
+      isReply: isReply === 1,
+      number: 0,
       message: undefined,
       previous: undefined,
     };
   });
+}
+
+/**
+ * The list may hold deviations that never took effect, and stops after the first few.
+ * @param {TraceEvent[]} events
+ * @param {RunData} data
+ */
+function numberDeviations(events, { sweep }) {
+  const listed = sweep.findings.at(0)?.deviations ?? [];
+  const taken = new Set();
+  let others = listed.length;
+  for (const event of events.filter(({ kind }) => kind === "deviation")) {
+    const position = listed.findIndex(
+      ({ time, text }, i) => !taken.has(i) && time === event.time && text === event.text,
+    );
+    taken.add(position);
+    event.number = position >= 0 ? position + 1 : ++others;
+  }
 }
 
 /** @param {TraceEvent[]} events */
@@ -108,7 +129,7 @@ function linkTasks(events) {
 }
 
 /**
- * A send answers a delivery if the task that was given it sends the same label back.
+ * A reply answers a delivery if the task that was given it sends the same label back.
  * @param {TraceEvent[]} events
  */
 function linkMessages(events) {
@@ -129,7 +150,7 @@ function linkMessages(events) {
         message.deviation = before;
       }
       const call = `${event.taskId} ${event.peer} ${event.label}`;
-      message.request = unanswered.get(call);
+      message.request = event.isReply ? unanswered.get(call) : undefined;
       if (message.request) message.request.reply ??= message;
       unanswered.delete(call);
     } else if (event.messageId !== 0) {
@@ -170,6 +191,10 @@ function findOutages(events) {
  */
 export function readTrace(data) {
   const events = decodeEvents(data);
+  numberDeviations(events, data);
+  // A program that sends no messages has a lane for each thread.
+  const sharesMemory = data.program && events.every(({ messageId }) => messageId === 0);
+  if (sharesMemory) for (const event of events) event.node = event.task;
   linkTasks(events);
   linkMessages(events);
   const nodes = new Set(events.map((event) => event.node));
@@ -179,6 +204,7 @@ export function readTrace(data) {
   return {
     events,
     nodes: [...nodes],
+    sharesMemory,
     outages: findOutages(events),
     failure,
     clues: failure && cluesIn(failure.text),

@@ -30,8 +30,9 @@ bool IsFault(const proto::Event& event) {
 void Excerpt::Add(const proto::Event& event) {
   if (event.kind() == proto::Event::RUN) {
     last_step_ = event;
-    return;
+    if (subject_ == Of::kCluster || event.object() == 0) return;
   }
+  if (event.kind() == proto::Event::HEAL && subject_ == Of::kProgram) return;
   latest_.push_back({added_++, event});
   proto::Event& added = latest_.back().event;
   if (event.kind() == proto::Event::FAILURE && event.node().empty() &&

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -18,6 +17,7 @@
 #include "detsim/reports/summary.h"
 #include "detsim/reports/text.h"
 #include "detsim/text.h"
+#include "page_explanation.h"
 #include "page_frame.h"
 
 namespace detsim::reports {
@@ -41,12 +41,12 @@ class Numbering {
   std::vector<Value> values_ = {Value()};
 };
 
-// Empty without a `file`.
-std::string LinkTo(const std::string& file, const std::string& folder) {
+// The path that leads from one page to another. Empty unless there are both.
+std::string LinkBetween(const std::string& from, const std::string& to) {
   namespace fs = std::filesystem;
-  if (file.empty()) return "";
+  if (from.empty() || to.empty()) return "";
   std::error_code ignored;
-  return fs::proximate(fs::absolute(file), fs::absolute(folder.empty() ? "." : folder), ignored);
+  return fs::proximate(fs::absolute(to), fs::absolute(from).parent_path(), ignored);
 }
 
 void WritePagePlan(const proto::Finding& finding, JsonWriter& json) {
@@ -73,7 +73,7 @@ void WritePagePlan(const proto::Finding& finding, JsonWriter& json) {
 }
 
 void WritePageFinding(const proto::Sweep& sweep, const proto::Finding& finding, const Style& style,
-                      const std::string& folder, JsonWriter& json) {
+                      const std::string& path, JsonWriter& json) {
   const proto::Failure& failure = finding.failure();
   json.Key("seed").String(Concat(finding.seed()));  // JavaScript would round a number.
   json.Key("count").Number(finding.count());
@@ -84,14 +84,19 @@ void WritePageFinding(const proto::Sweep& sweep, const proto::Finding& finding, 
   json.Key("backtrace").Strings(failure.backtrace());
   json.Key("output").String(finding.output());
   json.Key("note").String(finding.note());
-  json.Key("command").String(finding.replay_file().empty()
-                                 ? SeedCommand(sweep.settings(), finding.seed(), style)
-                                 : style.TraceCommand(finding.replay_file()));
-  json.Key("page").String(LinkTo(finding.report_file(), folder));
+  std::string command;  // A story has neither a file nor a seed.
+  if (!finding.replay_file().empty()) {
+    command = style.TraceCommand(finding.replay_file());
+  } else if (!style.program.empty()) {
+    command = SeedCommand(sweep.settings(), finding.seed(), style);
+  }
+  json.Key("command").String(command);
+  json.Key("page").String(LinkBetween(path, finding.report_file()));
+  json.Key("back").String(LinkBetween(finding.report_file(), path));
   WritePagePlan(finding, json);
 }
 
-void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::string& folder,
+void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::string& path,
                     JsonWriter& json) {
   const proto::Tally& tally = sweep.tally();
   json.Key("name").String(SweepName(sweep.settings()));
@@ -104,9 +109,10 @@ void WritePageSweep(const proto::Sweep& sweep, const Style& style, const std::st
   json.Key("faults").Numbers(Sorted(tally.faults()));
   json.Key("sometimes").Numbers(Sorted(tally.sometimes()));
   json.Key("problems").Strings(ProblemsOf(sweep));
+  json.Key("stoppedAtFailure").Bool(StoppedAtFailure(sweep));
   json.Key("findings").Array([&] {
     for (const proto::Finding& finding : sweep.findings()) {
-      json.Object([&] { WritePageFinding(sweep, finding, style, folder, json); });
+      json.Object([&] { WritePageFinding(sweep, finding, style, path, json); });
     }
   });
 }
@@ -130,6 +136,7 @@ void WritePageEvents(const Excerpt& excerpt, JsonWriter& json) {
         json.Number(event.message_id());
         json.Number(objects(event.object()));
         json.Number(event.writes() ? 1 : 0);
+        json.Number(event.request_key() != 0 ? 1 : 0);
         json.Number(left_out);
       });
     });
@@ -137,17 +144,32 @@ void WritePageEvents(const Excerpt& excerpt, JsonWriter& json) {
   json.Key("words").Strings(words.values());
 }
 
-void WritePageSources(const Excerpt& excerpt, SourceReader read_source, JsonWriter& json) {
+// Those of the events, of the differences, and in the failure's message.
+std::set<std::string> PlacesIn(const Excerpt& excerpt, const proto::Explanation& explanation) {
   std::set<std::string> places;
-  excerpt.ForEach([&](const proto::Event& event, std::uint64_t) { places.insert(event.place()); });
-  std::map<std::string, std::vector<std::string>> files;
+  excerpt.ForEach([&](const proto::Event& event, std::uint64_t) {
+    places.insert(event.place());
+    if (event.kind() != proto::Event::FAILURE) return;
+    // As the simulator words a wait. Any other text of a user's is no reason to read a file.
+    for (const absl::string_view line : absl::StrSplit(event.text(), '\n')) {
+      const std::size_t at = line.rfind(" at ");
+      if (line.substr(0, 2) == "  " && at != line.npos) places.emplace(line.substr(at + 4));
+    }
+  });
+  for (const proto::Cause& cause : explanation.causes()) {
+    for (const proto::Difference& each : cause.differences()) places.insert(each.place());
+  }
+  return places;
+}
+
+void WritePageSources(const std::set<std::string>& places, SourceReader read_source,
+                      JsonWriter& json) {
   for (const std::string& place : places) {
     const std::size_t colon = place.rfind(':');
     std::size_t line = 0;
     if (colon == std::string::npos || !absl::SimpleAtoi(place.substr(colon + 1), &line)) continue;
-    const auto [file, is_new] = files.try_emplace(place.substr(0, colon));
-    if (is_new) file->second = absl::StrSplit(read_source(file->first), '\n');
-    const std::vector<std::string>& lines = file->second;
+    const std::string text = read_source(place);
+    const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
     const std::size_t count = lines.size() - (lines.back().empty() ? 1 : 0);
     if (line == 0 || line > count) continue;
     const std::size_t first = line - std::min(line - 1, kSourceLinesAround);
@@ -157,7 +179,7 @@ void WritePageSources(const Excerpt& excerpt, SourceReader read_source, JsonWrit
       json.Key("line").Number(line);
       json.Key("first").Number(first);
       json.Key("lines").Array([&] {
-        for (std::size_t i = first; i <= last; ++i) json.String(lines[i - 1]);
+        for (std::size_t i = first; i <= last; ++i) json.String(std::string(lines[i - 1]));
       });
     });
   }
@@ -167,20 +189,28 @@ void WritePageSources(const Excerpt& excerpt, SourceReader read_source, JsonWrit
 
 std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt, const Style& style,
                     SourceReader read_source) {
+  const proto::Explanation& explanation = replayed.findings().empty()
+                                              ? proto::Explanation::default_instance()
+                                              : replayed.findings(0).explanation();
   JsonWriter json(/*indented=*/false);
   json.Object([&] {
     json.Key("kind").String("run");
     json.Key("sweep").Object([&] { WritePageSweep(replayed, style, "", json); });
-    json.Key("breakCommand").String(style.DebugCommand(replayed.replay().file(), "\n"));
+    if (!explanation.causes().empty())
+      json.Key("explanation").Object([&] { WritePageExplanation(explanation, json); });
+    json.Key("program").Bool(!replayed.settings().command().empty());
+    json.Key("breakCommand")
+        .String(replayed.has_replay() ? style.DebugCommand(replayed.replay().file(), "\n") : "");
     json.Key("leftOut").Number(excerpt.left_out());
     WritePageEvents(excerpt, json);
-    json.Key("sources").Array([&] { WritePageSources(excerpt, read_source, json); });
+    json.Key("sources").Array(
+        [&] { WritePageSources(PlacesIn(excerpt, explanation), read_source, json); });
   });
   return PageAround(std::move(json).Finish());
 }
 
 std::string ResultsPage(const proto::Results& results, const Style& style,
-                        const std::string& folder) {
+                        const std::string& path) {
   JsonWriter json(/*indented=*/false);
   json.Object([&] {
     json.Key("kind").String("results");
@@ -195,7 +225,7 @@ std::string ResultsPage(const proto::Results& results, const Style& style,
     });
     json.Key("sweeps").Array([&] {
       for (const proto::Sweep& sweep : results.sweeps()) {
-        json.Object([&] { WritePageSweep(sweep, style, folder, json); });
+        json.Object([&] { WritePageSweep(sweep, style, path, json); });
       }
     });
   });

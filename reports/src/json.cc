@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "detsim/reports/explanation_text.h"
 #include "detsim/reports/json_writer.h"
 #include "detsim/reports/summary.h"
 #include "detsim/reports/text.h"
+#include "detsim/text.h"
 
 namespace detsim::reports {
 namespace {
@@ -80,9 +84,56 @@ void WriteSweep(const proto::Sweep& sweep, JsonWriter& json) {
   });
 }
 
-}  // namespace
+// "only-here"
+std::string EnumWord(std::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(std::string(name)), {{"_", "-"}});
+}
 
-std::string ResultsJson(const proto::Results& results) {
+void WriteDifference(const proto::Difference& difference, JsonWriter& json) {
+  json.Object([&] {
+    json.Key("kind").String(EnumWord(proto::Difference::Kind_Name(difference.kind())));
+    json.Key("step").Number(difference.step());
+    json.Key("time_ns").Number(difference.time_ns());
+    json.Key("node").String(difference.node());
+    json.Key("task").String(difference.task());
+    json.Key("text").String(
+        Concat(DifferenceWords(difference.kind()), ": ",
+               absl::StrReplaceAll(difference.text(), {{"\n  ", " "}, {"\n", " "}})));
+    json.Key("place").String(difference.place());
+    json.Key("count").Number(difference.count());
+  });
+}
+
+void WriteExplanationFields(const proto::Explanation& explanation, JsonWriter& json) {
+  json.Key("causes").Array([&] {
+    for (const proto::Cause& cause : explanation.causes()) {
+      json.Object([&] {
+        json.Key("kind").String(EnumWord(proto::Cause::Kind_Name(cause.kind())));
+        json.Key("description").String(cause.description());
+        json.Key("twin").String(EnumWord(proto::Cause::Twin_Name(cause.twin())));
+        json.Key("differences").Array([&] {
+          for (const proto::Difference& each : cause.differences()) WriteDifference(each, json);
+        });
+      });
+    }
+  });
+  json.Key("chances").Array([&] {
+    for (const proto::Chance& chance : explanation.chances()) {
+      json.Object([&] {
+        json.Key("step").Number(chance.step());
+        json.Key("time_ns").Number(chance.time_ns());
+        json.Key("runs").Number(chance.runs());
+        json.Key("failed").Number(chance.failed());
+      });
+    }
+  });
+  const proto::Chance* const from = InevitableFrom(explanation);
+  json.Key("inevitable_step").Literal(from != nullptr ? std::to_string(from->step()) : "null");
+  json.Key("notes").Strings(explanation.notes());
+}
+
+// `explanation` is optional.
+std::string JsonOfResults(const proto::Results& results, const proto::Explanation* explanation) {
   proto::Tally total;
   std::vector<std::string> problems(results.errors().begin(), results.errors().end());
   problems.insert(problems.end(), results.gaps().begin(), results.gaps().end());
@@ -103,8 +154,19 @@ std::string ResultsJson(const proto::Results& results) {
     json.Key("sweeps").Array([&] {
       for (const proto::Sweep& sweep : results.sweeps()) WriteSweep(sweep, json);
     });
+    if (explanation != nullptr) WriteExplanationFields(*explanation, json);
   });
   return std::move(json).Finish();
+}
+
+}  // namespace
+
+std::string ResultsJson(const proto::Results& results) { return JsonOfResults(results, nullptr); }
+
+std::string ExplanationJson(const proto::Results& results) {
+  const bool failed = !results.sweeps().empty() && !results.sweeps(0).findings().empty();
+  return JsonOfResults(results, failed ? &results.sweeps(0).findings(0).explanation()
+                                       : &proto::Explanation::default_instance());
 }
 
 }  // namespace detsim::reports

@@ -30,6 +30,10 @@ const char* ConclusionName(Conclusion conclusion) {
   return conclusion == Conclusion::kNoVerdict ? "no-verdict" : "interrupted";
 }
 
+bool StoppedAtFailure(const proto::Sweep& sweep) {
+  return !sweep.settings().keep_going() && Conclude(sweep) == Conclusion::kFailed;
+}
+
 void AddTally(const proto::Tally& part, proto::Tally& total) {
   total.set_runs(total.runs() + part.runs());
   total.set_failed(total.failed() + part.failed());

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "detsim/reports/explanation_text.h"
 #include "detsim/reports/trace_text.h"
 #include "detsim/text.h"
 
@@ -112,6 +113,11 @@ std::string NextStepLines(const proto::Sweep& sweep, const proto::Finding& findi
       "  Replay:  ",
       style.TraceCommand(finding.replay_file(), overridden ? sweep.settings().variant() : ""),
       "\n");
+  if (!finding.explanation().causes().empty() && finding.shrinking() == proto::Finding::SHRUNK &&
+      style.test.empty()) {
+    text += Concat("  Explain: ", ShellWord(style.program), " explain ",
+                   ShellWord(finding.replay_file()), "\n");
+  }
   if (finding.shrinking() == proto::Finding::PARTLY_SHRUNK) {
     text += Concat("  Shrink further:  ", ShellWord(style.program), " shrink ",
                    PathWord(finding.replay_file()), "\n");
@@ -207,9 +213,7 @@ std::string SweepSummary(const proto::Sweep& sweep, const Style& style) {
     const std::vector<std::string> missed = NeverReached(tally);
     text += Concat("  Sometimes:  ", tally.sometimes().size() - missed.size(), " of ",
                    Counted(tally.sometimes().size(), "check"), " reached");
-    // A sweep that stopped at a failure was too short to say what is out of reach.
-    if (!missed.empty() &&
-        (sweep.settings().keep_going() || Conclude(sweep) != Conclusion::kFailed)) {
+    if (!missed.empty() && !StoppedAtFailure(sweep)) {
       text += Concat("; ", style.Paint(Ink::kYellow, "never reached"), ": ",
                      OneLine(absl::StrJoin(missed, ", ")));
     }
@@ -281,6 +285,11 @@ std::string FindingText(const proto::Sweep& sweep, const proto::Finding& finding
   text += "\n" + FailureLines(finding, style) + OutputLines(finding.output());
   if (!finding.replay_file().empty()) text += PlanLines(finding);
   if (!finding.note().empty()) text += Concat("  ", OneLine(finding.note()), "\n");
+  if (finding.has_explanation()) {
+    text +=
+        (finding.shrinking() == proto::Finding::SHRUNK ? BriefExplanationText : ExplanationText)(
+            finding.explanation(), style);
+  }
   return text + NextStepLines(sweep, finding, style);
 }
 

@@ -1,27 +1,35 @@
-// Makes reports with the real program, and opens them in headless Chromium.
+// Makes reports with the real program, and opens them in a headless browser.
 
 /** @import { BrowserContextOptions, Page } from "playwright-core" */
 /** @import { TestContext } from "node:test" */
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
-const program = join(root, "build/tests/page_subject");
+const build = resolve(root, process.env.DETSIM_BUILD ?? "build");
+const program = join(build, "tests/page_subject");
 export const scratch = mkdtempSync(join(tmpdir(), "detsim-pages-"));
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find((path) => existsSync(path));
-assert(executablePath, "there is no chromium on PATH");
+/** @param {string} name */
+const onPath = (name) =>
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path)) ?? assert.fail(`there is no ${name} on PATH`);
+
+/** Playwright drives only a Firefox with its own patches, so Puppeteer drives Debian's. */
+export const launchFirefox = () =>
+  puppeteer.launch({ browser: "firefox", executablePath: onPath("firefox-esr"), timeout: 120_000 });
+
 const browser = await chromium.launch({
-  executablePath,
+  executablePath: onPath("chromium"),
   args: ["--disable-gpu", "--disable-quic"],
 });
 after(async () => {
@@ -46,17 +54,43 @@ export function detsim(status, ...words) {
  * @param {string[]} options
  */
 export function failurePage(folder, ...options) {
-  const printed = detsim(1, "run", "--jobs", "1", "--out", join(scratch, folder), ...options);
-  return /^ {2}Report: +(.+)$/m.exec(printed)?.[1] ?? assert.fail(printed);
+  return pageIn(detsim(1, "run", "--jobs", "1", "--out", join(scratch, folder), ...options));
+}
+
+/** @param {string} printed */
+const pageIn = (printed) => /^ {2}Report: +(.+)$/m.exec(printed)?.[1] ?? assert.fail(printed);
+
+/**
+ * Builds a C program as "src/bank.c", and finds its failure from a folder with another "bank.c".
+ * @param {string} source
+ */
+export function programPage(source) {
+  const [project, elsewhere] = [join(scratch, "project"), join(scratch, "other")];
+  mkdirSync(join(project, "src"), { recursive: true });
+  mkdirSync(elsewhere);
+  writeFileSync(join(project, "src/bank.c"), source);
+  writeFileSync(join(elsewhere, "bank.c"), "unrelated\n".repeat(50));
+  execFileSync("cc", ["-g", "-pthread", "src/bank.c", "-o", "bank"], { cwd: project });
+  const words = [
+    "exec",
+    "--jobs",
+    "1",
+    "--out",
+    join(elsewhere, "out"),
+    "--",
+    join(project, "bank"),
+  ];
+  const result = spawnSync(join(build, "bin/detsim"), words, { cwd: elsewhere, encoding: "utf8" });
+  return pageIn(result.stdout + result.stderr);
 }
 
 /**
  * The test fails if the page asks for anything but a page in `scratch`, or has an error or dialog.
  * @param {TestContext} test
  * @param {string} file
- * @param {BrowserContextOptions} [options]
+ * @param {BrowserContextOptions & {address?: string}} [options] `address` follows the "#".
  */
-export async function open(test, file, options = {}) {
+export async function open(test, file, { address, ...options } = {}) {
   const page = await browser.newPage({
     viewport: { width: 1400, height: 900 },
     offline: true,
@@ -80,7 +114,7 @@ export async function open(test, file, options = {}) {
     await page.close();
     assert.deepEqual(mishaps, []);
   });
-  await page.goto(pathToFileURL(file).href);
+  await page.goto(pathToFileURL(file).href + (address ? `#${address}` : ""));
   return page;
 }
 

@@ -1,3 +1,3 @@
 # What runs record, and what sweeps and replays find, for the reports to read.
 detsim_library(results INSTALL
-  PROTOS detsim/internal/result.proto detsim/internal/trace.proto)
+  PROTOS detsim/internal/explanation.proto detsim/internal/result.proto detsim/internal/trace.proto)

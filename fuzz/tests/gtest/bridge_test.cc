@@ -33,8 +33,9 @@ class GoogleTestBridge : public ProgramTest {
 TEST_F(GoogleTestBridge, ReportsAFailureOnceAtItsLineWithACommandThatReplaysIt) {
   const Finished found = RunTests("Faulty.Counter");
   EXPECT_EQ(found.status, 1);
-  EXPECT_THAT(found.out, AllOf(HasSubstr(FailureAt("counted-twice")), HasSubstr("2 vs 2"),
-                               HasSubstr("dropped  server -> client")));
+  EXPECT_THAT(found.out,
+              AllOf(HasSubstr(FailureAt("counted-twice")), HasSubstr("2 vs 2"),
+                    HasSubstr("dropped  server -> client"), HasSubstr("Beside its twin")));
   EXPECT_EQ(Occurrences(found.out + found.err, "Expected:"), 1U);
 
   const Finished replayed = Shell(RestOfLine(found.out, "Replay:"));

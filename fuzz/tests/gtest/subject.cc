@@ -7,11 +7,14 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 
 #include "detsim/generator.h"
 #include "detsim/gtest.h"
+#include "detsim/traced_sim.h"
 
 namespace {
 
@@ -84,6 +87,31 @@ DETSIM_TEST(Sound, ABodyMayRunTheSimAndThenCheck) {
   sim.AddClient("client", [&](Env& env) { woken += env.Sleep(std::chrono::hours(1)).ok(); });
   sim.Run();
   EXPECT_EQ(woken, 1);
+}
+
+TEST(SoundStory, PrintsItsTraceAndWritesItsPageAndRunsAsASimDoes) {
+  const auto tell = [](detsim::Sim& sim) {
+    sim.AddNode("server", [](Env& env) { ServeCounter(env); });
+    sim.AddClient("client", [&](Env& env) {
+      CounterClient(env, "server").AddUntilAcknowledged(1);
+      sim.Fail("happy-ending", "there was none");
+    });
+    return sim.Run().trace_hash;
+  };
+  detsim::Sim plain(7);
+  detsim::TracedSim traced(7);
+  EXPECT_EQ(tell(traced), tell(plain));
+
+  std::ostringstream trace;
+  traced.PrintTrace(trace);
+  EXPECT_THAT(trace.str(), testing::ContainsRegex("-> server.*FAIL happy-ending"));
+  const std::string path = testing::TempDir() + "story-" + std::to_string(getpid()) + ".html";
+  ASSERT_TRUE(traced.WritePage(path).ok());
+  std::ostringstream page;
+  page << std::ifstream(path).rdbuf();
+  EXPECT_THAT(page.str(), testing::HasSubstr("there was none"));
+  EXPECT_FALSE(traced.WritePage(path + "/below-a-file.html").ok());
+  std::remove(path.c_str());
 }
 
 class SoundFixture : public testing::Test {

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 #include "detsim/rpc.h"
 #include "detsim/scenario.h"
@@ -87,6 +88,41 @@ const RegisterScenario kStory({
     .parameters = {{"calls", "how many calls come before the commit", 30, 2, 1'000'000}},
     .sometimes = {"pigs fly"},
     .build = BuildStory,
+});
+
+// A writer's first value is held up until its second has been stored. Around them, `idlers` nodes
+// each send a ping, and the clock runs to six digits.
+void BuildOvertaken(Sim& sim, const RunInput& input) {
+  std::string& stored = sim.Make<std::string>();
+  sim.AddNode("store", [&](Env& env) {
+    RpcServer server(env, kStorePort);
+    server.Handle(kEcho, [&](const StringValue& request, StringValue& reply) {
+      if (request.value() != "ping") reply.set_value(std::exchange(stored, request.value()));
+      return absl::OkStatus();
+    });
+    server.Run().IgnoreError();
+  });
+  for (std::int64_t i = 1; i <= input.parameters.Get("idlers"); ++i) {
+    sim.AddNode(Concat("idler-", i), [](Env& env) {
+      RpcClient(env, "store", kStorePort).Call(kEcho, Text("ping")).IgnoreError();
+    });
+  }
+  sim.AddClient("writer", [&](Env& env) {
+    env.Sleep(seconds(123'456)).IgnoreError();
+    const RpcClient store(env, "store", kStorePort);
+    store.Call(kEcho, Text("value-1"), {.timeout = seconds(1)}).IgnoreError();
+    if (!store.Call(kEcho, Text("value-2"), {.timeout = seconds(1)}).ok()) return;
+    env.Sleep(seconds(10)).IgnoreError();
+    if (stored != "value-2") sim.Fail("last-write-wins", "the store holds " + stored);
+  });
+  sim.Allow(Delays("writer").UpTo(seconds(5)));
+}
+
+const RegisterScenario kOvertaken({
+    .name = "overtaken",
+    .summary = "a write that arrives after the next one",
+    .parameters = {{"idlers", "how many other nodes there are", 11, 0, 100}},
+    .build = BuildOvertaken,
 });
 
 }  // namespace

@@ -51,7 +51,13 @@ const LineTable::Frames& LineTable::Find(std::uintptr_t offset) {
 LineTable::Frames LineTable::Search(std::uintptr_t offset) {
   Dwarf_Addr bias = 0;
   for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
-    if (dwarf_haspc(unit, offset - bias) == 1) return FindInUnit(*unit, offset - bias);
+    if (dwarf_haspc(unit, offset - bias) != 1) continue;
+    Frames found = FindInUnit(*unit, offset - bias);
+    Dwarf_Attribute attribute;
+    const char* const folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    if (!found || folder == nullptr) return found;
+    for (auto& [inlined, line] : *found) line.folder = folder;
+    return found;
   }
   return std::nullopt;
 }

@@ -52,8 +52,18 @@ LineTable::Frames FramesAt(std::string_view module, std::uintptr_t offset) {
   return table != nullptr ? table->Find(offset) : std::nullopt;
 }
 
+std::map<std::string, std::string, std::less<>>& PathsOfNamedLines() {
+  static auto& paths = *new std::map<std::string, std::string, std::less<>>;
+  return paths;
+}
+
+// It notes the whole path, for PathOfNamedLine.
 std::string ShortText(const SourceLine& line) {
-  return std::string(BaseName(line.file)) + ":" + std::to_string(line.line);
+  std::string name = std::string(BaseName(line.file)) + ":" + std::to_string(line.line);
+  const std::string path = (std::filesystem::path(line.folder) / line.file).lexically_normal();
+  std::string& known = PathsOfNamedLines().try_emplace(name, path).first->second;
+  if (known != path) known.clear();
+  return name;
 }
 
 // "MODULE+0x1a2b", from `begin` to `end` of a text.
@@ -165,6 +175,11 @@ std::optional<SymbolPosition> SymbolPositionOf(std::string_view module, std::uin
 std::optional<std::uintptr_t> OffsetOf(std::string_view module, const SymbolPosition& position) {
   const SymbolTable* const table = TableOf<SymbolTable>(module);
   return table != nullptr ? table->OffsetOf(position) : std::nullopt;
+}
+
+std::optional<std::string> PathOfNamedLine(std::string_view name) {
+  const auto found = PathsOfNamedLines().find(name);
+  return found != PathsOfNamedLines().end() ? std::optional(found->second) : std::nullopt;
 }
 
 void ForEachFunctionOfExecutable(

@@ -33,7 +33,7 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make :
        {MakeListCommand, MakeRunCommand, MakeCheckCommand, MakeReplayCommand, MakeShrinkCommand,
-        MakeReportCommand, MakeMergeCommand, MakeExecCommand}) {
+        MakeExplainCommand, MakeReportCommand, MakeMergeCommand, MakeExecCommand}) {
     commands.push_back(make());
   }
   return commands;

@@ -87,7 +87,7 @@ reports::Conclusion Console::Conclude(proto::Results& results,
   for (const std::string& gap : results.gaps()) Note("no verdict: " + gap);
   if (results.state() == proto::Results::INTERRUPTED)
     Note("Interrupted. These results are partial.");
-  PrintJson(reports::ResultsJson(results));
+  PrintJson(explains_ ? reports::ExplanationJson(results) : reports::ResultsJson(results));
   return reports::Conclude(results);
 }
 

@@ -34,6 +34,9 @@ class Console {
   // Does nothing without --json.
   void PrintJson(const std::string& object);
 
+  // Makes Conclude's JSON hold the first finding's explanation, even if that is empty.
+  void ExpectExplanation() { explains_ = true; }
+
   void ShowSweep(const proto::Sweep& sweep, std::uint64_t total_runs);
   void ShowShrinking(const ShrinkProgress& shrinking);
 
@@ -43,6 +46,7 @@ class Console {
 
  private:
   bool json_;
+  bool explains_ = false;
   reports::Style style_;
   reports::ProgressLine progress_;
 };

@@ -6,6 +6,7 @@
 #include "detsim/internal/formats/finding_files.h"
 #include "detsim/internal/formats/results_file.h"
 #include "detsim/internal/process/interrupt.h"
+#include "detsim/internal/record/explanation.h"
 #include "detsim/internal/record/page.h"
 #include "detsim/internal/record/replay.h"
 #include "detsim/internal/sweep/merge.h"
@@ -70,9 +71,8 @@ class ReportCommand : public Command {
                                                               ? ReadResults(files.front())
                                                               : MergeFolders({*path_}));
     const std::string page = html_.value_or(JoinPath(*path_, "index.html"));
-    DETSIM_RETURN_IF_ERROR(WriteFileAtomically(
-        page,
-        reports::ResultsPage(results, console.style(), std::filesystem::path(page).parent_path())));
+    DETSIM_RETURN_IF_ERROR(
+        WriteFileAtomically(page, reports::ResultsPage(results, console.style(), page)));
     console.text() << "Report:  " << reports::OneLine(page) << "\n";
     return reports::Conclusion::kPassed;
   }
@@ -81,14 +81,17 @@ class ReportCommand : public Command {
     DETSIM_ASSIGN_OR_RETURN(const std::vector<Replay> replays, host.OpenReplays({*path_}));
     DETSIM_ASSIGN_OR_RETURN(const Limits limits, limits_.Parse(host));
     const bool wants_page = html_ || !perfetto_;
-    reports::Excerpt for_page(reports::kLargestPage);
+    reports::Excerpt for_page = NewPageExcerpt(replays.front().subject);
     reports::Excerpt for_perfetto(reports::kLargestPerfettoTrace);
     const auto keep = [&](const proto::Event& event) {
       if (wants_page) for_page.Add(event);
       if (perfetto_) for_perfetto.Add(event);
     };
-    const proto::Sweep replayed =
+    proto::Sweep replayed =
         RunReplay(replays.front(), {.limits = limits, .on_event = keep, .nearby = 0});
+    if (wants_page && reports::Conclude(replayed) == reports::Conclusion::kFailed) {
+      ExplainFinding(replays.front(), limits, *replayed.mutable_findings(0));
+    }
     if (Interrupted()) return reports::Conclusion::kInterrupted;
     if (!replayed.errors().empty()) return absl::UnknownError(replayed.errors(0));
 

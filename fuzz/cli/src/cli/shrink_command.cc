@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "detsim/internal/formats/finding_files.h"
 #include "detsim/internal/formats/results_file.h"
+#include "detsim/internal/record/explanation.h"
 #include "detsim/internal/record/page.h"
 #include "detsim/internal/record/reduce.h"
 #include "detsim/internal/record/replay.h"
@@ -57,6 +58,7 @@ class ShrinkCommand : public Command {
           .original_path = UnusedOriginalPath(replay.path),
           .on_progress = std::bind_front(&Console::ShowShrinking, &console)};
       NoteError(ReduceReplay(options, replay, finding), sweep);
+      if (finding.shrinking() == proto::Finding::SHRUNK) ExplainFinding(replay, limits, finding);
       if (std::filesystem::exists(PagePathOf(replay.path))) {
         NoteError(WriteFindingPage(replay, limits, console.style(), finding, sweep), sweep);
       }

@@ -2,7 +2,9 @@
 
 #include <google/protobuf/message.h>
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "detsim/internal/formats/finding_files.h"
 #include "detsim/internal/message_text.h"
@@ -19,7 +21,24 @@ std::string DescribeMessage(const Scenario& scenario, const google::protobuf::Me
                                                      : internal::MessageText(message));
 }
 
+// The first few to take effect, in that order.
+std::vector<const proto::Deviation*> DeviationsToList(const internal::Plan& plan) {
+  std::vector<const proto::Deviation*> listed;
+  listed.reserve(plan.deviations.size());
+  for (const proto::Deviation& each : plan.deviations) listed.push_back(&each);
+  std::ranges::sort(listed, {},
+                    [](const proto::Deviation* each) { return std::pair(each->time_ns(), each); });
+  listed.resize(std::min<std::size_t>(listed.size(), kMaxListed));
+  return listed;
+}
+
 }  // namespace
+
+std::string DescribeOperation(const Scenario& scenario, const Operation& operation) {
+  // Text format prints nothing for the message that shrinking tends to.
+  const std::string words = DescribeMessage(scenario, *operation.body);
+  return Concat("#", operation.id, "  ", words.empty() ? "{}" : words);
+}
 
 void DescribeFailure(const RunResult& run, proto::Finding& finding) {
   proto::Failure& failure = *finding.mutable_failure() = run.outcome.failure();
@@ -50,15 +69,12 @@ void DescribeRun(const internal::Subject& subject, const Recording& recording,
   finding.clear_operations();
   for (const Operation& operation : workload.operations) {
     if (finding.operations_size() == kMaxListed) break;
-    // Text format prints nothing for the message that shrinking tends to.
-    const std::string words = DescribeMessage(*subject.scenario, *operation.body);
-    finding.add_operations(Concat("#", operation.id, "  ", words.empty() ? "{}" : words));
+    finding.add_operations(DescribeOperation(*subject.scenario, operation));
   }
   finding.set_deviation_count(plan.deviations.size());
   finding.clear_deviations();
-  for (const proto::Deviation& deviation : plan.deviations) {
-    if (finding.deviations_size() == kMaxListed) break;
-    proto::Deviation& listed = *finding.add_deviations() = deviation;
+  for (const proto::Deviation* deviation : DeviationsToList(plan)) {
+    proto::Deviation& listed = *finding.add_deviations() = *deviation;
     internal::NameSourceLines(*listed.mutable_description());
     internal::NameSourceLines(*listed.mutable_place());
   }

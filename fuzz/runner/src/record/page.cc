@@ -7,13 +7,16 @@
 #include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/internal/process/interrupt.h"
 #include "detsim/internal/record/replay.h"
+#include "detsim/internal/symbols.h"
 #include "detsim/reports/html.h"
 #include "detsim/status_macros.h"
 
 namespace detsim::runner {
 namespace {
 
-std::string ReadSourceOrNothing(const std::string& file) {
+std::string ReadSourceOrNothing(const std::string& place) {
+  const std::string file =
+      internal::PathOfNamedLine(place).value_or(place.substr(0, place.rfind(':')));
   constexpr std::uintmax_t kLargestSource = 4 << 20;
   std::error_code error;  // Anything but a regular file has no size.
   if (std::filesystem::file_size(file, error) > kLargestSource || error) return "";
@@ -21,6 +24,12 @@ std::string ReadSourceOrNothing(const std::string& file) {
 }
 
 }  // namespace
+
+reports::Excerpt NewPageExcerpt(const internal::Subject& subject) {
+  using Of = reports::Excerpt::Of;
+  return reports::Excerpt(reports::kLargestPage,
+                          subject.command.empty() ? Of::kCluster : Of::kProgram);
+}
 
 absl::Status WriteRunPage(const std::string& path, const proto::Sweep& replayed,
                           const reports::Excerpt& excerpt, const reports::Style& style) {
@@ -30,7 +39,7 @@ absl::Status WriteRunPage(const std::string& path, const proto::Sweep& replayed,
 absl::Status WriteFindingPage(const Replay& replay, const Limits& limits,
                               const reports::Style& style, proto::Finding& finding,
                               proto::Sweep& sweep) {
-  reports::Excerpt excerpt(reports::kLargestPage);
+  reports::Excerpt excerpt = NewPageExcerpt(replay.subject);
   const auto keep = [&](const proto::Event& event) { excerpt.Add(event); };
   proto::Sweep replayed = RunReplay(replay, {.limits = limits, .on_event = keep, .nearby = 0});
   if (Interrupted()) return absl::CancelledError("interrupted");

@@ -1,5 +1,6 @@
 #include "detsim/internal/record/record.h"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -45,6 +46,10 @@ class StreamingRecorder : public internal::Recorder {
   void OnScriptedFault(const proto::Deviation& fault) override {
     if (scripted_faults_++ < kMaxDeviations) Send(Frame::kScripted, fault);
   }
+  void OnLateEffect(std::size_t index, std::int64_t time_ns) override {
+    channel_.SendNumbers(Frame::kLateEffect,
+                         std::array<std::uint64_t, 2>{index, static_cast<std::uint64_t>(time_ns)});
+  }
   void OnCheckpoint(std::uint64_t step, std::uint64_t hash) override {
     channel_.SendNumbers(Frame::kCheckpoint, std::array{step, hash});
   }
@@ -89,6 +94,11 @@ struct RecordingListener {
       case Frame::kScripted:
         ParseFrame(payload, recording.scripted_faults.emplace_back());
         break;
+      case Frame::kLateEffect:
+        if (NumberIn(payload) >= recording.plan.deviations.size()) break;
+        recording.plan.deviations[NumberIn(payload)].set_time_ns(
+            static_cast<std::int64_t>(NumberIn(payload, 1)));
+        break;
       case Frame::kCheckpoint:
         recording.checkpoints.push_back({NumberIn(payload, 0), NumberIn(payload, 1)});
         break;
@@ -127,6 +137,7 @@ struct RecordingListener {
 internal::Replayed RunSpec::Execute(
     const internal::Watch& watch,
     const std::function<void(const internal::Start&)>& on_start) const {
+  if (branch) return {internal::ExecuteBranch(subject, *plan, *branch, watch)};
   if (plan != nullptr) return internal::ExecutePlan(subject, *plan, watch, nearby);
   const internal::Start start = ValueOrChildError(strategy->Repeat(trial));
   if (on_start) on_start(start);
@@ -193,6 +204,32 @@ absl::StatusOr<Recording> Record(const RunSpec& spec, const RecordOptions& optio
                                    reports::WithCommas(kMaxDeviations));
   }
   return std::move(recording);
+}
+
+absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const RecordOptions& options) {
+  if (!options.on_event) return Record(spec, options);
+  proto::Event last;
+  bool announced = false;  // A task goes on for a while after a failed GoogleTest assertion.
+  RecordOptions watched = options;
+  watched.on_event = [&](const proto::Event& event) {
+    announced = announced || event.kind() == proto::Event::FAILURE;
+    options.on_event(last = event);
+  };
+  DETSIM_ASSIGN_OR_RETURN(Recording recording, Record(spec, watched));
+  if (!recording.outcome.has_failure() || announced) return recording;
+  const proto::Failure& failure = recording.outcome.failure();
+  proto::Event death;
+  death.set_kind(proto::Event::FAILURE);
+  death.set_step(std::max(last.step(), recording.outcome.steps()));
+  death.set_time_ns(std::max(last.time_ns(), failure.time_ns()));
+  death.set_node(failure.node());
+  death.set_task(failure.task());
+  death.set_task_id(failure.task() == last.task() ? last.task_id() : 0);
+  death.set_label(failure.invariant());
+  death.set_text(failure.message());
+  death.set_place(failure.place());
+  options.on_event(death);
+  return recording;
 }
 
 }  // namespace detsim::runner

@@ -41,33 +41,6 @@ class FreshSearch : public internal::Strategy {
   const std::unique_ptr<internal::Strategy> seeded_;
 };
 
-// A run that kills its process cannot announce its own failure.
-absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const ReplayOptions& options) {
-  if (!options.on_event) return Record(spec, {.limits = options.limits});
-  proto::Event last;
-  bool announced = false;  // A task goes on for a while after a failed GoogleTest assertion.
-  const auto pass_on = [&](const proto::Event& event) {
-    announced = announced || event.kind() == proto::Event::FAILURE;
-    options.on_event(last = event);
-  };
-  DETSIM_ASSIGN_OR_RETURN(Recording recording,
-                          Record(spec, {.limits = options.limits, .on_event = pass_on}));
-  if (!recording.outcome.has_failure() || announced) return recording;
-  const proto::Failure& failure = recording.outcome.failure();
-  proto::Event death;
-  death.set_kind(proto::Event::FAILURE);
-  death.set_step(std::max(last.step(), recording.outcome.steps()));
-  death.set_time_ns(std::max(last.time_ns(), failure.time_ns()));
-  death.set_node(failure.node());
-  death.set_task(failure.task());
-  death.set_task_id(failure.task() == last.task() ? last.task_id() : 0);
-  death.set_label(failure.invariant());
-  death.set_text(failure.message());
-  death.set_place(failure.place());
-  options.on_event(death);
-  return recording;
-}
-
 std::string DescribeReplayMismatch(const Replay& replay, const Recording& recording) {
   std::string words = Concat("The build and the file are unchanged, but the run is not.\n",
                              "As recorded, it ", DescribeOutcome(replay.outcome), ".\nNow it ",
@@ -177,7 +150,9 @@ absl::Status SearchAfresh(const Replay& replay, const ReplayOptions& options, pr
 
 absl::Status JudgeReplay(const Replay& replay, const ReplayOptions& options, proto::Sweep& sweep) {
   const RunSpec spec = SpecOfReplay(replay);
-  DETSIM_ASSIGN_OR_RETURN(const Recording recording, RecordToTheEnd(spec, options));
+  DETSIM_ASSIGN_OR_RETURN(
+      const Recording recording,
+      RecordToTheEnd(spec, {.limits = options.limits, .on_event = options.on_event}));
   *sweep.mutable_tally() = recording.tally;
   proto::ReplayFit& fit = *sweep.mutable_replay();
   fit.set_unused_count(recording.unused.size());

@@ -21,6 +21,7 @@
 #include "detsim/internal/process/interrupt.h"
 #include "detsim/internal/process/worker_pool.h"
 #include "detsim/internal/record/divergence.h"
+#include "detsim/internal/record/explanation.h"
 #include "detsim/internal/record/finding.h"
 #include "detsim/internal/record/page.h"
 #include "detsim/internal/record/record.h"
@@ -269,7 +270,12 @@ class Sweeper {
                                     .on_progress = options_.on_shrinking};
       NoteError(ReduceReplay(reduce, replay, finding), sweep_);
     }
-    return WriteFindingPage(replay, options_.limits, options_.style, finding, sweep_);
+    if (finding.shrinking() == proto::Finding::SHRUNK)
+      ExplainFinding(replay, options_.limits, finding);
+    absl::Status written =
+        WriteFindingPage(replay, options_.limits, options_.style, finding, sweep_);
+    DropTwinRows(finding);
+    return written;
   }
 
   // A resumed sweep shrinks from the original again, so that it ends as an unbroken one would.

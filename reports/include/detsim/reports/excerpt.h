@@ -17,12 +17,16 @@ struct ExcerptSize {
   std::size_t bytes = 0;  // Of the events' text.
 };
 
-// Holds every event but RUN until it is full. From then on, up to a quarter of it is kept for the
-// start of the run, the faults, the warnings and what came just after each, and the rest holds the
-// latest events.
+// Holds every event that it wants until it is full. From then on, up to a quarter of it is kept for
+// the start of the run, the faults, the warnings and what came just after each, and the rest holds
+// the latest events.
 class Excerpt {
  public:
-  explicit Excerpt(ExcerptSize limit) : limit_(limit) {}
+  // A cluster's story has no RUN. A program's has those on locks and memory, and no HEAL.
+  enum class Of { kCluster, kProgram };
+
+  explicit Excerpt(ExcerptSize limit, Of subject = Of::kCluster)
+      : limit_(limit), subject_(subject) {}
 
   // A FAILURE outside any task is given the node and task of a step at the same instant, since
   // that is the step after which the check failed.
@@ -43,6 +47,7 @@ class Excerpt {
   void EvictOldest();
 
   ExcerptSize limit_;
+  Of subject_;
   std::deque<Entry> early_;  // What was worth keeping as it left `latest_`.
   std::deque<Entry> latest_;
   std::size_t bytes_ = 0;

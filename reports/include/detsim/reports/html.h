@@ -14,16 +14,15 @@ namespace detsim::reports {
 
 inline constexpr ExcerptSize kLargestPage = {.events = 200'000, .bytes = 64 << 20};
 
-// Gives the text of a source file that an event names, or nothing if it cannot.
-using SourceReader = absl::FunctionRef<std::string(const std::string& file)>;
+// Gives the text of the source file of a "file:line", or nothing if it cannot.
+using SourceReader = absl::FunctionRef<std::string(const std::string& place)>;
 
 // `replayed` is the result of a replay file, and `excerpt` holds its events.
 std::string RunPage(const proto::Sweep& replayed, const Excerpt& excerpt, const Style& style,
                     SourceReader read_source);
 
-// Its links to the findings' pages lead from `folder`, where it is to be kept.
-std::string ResultsPage(const proto::Results& results, const Style& style,
-                        const std::string& folder);
+// Its links to the findings' pages lead from `path`, where it is to be kept.
+std::string ResultsPage(const proto::Results& results, const Style& style, const std::string& path);
 
 }  // namespace detsim::reports
 

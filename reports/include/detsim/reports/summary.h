@@ -20,6 +20,9 @@ Conclusion Conclude(const proto::Results& results);
 // As JSON gives it: "passed", "no-verdict".
 const char* ConclusionName(Conclusion conclusion);
 
+// If so, it was too short to say which sometimes-checks are out of reach.
+bool StoppedAtFailure(const proto::Sweep& sweep);
+
 void AddTally(const proto::Tally& part, proto::Tally& total);
 
 // Whether they are the same bug.

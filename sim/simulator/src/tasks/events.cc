@@ -28,7 +28,8 @@ Event Scheduler::NewEvent(Event::Kind kind, const NodeState* node, const TaskSta
 void Scheduler::NoteOf(const TaskState& task, Event::Kind kind, std::string_view text) {
   if (!tracer_.wants_events()) return;
   Event event = NewEvent(kind, task.node, &task, task.label, text, task.where);
-  if (kind == Event::RUN && task.object != 0) {
+  if (kind == Event::RUN && task.object != 0 && task.object != kYielding &&
+      task.object != kExiting) {
     event.set_object(task.object);
     event.set_writes(task.writes);
   }

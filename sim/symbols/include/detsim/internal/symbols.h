@@ -19,6 +19,7 @@ inline constexpr std::string_view kExecutableModule = "program";
 struct SourceLine {
   std::string file;  // As the compiler recorded it.
   int line = 0;
+  std::string folder = {};  // Where the compiler ran.
 };
 
 // "Store::Put()", or "??".
@@ -34,6 +35,10 @@ std::optional<SourceLine> SourceLineAt(std::string_view module, std::uintptr_t o
 // "in MODULE+0x1a2b" is a frame of a stack: it gets its function, and a line for each inlined call.
 // After "the global", a place is a variable's, and gets its name.
 void NameSourceLines(std::string& text);
+
+// The path of the file in a "file.cc:31" that NameSourceLines has written. It is an empty string if
+// that has stood for lines of two files.
+std::optional<std::string> PathOfNamedLine(std::string_view name);
 
 // Replaces each "MODULE+0x1a2b" for which `replacement` gives a text.
 void ReplacePlaces(

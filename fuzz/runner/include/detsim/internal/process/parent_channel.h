@@ -29,6 +29,7 @@ enum class Frame : std::uint8_t {
   kDeviation,   // proto::Deviation
   kShortening,  // The index of the deviation that the next kDeviation replaces.
   kScripted,    // proto::Deviation: a fault that the test made itself.
+  kLateEffect,  // The index of a deviation, and when it took effect.
   kCheckpoint,  // A step and a hash.
   kEvent,       // proto::Event
   kUnused,      // The index of a deviation.

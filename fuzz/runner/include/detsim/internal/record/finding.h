@@ -15,6 +15,9 @@ namespace detsim::runner {
 // How many operations or deviations the results list. The replay file has them all.
 inline constexpr int kMaxListed = 20;
 
+// "#3  put x"
+std::string DescribeOperation(const Scenario& scenario, const Operation& operation);
+
 // Makes `finding` say how this run failed.
 void DescribeFailure(const RunResult& run, proto::Finding& finding);
 // That, and what led to it, in the system's own words.

@@ -14,8 +14,10 @@
 
 namespace detsim::runner {
 
-// `replayed` and `excerpt` are as in reports::RunPage. Source lines are quoted from the files that
-// can be found from the current folder.
+reports::Excerpt NewPageExcerpt(const internal::Subject& subject);
+
+// `replayed` and `excerpt` are as in reports::RunPage. Source lines are quoted from the paths that
+// the compiler saw: a program's from the folder where it was built, any other from the current one.
 absl::Status WriteRunPage(const std::string& path, const proto::Sweep& replayed,
                           const reports::Excerpt& excerpt, const reports::Style& style);
 

@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "detsim/internal/decide/branch.h"
 #include "detsim/internal/decide/strategy.h"
 #include "detsim/internal/formats/replay_file.h"
 #include "detsim/internal/process/limits.h"
@@ -32,6 +34,7 @@ struct RunSpec {
   std::uint64_t nearby = 0;  // As in ExecutePlan.
   internal::Trial trial;     // Of a plan, where it was found.
   const internal::Strategy* strategy = nullptr;
+  std::optional<internal::Branch> branch = {};  // Of a plan.
 };
 
 RunSpec SpecOfRun(const internal::Subject& subject, const internal::Strategy& strategy,
@@ -62,6 +65,8 @@ struct Recording : RunResult {
 // A run that kills its process is recorded as a failure. The errors are an interrupt (CANCELLED),
 // a mistake in the scenario, and a process that cannot be started.
 absl::StatusOr<Recording> Record(const RunSpec& spec, const RecordOptions& options);
+// The same, but `on_event` hears a FAILURE even from a run that kills its process.
+absl::StatusOr<Recording> RecordToTheEnd(const RunSpec& spec, const RecordOptions& options);
 
 // The child's part of that.
 void RecordInChild(const RunSpec& spec, const RecordOptions& options, ParentChannel& channel);
