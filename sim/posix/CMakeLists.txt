@@ -35,6 +35,7 @@ detsim_library(posix INSTALL
     src/calls/system_calls.cc
     src/calls/tcp.cc
     src/calls/threads.cc
+    src/calls/timer_threads.cc
     src/calls/timers.cc
     src/calls/udp.cc
     src/calls/unix_sockets.cc
@@ -92,8 +93,25 @@ if(DETSIM_BUILD_TESTS)
     endforeach()
   endif()
 
+  set(families events files inet mappings paths signals threads unix_sockets)
+  list(TRANSFORM families REPLACE ".+" "tests/linux/\\0.cc" OUTPUT_VARIABLE sources)
+  add_library(next_library SHARED tests/linux/next_library.cc)
+  detsim_program(linux_cases SOURCES tests/linux/main.cc ${sources}
+                 LINK next_library Threads::Threads)
+  set_target_properties(linux_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  # A tail call would make the lookup its caller's.
+  target_compile_options(next_library PRIVATE -O0)
+  target_compile_options(linux_cases PRIVATE -O0 -g)
+  if(DETSIM_BUILD_SCENARIOS)
+    foreach(family IN LISTS families)
+      add_test(NAME AsOnLinux.${family}
+               COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/linux_test.sh $<TARGET_FILE:detsim>
+                       $<TARGET_FILE:linux_cases> ${family})
+    endforeach()
+  endif()
+
   add_library(counter_library SHARED tests/counter_library.cc)
-  detsim_test(posix_test SOURCES tests/abi_test.cc tests/posix_test.cc
+  detsim_test(posix_test SOURCES tests/abi_test.cc tests/nodes_test.cc tests/posix_test.cc
               LINK detsim::posix detsim::gtest counter_library)
   detsim_test(std_thread_test SOURCES tests/std_thread_test.cc LINK absl::function_ref)
 endif()

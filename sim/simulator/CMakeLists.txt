@@ -41,7 +41,8 @@ detsim_library(sim INSTALL
 detsim_test(sim_test
   SOURCES tests/allocation_test.cc tests/containers_test.cc tests/disk_test.cc tests/failures_test.cc
           tests/fiber_test.cc tests/layers_test.cc tests/message_text_test.cc tests/nemesis_test.cc tests/network_test.cc
-          tests/nodes_test.cc tests/position_test.cc tests/streams_test.cc tests/tasks_test.cc
+          tests/nodes_test.cc tests/position_test.cc tests/sparse_bytes_test.cc
+          tests/streams_test.cc tests/tasks_test.cc
           tests/words_test.cc
   LINK detsim::sim)
 if(DETSIM_BUILD_TESTS)

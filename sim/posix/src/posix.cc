@@ -11,6 +11,7 @@
 
 #include "calls/descriptors.h"
 #include "calls/exit.h"
+#include "calls/memory.h"
 #include "calls/system_calls.h"
 #include "core/thread.h"
 #include "detsim/internal/posix_program.h"
@@ -19,13 +20,18 @@
 namespace detsim::internal::posix {
 namespace {
 
+void SetUpProcess(Process& process) {
+  OpenStandardStreams(process);
+  PrepareMemoryCalls(process);
+}
+
 Process& ProcessOf(Env& env, bool separate_globals) {
   Machine* const simulated = Machine::Of(env);
   if (simulated == nullptr) throw std::logic_error("posix::Process needs a simulated node");
   SystemCalls();
   const auto on_call = [](const SystemCall& call) { return SystemCalls().Run(call); };
   return Layer::Of(simulated->engine, on_call, separate_globals)
-      .ProcessOf(*simulated, OpenStandardStreams);
+      .ProcessOf(*simulated, SetUpProcess);
 }
 
 void RunFirstThread(Process& process, const detsim::posix::Options& options,

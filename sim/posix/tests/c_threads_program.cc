@@ -152,21 +152,11 @@ void KeepSpinLock() {
   pthread_spin_lock(&lock);
 }
 
-void MakeRobustMutex() {
-  pthread_mutexattr_t attributes;
-  pthread_mutexattr_init(&attributes);
-  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string_view, void (*)()> modes = {{"c11", UseC11},
-                                                        {"cancel", Cancel},
-                                                        {"join-main", JoinMain},
-                                                        {"exit-twice", ExitTwice},
-                                                        {"ask", AskAboutThreads},
-                                                        {"spin-lock", KeepSpinLock},
-                                                        {"robust", MakeRobustMutex}};
+  const std::map<std::string_view, void (*)()> modes = {
+      {"c11", UseC11},           {"cancel", Cancel},       {"join-main", JoinMain},
+      {"exit-twice", ExitTwice}, {"ask", AskAboutThreads}, {"spin-lock", KeepSpinLock}};
   modes.at(argc > 1 ? argv[1] : "")();
 }

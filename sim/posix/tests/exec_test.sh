@@ -68,11 +68,29 @@ TheCInterfacesToThreadsWork() {
   program+=-c
   for mode in c11 cancel join-main exit-twice ask; do passes "$mode"; done
   finds spin-lock 'main waits for a spin lock'
-  finds robust 'called pthread_mutexattr_setrobust from'
 }
 
 SocketsAndEventsWork() {
   for mode in sockets socket-pair events; do passes "$mode"; done
+}
+
+InterruptionsAreDecisionsIfTheyAreAskedFor() {
+  local run=(exec --jobs 1 --set interruptions=1)
+  expect 1 "${run[@]}" --out read -- "$program" interrupted read
+  shows "EINTR from read at"
+  expect 1 replay "$(shrunk_replay read)"
+  expect 1 "${run[@]}" -- "$program" interrupted write
+  shows "cut short +program/main's write of 8 bytes"
+  expect 0 "${run[@]}" --seeds 1..100 -- "$program" interrupted fixed
+  passes interrupted read
+  passes interrupted write
+}
+
+FindsBugsWithSignals() {
+  finds broken-pipe 'signal 13: Broken pipe'
+  finds await-signal "waits for a signal in 'pause'"
+  passes broken-pipe fixed
+  passes await-signal fixed
 }
 
 FilesAreReadFromTheHostAndNeverWrittenToIt() {

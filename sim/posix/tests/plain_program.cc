@@ -254,6 +254,42 @@ void MakeNewerCalls() {
   CHECK(syscall(kMseal, nullptr, 0, 0) == -1 && errno == ENOSYS);
 }
 
+// Careless of EINTR, or of a short write, if the argument says so.
+void BeInterrupted() {
+  int ends[2] = {};
+  CHECK(pipe(ends) == 0);
+  const std::jthread writer([&] {
+    std::this_thread::sleep_for(hours(1));
+    CHECK(write(ends[1], "x", 1) == 1);
+  });
+  char byte = 0;
+  while (read(ends[0], &byte, 1) < 0) CHECK(errno == EINTR && argument != "read");
+  const int file = creat("made", 0644);
+  for (std::string rest = "a record"; !rest.empty();) {
+    const ssize_t written = write(file, rest.data(), rest.size());
+    rest.erase(0, argument == "write" ? rest.size() : written);
+  }
+  CHECK(Contents("made") == "a record");
+}
+
+void BreakAPipe() {
+  int ends[2] = {};
+  CHECK(pipe(ends) == 0 && close(ends[0]) == 0);
+  if (Fixed()) std::signal(SIGPIPE, SIG_IGN);
+  CHECK(write(ends[1], "x", 1) == -1 && errno == EPIPE);
+}
+
+// The signal may come between the test and the wait.
+void AwaitASignal() {
+  static volatile std::sig_atomic_t signalled = 0;
+  std::signal(SIGUSR1, [](int /*signal*/) { signalled = 1; });
+  sigset_t mask = {};
+  if (Fixed()) sigaddset(&mask, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &mask, &mask);
+  const std::jthread sender([waiter = pthread_self()] { pthread_kill(waiter, SIGUSR1); });
+  while (signalled == 0) Fixed() ? sigsuspend(&mask) : pause();
+}
+
 sockaddr* Generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
 
 void UseSockets() {
@@ -348,6 +384,9 @@ int main(int argc, char** argv) {
       {"newer-calls", MakeNewerCalls},
       {"sockets", UseSockets},
       {"events", UseEvents},
+      {"interrupted", BeInterrupted},
+      {"broken-pipe", BreakAPipe},
+      {"await-signal", AwaitASignal},
       {"user", [] { CHECK(getpwuid(0) != nullptr); }},
       {"fork", [] { CHECK(fork() >= 0); }},
       {"inotify", [] { CHECK(inotify_init() >= 0); }},

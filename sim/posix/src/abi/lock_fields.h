@@ -15,8 +15,9 @@ namespace detsim::internal::posix {
 // Static initializers have these built in, so they cannot move.
 inline int TypeOf(const pthread_mutex_t* mutex) { return mutex->__data.__kind & 3; }
 inline bool IsDestroyed(const pthread_mutex_t* mutex) { return mutex->__data.__kind == -1; }
+inline bool IsRobust(const pthread_mutex_t* mutex) { return (mutex->__data.__kind & 16) != 0; }
 
-// The C library leaves this part zero, unless the mutex is robust.
+// The C library leaves this part zero, unless it has itself locked a robust mutex.
 template <class State>
 State& SpareStateOf(pthread_mutex_t* mutex) {
   static_assert(sizeof(State) <= sizeof mutex->__data.__list);

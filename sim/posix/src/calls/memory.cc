@@ -66,6 +66,8 @@ IoResult FindResidentPages(Thread& thread, char* /*address*/, std::size_t size, 
 
 }  // namespace
 
+void PrepareMemoryCalls(Process& process) { process.StateOf<FileMappings>(); }
+
 IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protection, int flags,
                    int descriptor, off_t offset) {
   const int type = flags & MAP_TYPE;

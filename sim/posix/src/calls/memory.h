@@ -9,6 +9,10 @@
 
 namespace detsim::internal::posix {
 
+// Call as a process starts. The calls on memory then allocate nothing unless they concern a file,
+// which matters since malloc makes them with its lock held.
+void PrepareMemoryCalls(Process& process);
+
 // As mmap and munmap, for the program.
 IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protection, int flags,
                    int descriptor, off_t offset);

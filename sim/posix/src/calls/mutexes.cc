@@ -13,12 +13,16 @@
 namespace detsim::internal::posix {
 namespace {
 
+// Of a robust mutex.
+enum class Health : std::uint8_t { kConsistent, kHolderDied, kNotRecoverable };
+
 // The real lock stays free, so the harness never waits for a simulated thread.
 struct [[gnu::may_alias]] MutexState {
   TaskId holder;
   std::uint32_t number;
   std::uint16_t depth;
   bool was_tried;
+  Health health;
 };
 
 constexpr char kConditionVersion[] = "GLIBC_2.3.2";
@@ -32,6 +36,7 @@ ObjectId ObjectOf(Thread& thread, pthread_mutex_t* mutex) {
 
 bool IsHeld(const Thread& thread, pthread_mutex_t* mutex) {
   const TaskId holder = StateOf(mutex).holder;
+  if (holder != 0 && IsRobust(mutex)) return thread.engine.scheduler.Find(holder) != nullptr;
   return holder != 0 && !thread.layer.crashed_threads.contains(holder);
 }
 
@@ -56,11 +61,13 @@ int Acquire(Thread& thread, pthread_mutex_t* mutex, Time deadline,
     }
     CheckLock(thread, RefTo(mutex));
   }
+  if (state.health == Health::kNotRecoverable) return ENOTRECOVERABLE;
+  if (IsRobust(mutex) && state.holder != 0) state.health = Health::kHolderDied;
   state.holder = thread.task_id;
   state.depth = 1;
   thread.held_locks.push_back({mutex, taken_at != nullptr ? taken_at : thread.Stack()});
   if (thread.process.races != nullptr) thread.process.races->Acquire(thread, NumberOf(mutex));
-  return 0;
+  return state.health == Health::kHolderDied ? EOWNERDEAD : 0;
 }
 
 // Takes no step. All waiters wake, so that the search picks the next holder.
@@ -70,9 +77,10 @@ int Relinquish(Thread& thread, pthread_mutex_t* mutex, const CallStack** taken_a
   if (IsDestroyed(mutex)) return EINVAL;
   const bool checked =
       TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE || TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK;
-  if (checked && state.holder != thread.task_id) return EPERM;
+  if ((checked || IsRobust(mutex)) && state.holder != thread.task_id) return EPERM;
   if (checked && --state.depth > 0) return 0;
   state.holder = 0;
+  if (state.health == Health::kHolderDied) state.health = Health::kNotRecoverable;
   const HeldLock held = ForgetHeldLock(thread, mutex);
   if (taken_at != nullptr) *taken_at = held.taken_at;
   if (thread.process.races != nullptr) thread.process.races->Release(thread, NumberOf(mutex));
@@ -87,8 +95,11 @@ int LockMutex(Thread& thread, pthread_mutex_t* mutex, Time deadline) {
   return Acquire(thread, mutex, deadline);
 }
 
+bool CanWaitOn(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC; }
+
 int LockMutexUntil(Thread& thread, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
-  return IsValid(*time) ? LockMutex(thread, mutex, thread.DeadlineAt(clock, time)) : EINVAL;
+  if (!CanWaitOn(clock) || !IsValid(*time)) return EINVAL;
+  return LockMutex(thread, mutex, thread.DeadlineAt(clock, time));
 }
 
 int UnlockMutex(Thread& thread, pthread_mutex_t* mutex) {
@@ -107,7 +118,7 @@ ObjectId ObjectOf(Thread& thread, pthread_cond_t* condition) {
 
 int AwaitSignal(Thread& thread, pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                 const timespec* time) {
-  if (time != nullptr && !IsValid(*time)) return EINVAL;
+  if (time != nullptr && (!CanWaitOn(clock) || !IsValid(*time))) return EINVAL;
   const ObjectId object = ObjectOf(thread, condition);
   thread.StepAt(RefTo(condition), object);
   const CallStack* taken_at = nullptr;
@@ -135,6 +146,12 @@ int Signal(Thread& thread, pthread_cond_t* condition, bool all) {
                                                      thread.site().where)]};
   }
   for (TaskState* waiter : waiters) thread.engine.scheduler.Wake(*waiter);
+  return 0;
+}
+
+int MarkConsistent(pthread_mutex_t* mutex) {
+  if (StateOf(mutex).health != Health::kHolderDied) return EINVAL;
+  StateOf(mutex).health = Health::kConsistent;
   return 0;
 }
 
@@ -186,11 +203,8 @@ int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
   return DETSIM_INTERPOSE(pthread_mutex_destroy, (mutex), DestroyMutex(thread, mutex));
 }
 
-int pthread_mutexattr_setrobust(pthread_mutexattr_t* attributes, int robustness) noexcept {
-  if (current_thread != nullptr && robustness == PTHREAD_MUTEX_ROBUST) {
-    DETSIM_ENTER(pthread_mutexattr_setrobust, thread.Refuse());
-  }
-  return DETSIM_REAL(pthread_mutexattr_setrobust)(attributes, robustness);
+int pthread_mutex_consistent(pthread_mutex_t* mutex) noexcept {
+  return DETSIM_INTERPOSE(pthread_mutex_consistent, (mutex), MarkConsistent(mutex));
 }
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {

@@ -197,6 +197,15 @@ IoResult Interruption(Thread& thread, IoResult for_signal) {
                                                                                         : 0;
 }
 
+IoResult EndOrRestart(const Thread& thread, IoResult result) {
+  const Signals& signals = thread.process.signals;
+  const int signal = signals.DueFor(thread);
+  if (signal == 0) return result;
+  // It came at the step with which the call begins, and so before the call.
+  if (!thread.has_waited() && !thread.signals.suspended_mask) return kRestart;
+  return (signals.ActionOf(signal).flags & SA_RESTART) != 0 ? result : -EINTR;
+}
+
 IoResult WithSignalMask(Thread& thread, const SignalSet* mask, absl::FunctionRef<IoResult()> wait) {
   if (mask == nullptr) return wait();
   Signals& signals = thread.process.signals;

@@ -17,6 +17,9 @@ inline constexpr IoResult kRestart = -512;
 // -EINTR if the search decides so, and otherwise 0.
 IoResult Interruption(Thread& thread, IoResult for_signal = -EINTR);
 
+// What becomes of a call that has given -EINTR or kRestart: one of the two.
+IoResult EndOrRestart(const Thread& thread, IoResult result);
+
 // Runs `wait` under `mask`, if there is one, as does the handler of a signal that ends it.
 IoResult WithSignalMask(Thread& thread, const SignalSet* mask, absl::FunctionRef<IoResult()> wait);
 

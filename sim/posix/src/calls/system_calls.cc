@@ -51,7 +51,7 @@ IoResult CallTable::Run(const SystemCall& call) const {
     if (order != nullptr) order->Before(thread, call);
     const IoResult result = entry.is_cancellable ? thread.Cancellable(handle) : handle();
     if (order != nullptr) order->After(thread, call, result);
-    return result != kRestart || thread.process.signals.Restarts(thread) ? result : -EINTR;
+    return result == kRestart || result == -EINTR ? EndOrRestart(thread, result) : result;
   };
   // Handlers run as each attempt returns.
   IoResult result = kRestart;

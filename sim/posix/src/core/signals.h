@@ -68,10 +68,6 @@ class Signals {
 
   // The signal that the thread must act on next, or 0.
   int DueFor(const Thread& thread) const { return pending_.empty() ? 0 : FindDue(thread); }
-  // Whether a call that this signal has ended is made again.
-  bool Restarts(const Thread& thread) const {
-    return DueFor(thread) == 0 || (ActionOf(DueFor(thread)).flags & SA_RESTART) != 0;
-  }
   // On the program's side: acts on all that are due.
   void Deliver(Thread& thread) {
     if (!pending_.empty()) RunHandlers(thread);

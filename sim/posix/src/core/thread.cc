@@ -47,6 +47,7 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
   finished = true;
   process.signals.RemoveThread(*this);
   process.lock_lives.EndStack(*this);
+  for (const HeldLock& held : held_locks) WakeAllOn(held.address);  // It may be robust.
   std::ranges::copy(std::exchange(held_locks, {}), std::back_inserter(process.abandoned_locks));
   if (process.races != nullptr) process.races->Finish(*this);
   --process.live_threads;
@@ -166,17 +167,17 @@ bool Thread::Block(internal::Wait wait, TaskId holder) {
 }
 
 bool Thread::Wait(const char* kind, WaitList* list, Time deadline, TaskId holder) {
-  return HandleSignals() || Block({.kind = kind,
-                                   .label = call,
-                                   .where = site().where,
-                                   .list = list,
-                                   .deadline = deadline},
-                                  holder);
+  if (HandleSignals()) return true;
+  has_waited_ = true;
+  return Block(
+      {.kind = kind, .label = call, .where = site().where, .list = list, .deadline = deadline},
+      holder);
 }
 
 bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Time deadline,
                         TaskId holder) {
   if (HandleSignals()) return true;
+  has_waited_ = true;
   return Block({.kind = kind,
                 .label = call,
                 .where = site().where,
@@ -189,6 +190,7 @@ bool Thread::WaitOnWord(const char* kind, const void* word, ObjectId object, Tim
 
 bool Thread::SleepUntil(Time deadline) {
   if (deadline <= engine.scheduler.now()) return Yield(), true;
+  has_waited_ = true;
   Block({.kind = nullptr, .label = site().label, .where = site().where, .deadline = deadline}, 0);
   return !was_interrupted_;
 }

@@ -49,6 +49,7 @@ class Thread {
     frame_ = static_cast<const char*>(frame);
     caller_ = nullptr;
     site_ = nullptr;
+    has_waited_ = false;
     call_began = engine.scheduler.steps();
   }
   const void* return_address() const { return pc_; }
@@ -136,6 +137,8 @@ class Thread {
   void Interrupt();
   // Whether that is how its last wait ended.
   bool was_interrupted() const { return was_interrupted_; }
+  // Whether the present call has been in one.
+  bool has_waited() const { return has_waited_; }
 
   // ---- Time
 
@@ -212,6 +215,7 @@ class Thread {
   bool at_cancellation_point_ = false;
   bool is_blocked_ = false;
   bool was_interrupted_ = false;
+  bool has_waited_ = false;
   Duration processor_time_{};
   int spins_ = 0;
   Time spun_at_ = 0;
