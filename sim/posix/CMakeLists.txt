@@ -111,7 +111,9 @@ if(DETSIM_BUILD_TESTS)
   endif()
 
   add_library(counter_library SHARED tests/counter_library.cc)
+  add_library(instrumented_library STATIC tests/instrumented_library.cc)
+  target_link_libraries(instrumented_library PRIVATE detsim::preempt)
   detsim_test(posix_test SOURCES tests/abi_test.cc tests/nodes_test.cc tests/posix_test.cc
-              LINK detsim::posix detsim::gtest counter_library)
+              LINK detsim::posix detsim::gtest counter_library instrumented_library)
   detsim_test(std_thread_test SOURCES tests/std_thread_test.cc LINK absl::function_ref)
 endif()

@@ -18,6 +18,7 @@
 #include "detsim/scenario.h"
 
 int CountCall();
+void AddOne(int& count);
 
 namespace detsim {
 namespace {
@@ -114,6 +115,40 @@ TEST(PosixStory, ThreadIdsAreTheSameInEveryProcess) {
     sim.Run();
   }
   EXPECT_DEATH((std::cerr << "ids " << ids.str() << ".", std::abort()), "ids " + ids.str() + "[.]");
+}
+
+TEST(PosixStory, ARaceFailsTheRunOnlyOnRequest) {
+  const auto run = [](const posix::Options& options) {
+    const auto race = [] {
+      int count = 0;
+      std::thread other([&] { AddOne(count); });
+      AddOne(count);
+      other.join();
+    };
+    Sim sim;
+    sim.AddClient("client", posix::Process(race, options));
+    return sim.Run().failure.value_or(Failure()).invariant;
+  };
+  EXPECT_EQ(run({}), "");
+  EXPECT_EQ(run({.check_races = true}), "data-race");
+}
+
+DETSIM_TEST(Posix, NodesAndLivesDoNotRaceWithEachOther) {
+  static std::mutex mutex;
+  int& count = sim.Make<int>();
+  const auto add = [&count] {
+    const auto add_locked = [&] {
+      const std::lock_guard lock(mutex);
+      AddOne(count);
+      EXPECT_GT(count, 0);
+    };
+    std::thread other(add_locked);
+    add_locked();
+    other.join();
+  };
+  sim.AddNode("server", posix::Process(add, {.check_races = true}));
+  sim.AddClient("client", posix::Process(add, {.check_races = true}));
+  sim.Allow(Crashes("server").UpTo(std::chrono::seconds(1)));
 }
 
 TEST(PosixStory, TimeoutsAreDecisionsOnlyOnRequest) {

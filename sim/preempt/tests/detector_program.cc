@@ -480,7 +480,7 @@ void SequenceLock() {
 void CountReferences(bool (*is_last)(std::atomic<int>&)) {
   struct Counted {
     std::atomic<int> references;
-    int item;
+    alignas(8) int item;  // ThreadSanitizer remembers only four accesses to a word.
   };
   auto* const shared = new Counted{2, 0};
   Twice([&] {

@@ -88,6 +88,8 @@ ATimeoutIsADecision() {
 FindsAStuckWaitBesideTickers() {
   finds MissingPost 'stuck-wait: program/thread-3 has waited' "in .*  $(place_of 'sem_wait(&posts)')"
   finds PolledForStuckThread 'stuck-wait: program/thread-1 has waited'
+  options=(--set stuck_after=1000 --set max_steps=100000)
+  finds FastPollForStuckThread 'stuck-wait: program/thread-1 has waited'
   echo step-limit >known
   options=(--known known)
   passes 1 MissingPost

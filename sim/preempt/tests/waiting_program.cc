@@ -207,6 +207,12 @@ void PolledForStuckThread() {
   waiter.join();
 }
 
+void FastPollForStuckThread() {
+  std::promise<void> never;
+  std::thread waiter([&] { never.get_future().wait(); });
+  for (;;) usleep(20'000);
+}
+
 void SleepBesideTicker() {
   const Ticker ticker(seconds(5));
   std::promise<void> slept;
@@ -281,6 +287,7 @@ int main(int argc, char** argv) {
                                                    CASE(LatePoll),
                                                    CASE(MissingPost),
                                                    CASE(PolledForStuckThread),
+                                                   CASE(FastPollForStuckThread),
                                                    CASE(SleepBesideTicker),
                                                    CASE(SlowCount),
                                                    CASE(TwoCycles),

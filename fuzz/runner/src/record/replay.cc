@@ -1,6 +1,7 @@
 #include "detsim/internal/record/replay.h"
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -21,6 +22,7 @@ namespace detsim::runner {
 namespace {
 
 constexpr std::uint64_t kFreshSeeds = 2000;
+constexpr std::chrono::minutes kLongestFreshSearch{2};
 
 // The default strategy, on a replay's workload.
 class FreshSearch : public internal::Strategy {
@@ -134,7 +136,8 @@ absl::Status SearchAfresh(const Replay& replay, const ReplayOptions& options, pr
                .limits = options.limits},
       .jobs = options.jobs,
       .isolate = true,
-      .recheck = Recheck::kNothing};
+      .recheck = Recheck::kNothing,
+      .deadline = std::chrono::steady_clock::now() + kLongestFreshSearch};
   proto::ReplayFit& fit = *sweep.mutable_replay();
   std::optional<proto::RunOutcome> failed;
   DETSIM_RETURN_IF_ERROR(RunWorkerPool(pool, [&](const SeedRangeResult& range) {

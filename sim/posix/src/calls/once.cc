@@ -50,6 +50,7 @@ int RunOnceInOrder(pthread_once_t* control, void (*routine)()) {
 }  // namespace
 
 void NoteInitialized(const void* control) {
+  if (!ChecksRacesOfCaller()) return;  // The harness's own statics, such as Modules, come here too.
   // Which of the runtime's own the harness has done already must not matter.
   const Module* const module = ModuleAt(control);
   if (module != nullptr && module->is_runtime) return;

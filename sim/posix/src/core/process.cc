@@ -100,8 +100,8 @@ void Layer::OnCrash(std::string_view node) {
 }
 
 void Layer::OnTimeout(const TaskState& task) {
-  if (task.wait->label == Thread::kNap || ++timeouts_ % StuckWatch::kStride != 0) return;
-  for (const auto& [node, process] : live_) process->stuck_watch.Look(*process);
+  if (task.wait->label == Thread::kNap) return;
+  for (const auto& [node, process] : live_) process->stuck_watch.OnWakeup(*process, task);
 }
 
 void Layer::Dispose(Process& process) {

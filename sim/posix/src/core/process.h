@@ -153,7 +153,6 @@ class Layer {
   std::map<std::string, Process*, std::less<>> live_;  // By node.
   std::map<std::pair<const void*, std::uint64_t>, NamedSite> sites_;
   std::set<std::FILE*> host_streams_;
-  std::int64_t timeouts_ = 0;
 };
 
 }  // namespace detsim::internal::posix

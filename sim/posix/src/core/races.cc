@@ -29,8 +29,12 @@ const char* NameOfAccess(const MemoryAccess& access) {
   return access.writes ? "a write" : "a read";
 }
 
+const void* AddressNumbered(std::uintptr_t number) {
+  return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
+
 std::string DescribeRacedMemory(const Thread& thread, std::uintptr_t number) {
-  const void* const address = reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+  const void* const address = AddressNumbered(number);
   if (const Module* const module = ModuleAt(address)) {
     return Concat("the global ", module->name, "+0x", absl::Hex(number - module->base));
   }
@@ -228,6 +232,9 @@ void RaceDetector::Tolerate(const void* address, std::size_t size) {
 }
 
 bool RaceDetector::IsTolerated(std::uintptr_t address) const {
+  // The C++ library's inline code fills caches of its own, as in std::ctype, without a lock.
+  const Module* const module = ModuleAt(AddressNumbered(address));
+  if (module != nullptr && module->is_runtime) return true;
   return std::ranges::any_of(
       tolerated_, [&](const auto& range) { return address - range.first < range.second; });
 }

@@ -9,9 +9,13 @@
 namespace detsim::internal::posix {
 namespace {
 
-// For a wait that holds up the main thread, and for any other.
-constexpr Duration kLeastStuckTimeOfMain = std::chrono::minutes(1);
-constexpr Duration kLeastStuckTimeOfOthers = std::chrono::hours(25);
+// How many wake-ups lie between two looks. It is prime, so as not to fall into step with a timer.
+constexpr std::int64_t kWakeupsPerLook = 61;
+constexpr Duration kLeastStuckTime = std::chrono::minutes(1);
+// A wait that does not hold up the main thread must outlast one of these. By default each is more
+// than a program takes to sleep for a day, a second at a time.
+constexpr Duration kLongestIdleTime = std::chrono::hours(25);
+constexpr std::int64_t kPollsPerBound = 10;
 // A task is periodic if its waits would fit this share of the bound's number into the suspect's.
 constexpr std::int64_t kSlowestShare = 5;
 
@@ -38,9 +42,11 @@ StuckWatch::Suspect StuckWatch::FindSuspect(const Process& process) const {
       task->wait->list != &process.awaiting_threads) {
     // What comes from another node may take as long as the scenario likes.
     if (!process.is_whole_program && task->wait->word == nullptr) return {};
-    return {task, kLeastStuckTimeOfMain};
+    return {task};
   }
-  if (!process.is_whole_program) return {};
+  if (!process.is_whole_program || task == nullptr) return {};
+  const bool joins = IsInUntimedWait(task) && IsJoin(*task->wait);
+  const TaskId poller = joins ? task->wait->holder->load() : task->id;
 
   // The main thread may be polling for what another is stuck in, or that one may just be idle.
   const Thread* oldest = nullptr;
@@ -52,7 +58,7 @@ StuckWatch::Suspect StuckWatch::FindSuspect(const Process& process) const {
       oldest = thread.get();
     }
   }
-  return {oldest != nullptr ? scheduler.Find(oldest->task_id) : nullptr, kLeastStuckTimeOfOthers};
+  return {oldest != nullptr ? scheduler.Find(oldest->task_id) : nullptr, poller};
 }
 
 bool StuckWatch::IsASlowTimerPending(const Scheduler& scheduler, Time longest_fast_wait) {
@@ -71,6 +77,11 @@ bool StuckWatch::IsASlowTimerPending(const Scheduler& scheduler, Time longest_fa
   return is_pending;
 }
 
+void StuckWatch::OnWakeup(Process& process, const TaskState& task) {
+  if (task.id == poller_) ++polls_;
+  if (++all_wakeups_ % kWakeupsPerLook == 0) Look(process);
+}
+
 void StuckWatch::Look(Process& process) {
   const std::int64_t bound = process.options.stuck_after;
   if (bound == 0 || !process.node.awaited) return;
@@ -79,14 +90,17 @@ void StuckWatch::Look(Process& process) {
   if (suspect.task == nullptr) return;
   if (std::exchange(wait_key_, suspect.task->key) != suspect.task->key) {
     since_ = scheduler.now();
-    wakeups_ = 0;
+    wakeups_ = polls_ = 0;
     longest_waits_.clear();
     return;
   }
+  if (std::exchange(poller_, suspect.poller) != suspect.poller) polls_ = 0;
   const Time waited = scheduler.now() - since_;
   const bool may_end = IsASlowTimerPending(scheduler, waited / (bound / kSlowestShare + 1));
-  wakeups_ = may_end ? 0 : wakeups_ + kStride;
-  if (wakeups_ < bound || Duration(waited) < suspect.least_time) return;
+  wakeups_ = may_end ? 0 : wakeups_ + kWakeupsPerLook;
+  if (wakeups_ < bound || Duration(waited) < kLeastStuckTime) return;
+  if (poller_ != 0 && Duration(waited) < kLongestIdleTime && polls_ / kPollsPerBound < bound)
+    return;
   scheduler.FailOnStuckWait(
       *suspect.task,
       Concat(FullNameOf(*suspect.task), " has waited for over ",

@@ -16,29 +16,30 @@ struct Process;
 // Watches one process.
 class StuckWatch {
  public:
-  // How many wake-ups by timers lie between two looks. It is prime, so as not to fall into step.
-  static constexpr std::int64_t kStride = 61;
-
   // The thread whose end is the process's.
   void Watch(TaskId main) { main_ = main; }
 
-  // May fail the run.
-  void Look(Process& process);
+  // As a timer wakes a task of any node. May fail the run.
+  void OnWakeup(Process& process, const TaskState& task);
 
  private:
   struct Suspect {
     const TaskState* task = nullptr;
-    Duration least_time = {};  // That it must have waited.
+    TaskId poller = 0;  // What the main thread waits for instead of it, if anything.
   };
 
+  void Look(Process& process);
   Suspect FindSuspect(const Process& process) const;
   bool IsASlowTimerPending(const Scheduler& scheduler, Time longest_fast_wait);
 
   TaskId main_ = 0;
+  std::int64_t all_wakeups_ = 0;
   std::uint64_t wait_key_ = 0;  // Of the suspect, whom the rest is about.
   Time since_ = 0;
   Time slow_until_ = 0;
   std::int64_t wakeups_ = 0;
+  TaskId poller_ = 0;
+  std::int64_t polls_ = 0;
   std::map<TaskId, Time> longest_waits_;
 };
 

@@ -1,0 +1,3 @@
+// Compiled for preemption.
+
+void AddOne(int& count) { ++count; }
