@@ -55,7 +55,20 @@ Scenario ScenarioOfProgram(const std::string& program, std::function<void()> sta
           }};
 }
 
+void DoNothing() {}
+
 }  // namespace
+
+// A preloaded library's constructors run last of all. But the loader calls the resolver of an
+// indirect function as it relocates the library, which is before any.
+extern "C" {
+[[gnu::visibility("hidden")]] decltype(&DoNothing) detsim_begin_loading() {
+  internal::posix::BeginLoading(/*is_whole_program=*/true);
+  return DoNothing;
+}
+[[gnu::visibility("hidden"), gnu::ifunc("detsim_begin_loading")]] void detsim_indirect();
+[[gnu::visibility("hidden"), gnu::used]] auto* detsim_indirect_use = &detsim_indirect;
+}
 
 extern "C" int __libc_start_main(Main main, int argc, char** argv, void* init, void* fini,
                                  void* loader_fini, void* stack_end) {

@@ -9,6 +9,7 @@
 
 #include <cstdlib>
 
+#include "calls/allocator.h"
 #include "calls/system_calls.h"
 #include "core/modules.h"
 #include "detsim/internal/posix_program.h"
@@ -52,10 +53,10 @@ void FillHeapHoles() {
 }  // namespace
 
 void PrepareToFork() {
+  LeaveAllocatorToProgram();
   ThreadStorage::Prepare();
   JoinHarnessMappings();
   pthread_atfork(FillHeapHoles, nullptr, nullptr);
-  DETSIM_REAL(exit);
   SystemCalls();
 }
 

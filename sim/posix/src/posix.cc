@@ -38,7 +38,7 @@ void RunFirstThread(Process& process, const detsim::posix::Options& options,
                     absl::FunctionRef<void()> body) {
   process.options = Overridden(options, process.layer.engine.layer_values);
   if (process.options.check_heap) process.layer.heap.HoldFreedBlocks();
-  Thread* const thread = Thread::Create(process);
+  Thread* const thread = Thread::Create(process, process.layer.engine.scheduler.stack_bytes());
   if (thread == nullptr) throw std::length_error("the run has too many threads");
   process.stuck_watch.Watch(process.layer.engine.scheduler.current()->id);
   if (process.options.check_races && process.races == nullptr) {
@@ -46,7 +46,8 @@ void RunFirstThread(Process& process, const detsim::posix::Options& options,
     process.call_order = std::make_unique<CallOrder>(*process.races);
   }
   if (process.races != nullptr) process.races->Start(nullptr, *thread);
-  thread->Run(process.layer.engine.scheduler.stack_bytes(), body);
+  if (thread->id == process.id) process.layer.heap.BeginProcess(*thread);
+  thread->Run(body);
 }
 
 }  // namespace
@@ -85,7 +86,7 @@ NodeMain Process(std::function<void()> main, const Options& options) {
 
 void Outside(absl::FunctionRef<void()> work) {
   if (internal::posix::current_thread == nullptr) return work();
-  DETSIM_ENTER(Outside, work());
+  DETSIM_ENTER(Outside, (internal::posix::StopTrappingCycleCounter(), work()));
 }
 
 }  // namespace detsim::posix

@@ -28,3 +28,15 @@ place_of() {
   local source=${program##*/}.cc
   echo "$source:$(grep -nF -- "$1" "$sources/$source" | cut -d: -f1)"
 }
+
+# expect_same_hash COMMAND ARG...: it passes twice with one trace hash, the second time with other
+# jobs on one processor.
+expect_same_hash() {
+  local processor hashes
+  processor=$(taskset -cp $$ | grep -o '[0-9]*$')
+  "$detsim" "$1" --json --jobs 1 "${@:2}" >first 2>output || fail "$(cat first)"
+  taskset -c "$processor" "$detsim" "$1" --json --jobs 2 "${@:2}" >second 2>output ||
+    fail "$(cat second)"
+  hashes=$(jq -er .trace_hash first second | uniq)
+  [[ $hashes != *$'\n'* ]] || fail "the trace hashes differ: $hashes"
+}

@@ -122,6 +122,24 @@ CrashesAndEscapesAreFailures() {
   finds inotify 'called inotify_init from'
 }
 
+NothingOfTheHostOrTheHarnessShows() {
+  program+=-isolation
+  for mode in memory machine cycles loader allocator; do
+    expect_same_hash exec --seeds 1..5 -- "$program" "$mode"
+  done
+}
+
+TheHarnessLeavesAProgramsAllocatorAlone() {
+  for mode in memory loader; do expect_same_hash exec --seeds 1..5 -- "$program-allocator" "$mode"; done
+}
+
+FindsMisusesOfTheHeap() {
+  program+=-isolation
+  finds reuse 'does not hold' 'reused +the addresses that program frees'
+  finds overflow 'a block of 10 bytes was written to beyond its end'
+  finds free-middle 'a pointer that malloc did not return'
+}
+
 RefusesWhatItCannotSimulate() {
   expect 2 exec -- ./absent
   shows 'no such file'

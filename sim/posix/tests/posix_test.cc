@@ -12,6 +12,7 @@
 #include <iostream>
 #include <mutex>
 #include <sstream>
+#include <string>
 #include <thread>
 
 #include "detsim/gtest.h"
@@ -19,6 +20,7 @@
 
 int CountCall();
 void AddOne(int& count);
+std::string SeenByConstructor();
 
 namespace detsim {
 namespace {
@@ -184,6 +186,32 @@ TEST(PosixStory, AWaitIsStuckBesideAnotherNodesTicker) {
   EXPECT_EQ(failure.invariant, "stuck-wait");
   EXPECT_EQ(failure.node, "client");
   EXPECT_LT(failure.time, std::chrono::seconds(700));
+}
+
+TEST(PosixStory, ALibrarysConstructorSeesTheSimulatedMachine) {
+  EXPECT_TRUE(SeenByConstructor().starts_with("4 processors at 1704067200")) << SeenByConstructor();
+}
+
+TEST(PosixStory, WhatANodeAllocatedOutlivesItAndItsRun) {
+  std::string kept;
+  for (const char letter : {'a', 'b'}) {
+    Sim sim;
+    Node node = sim.AddNode("node", posix::Process([&] { kept += std::string(100, letter); }));
+    sim.RunFor(std::chrono::seconds(1));
+    node.Restart();
+    sim.RunFor(std::chrono::seconds(1));
+    EXPECT_EQ(std::system("exit 0"), 0);  // Its loader reads the cycle counter.
+  }
+  EXPECT_EQ(kept, std::string(200, 'a') + std::string(200, 'b'));
+}
+
+TEST(PosixStory, ACrashFreesTheLockOfAStandardStream) {
+  Sim sim;
+  Node node = sim.AddNode("node", posix::Process([] { flockfile(stdout), pause(); }));
+  sim.RunFor(std::chrono::seconds(1));
+  node.Crash();
+  ASSERT_EQ(ftrylockfile(stdout), 0);
+  funlockfile(stdout);
 }
 
 TEST(PosixStory, AThreadCanFailTheRun) {

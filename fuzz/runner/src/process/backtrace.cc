@@ -40,7 +40,8 @@ StackFrame FrameAt(const char* address) {
 
 bool IsHarness(const StackFrame& frame) {
   return frame.function.starts_with("detsim::internal::") ||
-         frame.function.starts_with("detsim::runner::") || frame.function == "make_fcontext";
+         frame.function.starts_with("detsim::runner::") || frame.function == "make_fcontext" ||
+         frame.function == "detsim_call_on_stack";
 }
 
 }  // namespace

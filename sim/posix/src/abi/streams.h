@@ -1,4 +1,4 @@
-// glibc's list of open streams, which has no public interface.
+// glibc's list of open streams and their locks, which have no public interface.
 
 #ifndef DETSIM_POSIX_ABI_STREAMS_H_
 #define DETSIM_POSIX_ABI_STREAMS_H_
@@ -8,6 +8,7 @@
 #include <cstdio>
 
 extern "C" std::FILE* _IO_list_all;
+extern "C" void _IO_list_resetlock();
 
 namespace detsim::internal::posix {
 
@@ -23,6 +24,20 @@ inline void AbandonStream(std::FILE* file) {
   __fpurge(file);
   file->_fileno = -1;
 }
+
+struct StreamLock {
+  int word;
+  int depth;
+  void* holder;  // Its thread pointer.
+};
+
+inline void* HolderOfStream(const std::FILE* file) {
+  return file->_lock != nullptr ? static_cast<const StreamLock*>(file->_lock)->holder : nullptr;
+}
+
+// These two are for a holder that will never run again.
+inline void ReleaseStream(std::FILE* file) { *static_cast<StreamLock*>(file->_lock) = {}; }
+inline void ReleaseStreamList() { _IO_list_resetlock(); }
 
 }  // namespace detsim::internal::posix
 

@@ -13,6 +13,7 @@
 #include "absl/time/clock.h"
 #include "calls/signals.h"
 #include "calls/system_calls.h"
+#include "core/loading.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -110,6 +111,7 @@ void AddClockCalls(CallTable& table) {
 extern "C" {
 
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  if (is_loading) return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
   if (current_thread == nullptr) return DETSIM_REAL(clock_gettime)(clock, time);
   return WithErrno(DETSIM_ENTER(clock_gettime, GetTime(thread, clock, time)));
 }
@@ -120,11 +122,13 @@ int clock_getres(clockid_t clock, timespec* resolution) noexcept {
 }
 
 int gettimeofday(timeval* time, void* zone) noexcept {
+  if (is_loading) return static_cast<int>(syscall(SYS_gettimeofday, time, zone));
   return DETSIM_INTERPOSE(gettimeofday, (time, zone),
                           static_cast<int>(GetTimeOfDay(thread, time, zone)));
 }
 
 time_t time(time_t* seconds) noexcept {
+  if (is_loading) return syscall(SYS_time, seconds);
   return DETSIM_INTERPOSE(time, (seconds), GetSeconds(thread, seconds));
 }
 

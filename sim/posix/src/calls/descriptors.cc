@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "calls/file_locks.h"
+#include "calls/interfaces.h"
 #include "calls/resource_limits.h"
 #include "calls/signals.h"
 #include "calls/system_calls.h"
@@ -139,7 +140,8 @@ IoResult ControlDevice(Thread& thread, int descriptor, unsigned request, int* ar
       case FIONCLEX:
         return ControlFile(thread, descriptor, F_SETFD, request == FIOCLEX ? FD_CLOEXEC : 0);
       default:
-        return -ENOTTY;
+        if (!S_ISSOCK(description.Stat().st_mode)) return -ENOTTY;
+        return AskAboutInterfaces(thread.node, request, argument).value_or(-ENOTTY);
     }
   });
 }

@@ -21,7 +21,7 @@ std::array<std::atomic<KeyDestructor>, PTHREAD_KEYS_MAX> key_destructors;
 
 int SetSpecific(Thread& thread, pthread_key_t key, const void* value) {
   if (key >= PTHREAD_KEYS_MAX) return EINVAL;
-  if (key >= thread.specific.size()) thread.specific.resize(key + 1);
+  if (key >= thread.specific.size()) RunAsHarness([&] { thread.specific.resize(key + 1); });
   thread.specific[key] = const_cast<void*>(value);
   return 0;
 }
@@ -66,8 +66,7 @@ void* pthread_getspecific(pthread_key_t key) noexcept {
 int pthread_setspecific(pthread_key_t key, const void* value) noexcept {
   if (current_thread != nullptr) return SetSpecific(*current_thread, key, value);
   using Function = int (*)(pthread_key_t, const void*);
-  static const auto real = reinterpret_cast<Function>(NextDefinition("pthread_setspecific"));
-  return real(key, value);
+  return reinterpret_cast<Function>(Next<"pthread_setspecific">::Get())(key, value);
 }
 
 int tss_create(tss_t* key, tss_dtor_t destroy) {

@@ -11,8 +11,9 @@ namespace {
 
 // Of the functions that the layer replaces, those that do not come to it as system calls.
 constexpr std::string_view kReplacedPrefixes[] = {
-    "pthread_", "thrd_",        "mtx_",        "cnd_",       "tss_",   "sem_",        "clock_get",
-    "time",     "gettimeofday", "getaddrinfo", "getifaddrs", "getcpu", "sched_getcpu"};
+    "pthread_",   "thrd_",        "mtx_",   "cnd_",         "tss_",
+    "sem_",       "clock_get",    "time",   "gettimeofday", "getaddrinfo",
+    "getifaddrs", "if_nameindex", "getcpu", "sched_getcpu"};
 
 const void* ModuleBaseOf(const void* address) {
   Dl_info info = {};

@@ -1,5 +1,7 @@
 // The process and its machine: identities, hints, and the refusal of other processes.
 
+#include "calls/machine.h"
+
 #include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -16,26 +18,6 @@
 
 namespace detsim::internal::posix {
 namespace {
-
-IoResult DescribeSystem(Thread& thread, utsname* names) {
-  *names = {.sysname = "Linux", .release = "6.1.0", .version = "detsim", .machine = "x86_64"};
-  thread.node.name.copy(names->nodename, sizeof names->nodename - 1);
-  return 0;
-}
-
-IoResult GetAffinity(Thread& /*thread*/, int /*process*/, std::size_t size, std::uint64_t* mask) {
-  if (size < sizeof *mask) return -EINVAL;
-  *mask = (1 << kProcessors) - 1;
-  return sizeof *mask;
-}
-
-IoResult DescribeMemory(Thread& /*thread*/, struct sysinfo* info) {
-  constexpr std::uint64_t kMemoryBytes = std::uint64_t{8} << 30;
-  *info = {};
-  info->totalram = info->freeram = kMemoryBytes;
-  info->mem_unit = 1;
-  return 0;
-}
 
 IoResult Control(Thread& thread, int option, char* name) {
   constexpr std::size_t kLongestName = 15;
@@ -68,13 +50,40 @@ IoResult Control(Thread& thread, int option, char* name) {
 
 }  // namespace
 
+utsname NamesOfMachine(const Thread* thread) {
+  utsname names = {
+      .sysname = "Linux", .release = "6.1.0", .version = "detsim", .machine = "x86_64"};
+  const std::string_view name =
+      thread != nullptr ? std::string_view(thread->node.name) : "localhost";
+  name.copy(names.nodename, sizeof names.nodename - 1);
+  return names;
+}
+
+IoResult DescribeAffinity(std::size_t size, std::uint64_t* mask) {
+  if (size < sizeof *mask) return -EINVAL;
+  *mask = (1 << kProcessors) - 1;
+  return sizeof *mask;
+}
+
+IoResult DescribeMemory(struct sysinfo* info) {
+  *info = {};
+  info->totalram = info->freeram = kMemoryBytes;
+  info->mem_unit = 1;
+  return 0;
+}
+
 void AddMachineCalls(CallTable& table) {
   table.AddEach({SYS_getpid, SYS_getpgrp, SYS_getpgid, SYS_getsid},
                 [](Thread& thread) -> IoResult { return thread.process.id; });
   table.Add(SYS_gettid, [](Thread& thread) -> IoResult { return thread.id; });
-  table.Add(SYS_uname, DescribeSystem);
-  table.Add(SYS_sched_getaffinity, GetAffinity);
-  table.Add(SYS_sysinfo, DescribeMemory);
+  table.Add(SYS_uname, [](Thread& thread, utsname* names) -> IoResult {
+    return *names = NamesOfMachine(&thread), 0;
+  });
+  table.Add(SYS_sched_getaffinity,
+            [](Thread&, int /*process*/, std::size_t size, std::uint64_t* mask) {
+              return DescribeAffinity(size, mask);
+            });
+  table.Add(SYS_sysinfo, [](Thread&, struct sysinfo* info) { return DescribeMemory(info); });
   table.Add(SYS_prctl, Control);
   table.AddConstant({SYS_getppid}, 1);
   table.AddConstant({SYS_wait4, SYS_waitid}, -ECHILD);

@@ -29,7 +29,7 @@ IoResult CheckMappable(const Description* description, int protection, int flags
 
 IoResult RemapMemory(Thread& thread, char* address, std::size_t size, std::size_t new_size,
                      int flags, char* target) {
-  void* const moved = mremap(address, size, new_size, flags, target);
+  void* const moved = thread.layer.address_space.Remap(address, size, new_size, flags, target);
   if (moved == MAP_FAILED) return -errno;
   MappingsOf(thread).Move({address, size}, {static_cast<char*>(moved), new_size});
   return reinterpret_cast<IoResult>(moved);
@@ -79,9 +79,10 @@ IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protecti
     if (!IsZeroDevice(*file)) flags = (flags & ~MAP_TYPE) | MAP_PRIVATE | MAP_NORESERVE;
   }
   const auto* const host = dynamic_cast<const HostFile*>(file.get());
+  AddressSpace& space = thread.layer.address_space;
   void* const mapped = host != nullptr
-                           ? mmap(address, size, protection, flags, host->descriptor(), offset)
-                           : mmap(address, size, protection, flags | MAP_ANONYMOUS, -1, 0);
+                           ? space.Map(address, size, protection, flags, host->descriptor(), offset)
+                           : space.Map(address, size, protection, flags | MAP_ANONYMOUS);
   if (mapped == MAP_FAILED) return -errno;
   const std::span memory(static_cast<char*>(mapped), size);
   MappingsOf(thread).Forget(memory);

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,21 +9,14 @@
 #include <climits>
 
 #include "calls/descriptors.h"
+#include "calls/fixed_files.h"
 #include "calls/resolver.h"
+#include "calls/system_files.h"
 
 namespace detsim::internal::posix {
 namespace {
 
 constexpr Label kCopyLabel = "copy from the host";
-
-// The contents of a file that stands in for the host's.
-std::optional<std::string> MadeUpFile(const Machine& node, const std::string& path) {
-  // The C library counts the processors in these.
-  if (path == "/sys/devices/system/cpu/online" || path == "/sys/devices/system/cpu/possible") {
-    return Concat("0-", kProcessors - 1, "\n");
-  }
-  return ResolverFile(node, path);
-}
 
 }  // namespace
 
@@ -60,10 +52,11 @@ std::optional<struct stat> Overlay::OnHost(const std::string& path) const {
     if (hidden_.contains(above)) return std::nullopt;
   }
   struct stat info = {};
-  if (const std::optional<std::string> contents = MadeUpFile(node_, path)) {
+  if (const std::optional<std::string> contents = ResolverFile(thread_.node, path)) {
     info = Description::StatOfType(S_IFREG, HashName(path));
     info.st_size = std::ssize(*contents);
-  } else if (stat(path.c_str(), &info) != 0) {
+  } else if ((IsSystemPath(path) ? StatSystemPath(thread_, path, &info)
+                                 : stat(path.c_str(), &info)) != 0) {
     return std::nullopt;
   }
   info.st_atim = info.st_mtim;  // An earlier run may have read it.
@@ -71,12 +64,9 @@ std::optional<struct stat> Overlay::OnHost(const std::string& path) const {
 }
 
 int Overlay::OpenOnHost(const std::string& path) const {
-  const std::optional<std::string> contents = MadeUpFile(node_, path);
-  if (!contents) return open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const int descriptor = memfd_create("detsim", MFD_CLOEXEC);
-  if (pwrite(descriptor, contents->data(), contents->size(), 0) >= 0) return descriptor;
-  close(descriptor);
-  return -1;
+  if (IsSystemPath(path)) return OpenSystemFile(thread_, path);
+  const std::optional<std::string> contents = ResolverFile(thread_.node, path);
+  return contents ? OpenText(*contents) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
 IoResult Overlay::Adopt(const std::string& path, bool with_contents) {
@@ -121,6 +111,12 @@ std::map<std::string, Overlay::Entry> Overlay::List(const std::string& path) con
     add(".", *directory);
     add("..", *OnDisk(ParentOf(path)));
     for (const auto& [name, inode] : directory->entries) add(name, *inode);
+  }
+  if (IsSystemPath(path)) {
+    for (const auto& [name, type] : ListSystemDirectory(thread_, path)) {
+      names.emplace(name, Entry{type, HashName(NormalPath(path, name)) >> 32});
+    }
+    return names;
   }
   DIR* const host = OnHost(path) ? opendir(path.c_str()) : nullptr;
   if (host == nullptr) return names;

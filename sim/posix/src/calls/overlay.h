@@ -23,7 +23,7 @@ class Overlay {
   };
 
   explicit Overlay(Thread& thread)
-      : node_(thread.node),
+      : thread_(thread),
         disk_(thread.node.disk()),
         hidden_(thread.layer.hidden_host_paths[&thread.node]) {}
 
@@ -47,7 +47,7 @@ class Overlay {
  private:
   IoResult CopyFile(const std::string& path, bool with_contents);
 
-  const Machine& node_;
+  Thread& thread_;
   NodeDisk& disk_;
   std::set<std::string, std::less<>>& hidden_;
 };

@@ -32,7 +32,7 @@ void CallTable::MarkCancellable(Numbers calls) {
   for (const int call : calls) entries_[call].is_cancellable = true;
 }
 
-// A call can come from inside malloc, so nothing here may allocate before the handler does.
+// A call can come from inside the program's malloc, so nothing on its side may allocate.
 IoResult CallTable::Run(const SystemCall& call) const {
   constexpr std::size_t kLastCallOfLinux61 = 450;
   const auto number = static_cast<std::size_t>(call.number);
@@ -61,7 +61,7 @@ IoResult CallTable::Run(const SystemCall& call) const {
 
 const CallTable& SystemCalls() {
   static const CallTable& table = *[] {
-    auto* const made = new CallTable;
+    auto* const made = new (AllocateForLayer(sizeof(CallTable))) CallTable;
     for (const auto add :
          {AddAioCalls, AddAttributeCalls, AddClockCalls, AddDescriptorCalls, AddEntropyCalls,
           AddEventCalls, AddExitCalls, AddFileCalls, AddFileLockCalls, AddFutexCalls, AddLimitCalls,

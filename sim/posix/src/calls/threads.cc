@@ -38,14 +38,15 @@ int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attrib
                  Result (*start)(void*), void* argument) {
   constexpr std::size_t kLargestStack = std::size_t{1} << 30;
   Scheduler& scheduler = parent.engine.scheduler;
-  Thread* const child = Thread::Create(parent.process);
-  if (child == nullptr) return EAGAIN;
   int detach_state = PTHREAD_CREATE_JOINABLE;
   std::size_t stack_bytes = 0;
   if (attributes != nullptr) {
     pthread_attr_getdetachstate(attributes, &detach_state);
     pthread_attr_getstacksize(attributes, &stack_bytes);
   }
+  stack_bytes = std::clamp(stack_bytes, scheduler.stack_bytes(), kLargestStack);
+  Thread* const child = Thread::Create(parent.process, stack_bytes, &parent);
+  if (child == nullptr) return EAGAIN;
   child->detached = detach_state == PTHREAD_CREATE_DETACHED;
   child->signals.mask = parent.signals.mask;
   child->given_name = parent.given_name;
@@ -53,13 +54,14 @@ int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attrib
 
   if (parent.process.races != nullptr) parent.process.races->Start(&parent, *child);
 
-  const std::size_t usual_bytes = scheduler.stack_bytes();
-  scheduler.SetStackSize(std::clamp(stack_bytes, usual_bytes, kLargestStack));
-  const auto body = [child, start, argument, bytes = scheduler.stack_bytes()] {
-    child->Run(bytes, [&] { child->result = AsThreadResult(start(argument)); });
+  const auto body = [child, start, argument] {
+    // Through no capture, whose address on the harness's stack would be kept in a register.
+    child->Run([&] {
+      void* const result = AsThreadResult(start(argument));
+      current_thread->result = result;
+    });
   };
   TaskState* const task = scheduler.Spawn(parent.node, child->name, body, parent.site().where);
-  scheduler.SetStackSize(usual_bytes);
   if (task == nullptr) scheduler.LeaveForGood();
   task->role =
       Mix(RoleOf(parent.node.name), RoleOfStart(reinterpret_cast<const void*>(start), argument));

@@ -1,17 +1,20 @@
 #include "core/boundary.h"
 
 #include <asm/prctl.h>
-#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
+#include <xmmintrin.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <system_error>
+
+#include "core/cycle_counter.h"
+#include "core/stack_switch.h"
 
 namespace detsim::internal::posix {
 
@@ -28,9 +31,22 @@ volatile char dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
 void* harness_thread_pointer = nullptr;
 bool can_write_fs = false;
 Boundary::Handler call_handler = nullptr;
+Boundary::CounterHandler counter_handler = nullptr;
 std::array<void (*)(int, siginfo_t*, void*), NSIG> earlier_handlers;
+// Changing it takes a system call, so it stays on until the harness needs the counter.
+bool traps_counter = false;
 
-void Cross(void* thread_pointer) {
+// Of a simulated thread: where the stack of the side that is not running is free.
+[[gnu::tls_model("initial-exec")]] constinit thread_local void* idle_stack = nullptr;
+
+void** OtherStackOf(void* thread_pointer) {
+  const std::ptrdiff_t offset =
+      reinterpret_cast<char*>(&idle_stack) - static_cast<char*>(ThreadPointer());
+  return reinterpret_cast<void**>(static_cast<char*>(thread_pointer) + offset);
+}
+
+// The two sides have different stack canaries.
+[[gnu::no_stack_protector, gnu::noinline]] void Cross(void* thread_pointer) {
   if (can_write_fs) {
     asm volatile("wrfsbase %0" : : "r"(thread_pointer) : "memory");
   } else {
@@ -41,25 +57,61 @@ void Cross(void* thread_pointer) {
                                                       : SYSCALL_DISPATCH_FILTER_BLOCK;
 }
 
+void CrossToProgram(void* thread_pointer, unsigned vector_control) {
+  if (!std::exchange(traps_counter, true)) TrapCycleCounter(true);
+  Cross(thread_pointer);
+  ClearVectorRegisters(vector_control);
+}
+
+// Compilers take the address of a thread-local, errno included, to be constant within a function.
+// So `work` must stay a function of its own.
+void CallOpaquely(absl::FunctionRef<void()> work) {
+  const absl::FunctionRef<void()>* opaque = &work;
+  asm volatile("" : "+r"(opaque) : : "memory");
+  (*opaque)();
+}
+
 void OnTrappedCall(int /*signal*/, siginfo_t* info, void* context) {
   if (info->si_code != kSignalFromDispatch) std::abort();
   ucontext_t& caller = *static_cast<ucontext_t*>(context);
-  greg_t* const registers = caller.uc_mcontext.gregs;
-  registers[REG_RAX] = call_handler({info->si_syscall,
-                                     {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                                      registers[REG_R10], registers[REG_R8], registers[REG_R9]},
-                                     info->si_call_addr,
-                                     AddressIn(caller, REG_RSP)});
+  // These tell of the real thread's last fault, whenever that was, and would stay on the stack.
+  for (const int stale : {REG_TRAPNO, REG_ERR, REG_CR2}) caller.uc_mcontext.gregs[stale] = 0;
+  caller.uc_mcontext.gregs[REG_RAX] = call_handler(TrappedCall(*info, caller));
 }
 
+// The handler may read a real clock with SIGSEGV blocked.
 void OnPassingSignal(int signal, siginfo_t* info, void* context) {
-  InterruptAsHarness([&] { earlier_handlers[signal](signal, info, context); });
+  const auto handle = [&] {
+    const bool was_trapped = IsCycleCounterTrapped();
+    TrapCycleCounter(false);
+    earlier_handlers[signal](signal, info, context);
+    TrapCycleCounter(was_trapped);
+  };
+  InterruptAsHarness(handle);
+}
+
+bool AnswerCounterRead(const siginfo_t& info, ucontext_t& context) {
+  if (!IsCycleCounterFault(info, context)) return false;
+  if (Thread* const thread = current_thread) {
+    InterruptAsHarness([&] { counter_handler(*thread, context); });
+  } else {
+    traps_counter = false;
+    TrapCycleCounter(false);
+  }
+  return true;
 }
 
 // Ends in a jump, so that the handler's backtrace starts at the fault.
-void OnFault(int signal, siginfo_t* info, void* context) {
+[[gnu::no_stack_protector]] void OnFault(int signal, siginfo_t* info, void* context) {
+  if (signal == SIGSEGV && AnswerCounterRead(*info, *static_cast<ucontext_t*>(context))) return;
   Cross(harness_thread_pointer);
+  TrapCycleCounter(false);
   earlier_handlers[signal](signal, info, context);
+}
+
+void DieOfSignal(int signal, siginfo_t* /*info*/, void* /*context*/) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 [[noreturn]] void ThrowForDispatch(int error) {
@@ -97,25 +149,57 @@ void* ThreadPointer() {
   return pointer;
 }
 
-// Compilers take the address of a thread-local, errno included, to be constant within a function.
-// So `work` must stay a function of its own.
 [[gnu::noinline]] void RunAsProgram(void* thread_pointer, absl::FunctionRef<void()> work) noexcept {
-  const absl::FunctionRef<void()>* opaque = &work;
-  asm volatile("" : "+r"(opaque) : : "memory");
-  void* const outer = ThreadPointer();
-  Cross(thread_pointer);
-  (*opaque)();
-  Cross(outer);
+  void** const stack = OtherStackOf(thread_pointer);
+  CrossToProgram(thread_pointer, _mm_getcsr() & ~_MM_EXCEPT_MASK);
+  CallOnStack(stack, [work]() noexcept { work(); });  // An exception must end on that stack.
+  Cross(harness_thread_pointer);
+  // The first frames there held addresses on this stack.
+  constexpr std::size_t kFirstFramesBytes = 2048;
+  std::memset(static_cast<char*>(*stack) - kFirstFramesBytes, 0, kFirstFramesBytes);
 }
 
-void RunAsHarness(absl::FunctionRef<void()> work) noexcept {
-  RunAsProgram(harness_thread_pointer, work);
+[[gnu::noinline]] void RunAsHarness(absl::FunctionRef<void()> work) noexcept {
+  void* const outer = ThreadPointer();
+  if (outer == harness_thread_pointer) return work();
+  CallOnStack(&idle_stack, [&]() noexcept {
+    const unsigned vector_control = _mm_getcsr();
+    Cross(harness_thread_pointer);
+    CallOpaquely(work);
+    CrossToProgram(outer, vector_control);
+  });
 }
 
 void InterruptAsHarness(absl::FunctionRef<void()> work) noexcept {
   const char interrupted = dispatch;
-  RunAsHarness(work);
+  void* const outer = ThreadPointer();
+  Cross(harness_thread_pointer);
+  CallOpaquely(work);
+  Cross(outer);
   dispatch = interrupted;
+}
+
+void SetProgramStack(void* thread_pointer, void* top) { *OtherStackOf(thread_pointer) = top; }
+
+void StopTrappingCycleCounter() {
+  if (std::exchange(traps_counter, false)) TrapCycleCounter(false);
+}
+
+SystemCall TrappedCall(const siginfo_t& info, const ucontext_t& context) {
+  const greg_t* const registers = context.uc_mcontext.gregs;
+  return {info.si_syscall,
+          {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10],
+           registers[REG_R8], registers[REG_R9]},
+          info.si_call_addr,
+          AddressIn(context, REG_RSP)};
+}
+
+bool DispatchSystemCalls(volatile char* selector) {
+  struct sigaction trap = {};
+  sigaction(SIGSYS, nullptr, &trap);
+  // The call that returns from a handler is the only one let through.
+  return prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, trap.sa_restorer, kRestorerBytes,
+               selector) == 0;
 }
 
 const char* AddressIn(const ucontext_t& context, int which) {
@@ -136,21 +220,22 @@ std::int64_t CallKernel(const SystemCall& call) {
   return result;
 }
 
-void* NextDefinition(const char* name, const char* version) {
-  void* const found =
-      version != nullptr ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
-  if (found != nullptr) return found;
-  std::fprintf(stderr, "detsim: the C library has no %s; glibc 2.34 or later is needed\n", name);
-  std::abort();
-}
-
-Boundary::Boundary(Handler on_call) {
+Boundary::Boundary(Handler on_call, CounterHandler on_counter_read) {
+  counter_handler = on_counter_read;
   call_handler = on_call;
   harness_thread_pointer = ThreadPointer();
   can_write_fs = (getauxval(AT_HWCAP2) & kHasFsBaseInstructions) != 0;
   for (int signal = 1; signal < NSIG; ++signal) {
     struct sigaction action = {};
     sigaction(signal, nullptr, &action);
+    if (signal == SIGSEGV && action.sa_handler == SIG_DFL) {
+      replaced_.emplace_back(signal, action);
+      earlier_handlers[signal] = DieOfSignal;
+      action.sa_sigaction = OnFault;
+      action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+      sigaction(signal, &action, nullptr);
+      continue;
+    }
     const bool has_handler = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
     if (has_handler || signal == SIGSYS) replaced_.emplace_back(signal, action);
     if (!has_handler || signal == SIGSYS) continue;
@@ -166,10 +251,7 @@ Boundary::Boundary(Handler on_call) {
   trap.sa_sigaction = OnTrappedCall;
   trap.sa_flags = SA_SIGINFO | SA_NODEFER;
   sigaction(SIGSYS, &trap, nullptr);
-  sigaction(SIGSYS, nullptr, &trap);
-  // The call that returns from a handler is the only one let through.
-  if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, trap.sa_restorer, kRestorerBytes,
-            &dispatch) != 0) {
+  if (!DispatchSystemCalls(&dispatch)) {
     const int error = errno;
     RestoreHandlers();
     ThrowForDispatch(error);
@@ -178,6 +260,7 @@ Boundary::Boundary(Handler on_call) {
 
 Boundary::~Boundary() {
   prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, nullptr);
+  StopTrappingCycleCounter();
   RestoreHandlers();
 }
 

@@ -1,8 +1,9 @@
 // The line between the program under test and the harness, which share one real thread.
 //
 // Each simulated thread has its own thread-local storage, which the FS register selects, and the
-// kernel turns its system calls into SIGSYS (Syscall User Dispatch). The harness has the real
-// thread's storage and real system calls. Tasks switch only on the harness's side, so the
+// kernel turns its system calls into SIGSYS (Syscall User Dispatch). It has a stack of its
+// own too, and its readings of the cycle counter are trapped. The harness has the real thread's
+// storage, the task's stack and real system calls. Tasks switch only on the harness's side, so the
 // scheduler knows nothing of this.
 
 #ifndef DETSIM_POSIX_CORE_BOUNDARY_H_
@@ -18,6 +19,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/next_definition.h"
 
 namespace detsim::internal::posix {
 
@@ -32,6 +34,13 @@ void RunAsProgram(void* thread_pointer, absl::FunctionRef<void()> work) noexcept
 // For a signal handler, which may have interrupted a crossing.
 void InterruptAsHarness(absl::FunctionRef<void()> work) noexcept;
 
+// Call before the first RunAsProgram for a thread.
+void SetProgramStack(void* thread_pointer, void* top);
+
+// The harness's first reading of the cycle counter does this by itself. But a program that it
+// started would inherit the trap.
+void StopTrappingCycleCounter();
+
 void* ThreadPointer();
 
 struct SystemCall {
@@ -44,8 +53,12 @@ struct SystemCall {
 // Only on the harness's side. Gives a negated errno on failure.
 std::int64_t CallKernel(const SystemCall& call);
 
-// The C library's definition of a function that this layer defines too.
-void* NextDefinition(const char* name, const char* version = nullptr);
+// What the kernel has turned into this SIGSYS.
+SystemCall TrappedCall(const siginfo_t& info, const ucontext_t& context);
+
+// From now on this real thread's system calls raise SIGSYS, which must have a handler, whenever
+// `*selector` says so. False, with errno set, if the kernel cannot do that.
+bool DispatchSystemCalls(volatile char* selector);
 
 // A register of the code that a signal interrupted, such as REG_RIP, that holds an address.
 const char* AddressIn(const ucontext_t& context, int which);
@@ -60,10 +73,13 @@ class Boundary {
   // Runs on the program's side.
   using Handler = std::int64_t (*)(const SystemCall& call);
 
+  // Runs on the harness's side, and must not switch tasks.
+  using CounterHandler = void (*)(Thread& thread, ucontext_t& context);
+
   // Throws std::system_error if the kernel cannot do this.
   static void RequireSupport();
 
-  explicit Boundary(Handler on_call);
+  Boundary(Handler on_call, CounterHandler on_counter_read);
   Boundary(const Boundary&) = delete;
   Boundary& operator=(const Boundary&) = delete;
   ~Boundary();

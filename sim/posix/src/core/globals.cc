@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/modules.h"
+#include "core/arena.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -13,19 +13,20 @@ constexpr const char* kSharedModules[] = {
     "libunwind",     "libabsl_",   "libprotobuf",      "libgtest",   "libgmock", "libz.so",
     "librapidcheck", "libutf8_",   "libboost_context", "libdw.so",   "libelf.so"};
 
-bool IsShared(const Module& module) {
+}  // namespace
+
+bool LibraryGlobals::IsShared(const Module& module) {
   return module.is_runtime || &module == ModuleAt(kSharedModules[0]) ||
          std::ranges::any_of(kSharedModules,
                              [&](const char* name) { return module.name.starts_with(name); });
 }
-
-}  // namespace
 
 void LibraryGlobals::Separate() {
   for (const Module& module : Modules()) {
     if (IsShared(module)) continue;
     segments_.insert(segments_.end(), module.globals.begin(), module.globals.end());
   }
+  if (!Arena::OfConstructors().used().empty()) segments_.push_back(Arena::OfConstructors().used());
   for (const std::span<char> segment : segments_) fresh_.append(segment.data(), segment.size());
   outside_ = fresh_;
 }

@@ -5,13 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "core/modules.h"
+
 namespace detsim::internal::posix {
 
 // Gives each process its own globals of shared libraries, by copying them in and out as processes
-// take turns. The executable and the libraries that the harness runs on are left out.
+// take turns. What their constructors allocated counts among them.
 class LibraryGlobals {
  public:
   using Image = std::string;
+
+  // The executable, and the libraries that the harness runs on.
+  static bool IsShared(const Module& module);
 
   // Until then, all globals are shared.
   void Separate();

@@ -23,11 +23,14 @@ Module DescribeModule(const dl_phdr_info& object) {
   for (const char* name : {"libc.so", "ld-linux", "libstdc++", "libc++", "libgcc_s", "libdetsim"}) {
     module.is_runtime = module.is_runtime || module.name.starts_with(name);
   }
+  module.is_loader = module.name.starts_with("ld-linux");
+  module.is_c_library = module.is_loader || module.name.starts_with("libc.so");
   const std::span segments(object.dlpi_phdr, object.dlpi_phnum);
   std::uintptr_t read_only_until = 0;
   for (const Elf64_Phdr& segment : segments) {
     if (segment.p_type != PT_GNU_RELRO) continue;
     read_only_until = module.base + segment.p_vaddr + segment.p_memsz;
+    module.relocated = Bytes(module.base + segment.p_vaddr, read_only_until);
   }
   for (const Elf64_Phdr& segment : segments) {
     if (segment.p_type != PT_LOAD) continue;
@@ -64,6 +67,16 @@ const std::vector<Module>& Modules() {
 const Module* ModuleAt(const void* address) {
   const auto found = std::ranges::upper_bound(Modules(), NumberOf(address), {}, &Module::end);
   return found != Modules().end() && found->begin <= NumberOf(address) ? &*found : nullptr;
+}
+
+bool IsInLoader(const void* address) {
+  const Module* const module = ModuleAt(address);
+  return module != nullptr && module->is_loader;
+}
+
+bool IsInCLibrary(const void* address) {
+  const Module* const module = ModuleAt(address);
+  return module != nullptr && module->is_c_library;
 }
 
 std::uint64_t StaticIdentity(const void* address) {

@@ -30,8 +30,11 @@ struct Module {
   std::uintptr_t data = 0;  // Where the segments that the loader writes to begin.
   std::uintptr_t end = 0;
   std::span<const char> code;
+  std::span<char> relocated;             // What is read-only once the loader has filled it in.
   std::vector<std::span<char>> globals;  // What stays writable after loading.
   bool is_runtime = false;               // The C or C++ library, or the preloaded harness.
+  bool is_loader = false;
+  bool is_c_library = false;  // The loader counts as part of it.
 };
 
 // Those that were loaded when the process started, by address.
@@ -39,6 +42,9 @@ const std::vector<Module>& Modules();
 
 // Null for the heap, stacks and modules that were loaded later.
 const Module* ModuleAt(const void* address);
+
+bool IsInLoader(const void* address);
+bool IsInCLibrary(const void* address);
 
 // A hash of the module and the offset, or 0 where ModuleAt gives null.
 std::uint64_t StaticIdentity(const void* address);

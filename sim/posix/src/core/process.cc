@@ -39,7 +39,8 @@ std::terminate_handler harness_terminate_handler = nullptr;
 
 Layer& Layer::Of(Engine& engine, Boundary::Handler on_call, bool separate_globals) {
   if (active_layer == nullptr) {
-    engine.owned.push_back(std::make_shared<Layer>(engine, on_call, separate_globals));
+    engine.owned.push_back(
+        std::allocate_shared<Layer>(LayerAllocator<Layer>(), engine, on_call, separate_globals));
   }
   if (&active_layer->engine != &engine) {
     throw std::logic_error("only one Sim at a time can use the POSIX layer");
@@ -48,7 +49,9 @@ Layer& Layer::Of(Engine& engine, Boundary::Handler on_call, bool separate_global
 }
 
 Layer::Layer(Engine& its_engine, Boundary::Handler on_call, bool separate_globals)
-    : engine(its_engine), boundary_(on_call) {
+    : engine(its_engine), boundary_(on_call, [](Thread& thread, ucontext_t& context) {
+        thread.ReadCycleCounter(context);
+      }) {
   active_layer = this;
   engine.spent_process = true;
   if (separate_globals) globals.Separate();
@@ -59,6 +62,7 @@ Layer::Layer(Engine& its_engine, Boundary::Handler on_call, bool separate_global
   hooks.on_timeout = [this](const TaskState& task) { OnTimeout(task); };
   hooks.describe_task = [this](const auto& task) { return DescribeWaitingThread(*this, task); };
   hooks.qualify_place = [this](const auto& task) { return QualifyPlaceOfWait(*this, task); };
+  hooks.after_running = &StopTrappingCycleCounter;
   engine.crash_observers.emplace_front([this](std::string_view node) { OnCrash(node); });
 }
 
@@ -69,6 +73,8 @@ Layer::~Layer() {
   hooks.as_harness = Scheduler::Hooks().as_harness;
   hooks.on_timeout = nullptr;
   hooks.describe_task = hooks.qualify_place = nullptr;
+  hooks.after_running = Scheduler::Hooks().after_running;
+  ReleaseStreamList();
   std::set_terminate(harness_terminate_handler);
   active_layer = nullptr;
 }
@@ -109,6 +115,8 @@ void Layer::Dispose(Process& process) {
     if (!host_streams_.contains(file) && process.descriptors.contains(fileno(file))) {
       AbandonStream(file);
     }
+    const auto holder = threads.find(HolderOfStream(file));
+    if (holder != threads.end() && &holder->second->process == &process) ReleaseStream(file);
   });
   process.descriptors.clear();
   process.states.clear();

@@ -31,6 +31,7 @@
 #include "core/races.h"
 #include "core/signals.h"
 #include "core/spin_loops.h"
+#include "core/stacks.h"
 #include "core/stuck_waits.h"
 #include "core/thread_storage.h"
 #include "detsim/internal/cluster/engine.h"
@@ -114,13 +115,16 @@ class Layer {
 
   Engine& engine;
   LibraryGlobals globals;
+  const RunKind kind = engine.injector.deciding() ? RunKind::kSearch : RunKind::kStory;
+  AddressSpace address_space{kind};
+  ProgramStacks program_stacks{address_space};
   ThreadStorage storage;
   Callers callers;
   // A bug's identity comes from the first, so that must fill alike whether the run is recorded or
   // not.
   CallStacks stacks{4096};
   CallStacks stacks_for_readers{65'536};
-  Heap heap;
+  Heap heap{kind};
   std::map<void*, std::unique_ptr<Thread>> threads;  // By thread pointer. Never iterated for a run.
   std::set<TaskId> crashed_threads;
   std::map<const Machine*, std::set<std::string, std::less<>>> hidden_host_paths;
@@ -149,7 +153,7 @@ class Layer {
 
   Boundary boundary_;
   std::optional<SpinLoopFinder> spin_loop_finder_;
-  std::list<Process> processes_;
+  std::list<Process, LayerAllocator<Process>> processes_;
   std::map<std::string, Process*, std::less<>> live_;  // By node.
   std::map<std::pair<const void*, std::uint64_t>, NamedSite> sites_;
   std::set<std::FILE*> host_streams_;

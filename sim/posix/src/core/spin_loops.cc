@@ -79,6 +79,7 @@ class Probe {
     return index == stop_ ? Finding::kAtStop : Finding::kNothingYet;
   }
 
+  bool is_before_stop() const { return period_ != 0 && seen_ == stop_; }
   std::size_t period() const { return period_; }
 
  private:
@@ -125,11 +126,23 @@ bool LeavesProgram(const ucontext_t& context) {
   return current_thread == nullptr || (next[0] == 0x0f && next[1] == 0x05);  // `syscall`
 }
 
+void OnInstruction(int signal, siginfo_t* info, void* raw_context);
+
+// A probe begins at any moment, so its signals must leave nothing on the thread's stack. But at the
+// loop's stop the handler switches tasks, which takes that stack, and nothing masked.
+void TrapInstructions(bool on_threads_stack, struct sigaction* earlier = nullptr) {
+  struct sigaction action = {};
+  action.sa_sigaction = OnInstruction;
+  action.sa_flags = SA_SIGINFO | SA_NODEFER | (on_threads_stack ? 0 : SA_ONSTACK);
+  InterruptAsHarness([&] { sigaction(SIGTRAP, &action, earlier); });
+}
+
 void AwaitChangeAt(Thread& thread, Snapshot stop, std::size_t period) {
   RunAsHarness([&] {
     stepping.active = false;
     thread.BeginCall("spin loop", stop.place.second, stop.place.first);
     thread.AwaitChange();
+    TrapInstructions(/*on_threads_stack=*/true);
     stepping.active = true;
     stepping.ticks_to_skip = 0;
     stepping.retry = {&thread, stop, period, period};
@@ -153,6 +166,7 @@ bool ContinueProbe(const ucontext_t& context) {
   if (LeavesProgram(context)) return false;
   const Snapshot now = SnapshotOf(context);
   const Probe::Finding finding = stepping.probe.See(now);
+  if (stepping.probe.is_before_stop()) TrapInstructions(/*on_threads_stack=*/true);
   if (finding == Probe::Finding::kAtStop)
     AwaitChangeAt(*current_thread, now, stepping.probe.period());
   if (finding != Probe::Finding::kNoLoop) return true;
@@ -178,11 +192,7 @@ void OnInstruction(int signal, siginfo_t* info, void* raw_context) {
 void BeginStepping() {
   stepping.has_begun = true;
   if (IsBeingDebugged()) return;
-  // On the task's own stack and with nothing masked, since the handler switches tasks.
-  struct sigaction action = {};
-  action.sa_sigaction = OnInstruction;
-  action.sa_flags = SA_SIGINFO | SA_NODEFER;
-  sigaction(SIGTRAP, &action, &stepping.earlier_trap_action.emplace());
+  TrapInstructions(/*on_threads_stack=*/false, &stepping.earlier_trap_action.emplace());
 }
 
 void OnTick(int /*signal*/, siginfo_t* /*info*/, void* raw_context) {
@@ -191,6 +201,7 @@ void OnTick(int /*signal*/, siginfo_t* /*info*/, void* raw_context) {
   if (stepping.skipped_ticks++ < stepping.ticks_to_skip) return;
   if (!stepping.has_begun) InterruptAsHarness(BeginStepping);
   if (!stepping.earlier_trap_action) return;
+  TrapInstructions(/*on_threads_stack=*/false);
   stepping.active = true;
   stepping.skipped_ticks = 0;
   stepping.retry.reset();

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/cycle_counter.h"
 #include "core/modules.h"
 #include "core/timeouts.h"
 
@@ -16,20 +17,31 @@ constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
 
 }  // namespace
 
-Thread* Thread::Create(Process& process) {
+Thread* Thread::Create(Process& process, std::size_t stack_bytes, Thread* parent) {
   Layer& layer = process.layer;
-  void* const pointer = layer.storage.Take(++layer.last_id);
-  if (pointer == nullptr) return nullptr;
+  const std::span<char> stack = layer.program_stacks.Take(stack_bytes);
+  if (stack.empty()) return nullptr;
+  const int id = ++layer.last_id;
+  void* pointer = nullptr;
+  if (parent == nullptr) {
+    pointer = layer.storage.Take(id, nullptr);
+  } else {
+    const auto [call, pc, frame] = std::tuple(parent->call, parent->pc_, parent->frame_);
+    pointer = layer.storage.Take(id, parent->pointer);
+    parent->BeginCall(call, pc, frame);  // It may have made others, as to wait for the loader.
+  }
+  if (pointer == nullptr) return layer.program_stacks.Give(stack), nullptr;
   ++process.live_threads;
-  auto& thread = layer.threads[pointer] = std::make_unique<Thread>(process, layer.last_id, pointer);
+  Thread* const thread =
+      (layer.threads[pointer] = std::make_unique<Thread>(process, id, pointer)).get();
+  thread->stack = stack;
+  SetProgramStack(pointer, stack.data() + stack.size());
   process.signals.AddThread(*thread);
-  return thread.get();
+  return thread;
 }
 
-void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
-  // A task's stack ends with a page, and little lies above this frame.
-  char* const frame = static_cast<char*>(__builtin_frame_address(0));
-  stack = {frame + kPageBytes - NumberOf(frame) % kPageBytes - stack_bytes, stack_bytes};
+void Thread::Run(absl::FunctionRef<void()> body) {
+  engine.scheduler.current()->fiber.AddGuard(ProgramStacks::GuardOf(stack));
   task_id = engine.scheduler.current()->id;
   process.lock_lives.AddStack(*this);
   Resume();
@@ -57,6 +69,7 @@ void Thread::Run(std::size_t stack_bytes, absl::FunctionRef<void()> body) {
 
 void Thread::Release() {
   layer.storage.Give(pointer);
+  layer.program_stacks.Give(stack);
   const auto self = layer.threads.extract(pointer);
 }
 
@@ -127,6 +140,7 @@ void Thread::Spin(bool is_waiting) {
   constexpr int kSpinsPerNap = 256;
   constexpr int kWaitingWeight = 8;
   constexpr int kShortNaps = 512;
+  if (IsInLoader(pc_)) return;  // It holds locks that starting a process needs.
   const Time now = engine.scheduler.now();
   if (now > layer.naps_until && now != spun_at_) spins_ = layer.naps = 0;
   spun_at_ = now;
@@ -342,6 +356,18 @@ Duration Thread::ReadClock(clockid_t clock) const {
   const auto found = process.signals.threads().find(~(clock >> 3));
   return found != process.signals.threads().end() ? found->second->processor_time_
                                                   : processor_time_;
+}
+
+void Thread::ReadCycleCounter(ucontext_t& context) {
+  constexpr Label kCounterRead = "rdtsc";
+  constexpr int kReadsOfAWait = 64;
+  counter_reads_in_a_row_ =
+      call == kCounterRead || call == Label("sched_yield") ? counter_reads_in_a_row_ + 1 : 0;
+  call = kCounterRead;
+  TickClock();
+  CompleteCycleCounterRead(context, ReadClock(CLOCK_MONOTONIC).count());
+  // A loop that waits for the counter must let time pass.
+  if (counter_reads_in_a_row_ >= kReadsOfAWait) YieldAfterSignal(context);
 }
 
 Time Thread::DeadlineIn(const timespec* timeout) const {

@@ -22,8 +22,11 @@ class Thread {
  public:
   static constexpr Label kNap = "time slice";  // See Spin.
 
-  // Null if there are too many.
-  static Thread* Create(Process& process);
+  // Null if there are too many. `parent` is null for one that the simulator starts.
+  static Thread* Create(Process& process, std::size_t stack_bytes, Thread* parent = nullptr);
+
+  static void* operator new(std::size_t size) { return AllocateForLayer(size); }
+  static void operator delete(void* block) { FreeForLayer(block); }
 
   Thread(Process& its_process, int its_id, void* its_pointer)
       : process(its_process),
@@ -35,7 +38,7 @@ class Thread {
 
   // Runs `body` as this thread in the current task, then the destructors of its thread-local data.
   // A detached thread is gone afterwards.
-  void Run(std::size_t stack_bytes, absl::FunctionRef<void()> body);
+  void Run(absl::FunctionRef<void()> body);
   void Release();
   // "node/thread-1".
   std::string FullName() const { return Concat(node.name, "/", name.empty() ? "main" : name); }
@@ -146,6 +149,8 @@ class Thread {
   // at least, as if the work between them had taken that long.
   void TickClock();
   Duration ReadClock(clockid_t clock) const;
+  // In the signal handler of a trapped rdtsc.
+  void ReadCycleCounter(ucontext_t& context);
   Time DeadlineIn(Duration timeout) const {
     return timeout > Duration() ? node.clock.Deadline(layer.ClockTime(), timeout)
                                 : engine.scheduler.now();
@@ -185,7 +190,7 @@ class Thread {
 
   std::string name;
   std::string given_name;  // By pthread_setname_np.
-  std::span<char> stack;   // Empty until it runs.
+  std::span<char> stack;
   int children = 0;
   bool detached = false;
   bool finished = false;
@@ -217,6 +222,7 @@ class Thread {
   bool was_interrupted_ = false;
   bool has_waited_ = false;
   Duration processor_time_{};
+  int counter_reads_in_a_row_ = 0;
   int spins_ = 0;
   Time spun_at_ = 0;
 };
@@ -261,19 +267,7 @@ auto Enter(const Label& name, const void* pc, Work work) {
   return Enter(name, pc, __builtin_frame_address(0), work);
 }
 
-template <std::uint64_t kHashOfName>
-void* NextDefinitionOnce(const char* name, const char* version = nullptr) {
-  static void* const found = NextDefinition(name, version);
-  return found;
-}
-
 }  // namespace detsim::internal::posix
-
-// The C library's own function `name`, of the version that follows, if any.
-#define DETSIM_REAL(name, ...)                                                            \
-  (reinterpret_cast<decltype(&::name)>(                                                   \
-      ::detsim::internal::posix::NextDefinitionOnce<::detsim::internal::HashName(#name)>( \
-          #name __VA_OPT__(, ) __VA_ARGS__)))
 
 // Evaluates `simulated`, in which `thread` is the calling Thread, on the harness's side.
 #define DETSIM_ENTER(name, simulated)                                 \

@@ -1,6 +1,5 @@
 #include "core/thread_storage.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -11,7 +10,10 @@
 #include <cstring>
 #include <system_error>
 
+#include "core/address_space.h"
+#include "core/arena.h"
 #include "core/boundary.h"
+#include "core/stack_switch.h"
 
 // What pthread_cleanup_push is made of in C. The header hides them from C++.
 extern "C" {
@@ -56,7 +58,6 @@ const Glibc& TheGlibc() {
 
 void ThreadStorage::Prepare() {
   [[maybe_unused]] static const bool done = [] {
-    mallopt(M_ARENA_MAX, 1);  // Or each simulated thread would map a heap of its own.
     pthread_t thread = {};
     return pthread_create(
                &thread, nullptr, [](void* nothing) { return nothing; }, nullptr) == 0 &&
@@ -67,12 +68,9 @@ void ThreadStorage::Prepare() {
 
 ThreadStorage::ThreadStorage() {
   Prepare();
-  // Linux places nothing near here by itself, with or without address randomization.
-  void* const address =
-      reinterpret_cast<void*>(0x4000'0000'0000);  // NOLINT(performance-no-int-to-ptr)
-  void* const mapping =
-      mmap(address, kMaxThreads * TheGlibc().slot_bytes, PROT_READ | PROT_WRITE,
-           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED_NOREPLACE, -1, 0);
+  void* const mapping = mmap(
+      AtAddress(kThreadStorageAddress), kMaxThreads * TheGlibc().slot_bytes, PROT_READ | PROT_WRITE,
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED_NOREPLACE, -1, 0);
   if (mapping == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(),
                             "the POSIX layer cannot map its threads' storage");
@@ -82,17 +80,28 @@ ThreadStorage::ThreadStorage() {
 
 ThreadStorage::~ThreadStorage() { munmap(slots_, kMaxThreads * TheGlibc().slot_bytes); }
 
-void* ThreadStorage::Take(int thread_id) {
+void* ThreadStorage::Take(int thread_id, void* creator) {
   const Glibc& glibc = TheGlibc();
   if (free_.empty()) {
     if (used_ == kMaxThreads) return nullptr;
     free_.push_back(slots_ + used_++ * glibc.slot_bytes + glibc.descriptor_at);
   }
   void* const pointer = free_.back();
-  // The real thread's descriptor has the stack canary and the other values of the whole process.
-  std::memcpy(pointer, ThreadPointer(), glibc.descriptor_bytes);
-  if (glibc.allocate(pointer) == nullptr) return nullptr;
   free_.pop_back();
+  // The real thread's descriptor has the values of the whole process.
+  std::memcpy(pointer, ThreadPointer(), glibc.descriptor_bytes);
+  bool is_allocated = false;
+  const auto allocate = [&] { is_allocated = glibc.allocate(pointer) != nullptr; };
+  if (creator != nullptr) {
+    RunAsProgram(creator, allocate);
+  } else {
+    mallocs_for_layer = true;
+    allocate();
+    mallocs_for_layer = false;
+  }
+  if (!is_allocated) return free_.push_back(pointer), nullptr;
+  // The sixth word is the stack canary. The process's is random, and would be left on the stack.
+  static_cast<std::uint64_t*>(pointer)[5] = 0x5ca1'ab1e'c0de'd100;
   // The ABI has the descriptor point to itself in its first and third words.
   static_cast<void**>(pointer)[0] = static_cast<void**>(pointer)[2] = pointer;
   std::memcpy(static_cast<char*>(pointer) + glibc.thread_id_at, &thread_id, sizeof thread_id);
@@ -121,7 +130,7 @@ bool RunUnlessItExits(absl::FunctionRef<void()> body) {
     return false;
   }
   __pthread_register_cancel(&buffer);
-  body();
+  CallOnStack(nullptr, body);
   __pthread_unregister_cancel(&buffer);
   return true;
 }

@@ -24,8 +24,10 @@ class ThreadStorage {
   ThreadStorage& operator=(const ThreadStorage&) = delete;
   ~ThreadStorage();
 
-  // A thread pointer, which is also the thread's pthread_t. Null if there are too many.
-  void* Take(int thread_id);
+  // A thread pointer, which is also the thread's pthread_t. Null if there are too many. This
+  // takes a lock of the loader, which it does on the side of the thread `creator`, unless that is
+  // null.
+  void* Take(int thread_id, void* creator);
   void Give(void* thread_pointer);
 
   // Where the thread-local variables of the modules that were loaded at the start lie.

@@ -11,8 +11,8 @@ namespace {
 static_assert((kStepFaults | kFatalFaults | KindsWith(KindTraits::kAtStart)) ==
                   SetOf(Kind::kStall, Kind::kCrash, Kind::kPowerLoss, Kind::kPause,
                         Kind::kClockJump, Kind::kClockOffset, Kind::kClockDrift, Kind::kIsolation,
-                        Kind::kPeerIsolation),
-              "this file must handle each fault of a node");
+                        Kind::kPeerIsolation, Kind::kReuse),
+              "this file must handle each fault of a node, but the POSIX layer's kReuse");
 
 std::string DescribeClockFault(std::string_view node, const Outcome& outcome) {
   const std::int64_t size = std::abs(outcome.amount);

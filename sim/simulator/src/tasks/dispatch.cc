@@ -155,10 +155,11 @@ void Scheduler::RunUntil(Time limit, bool watch, absl::FunctionRef<bool()> done)
       on_stack_ = nullptr;
     } else if (!leave_tasks_ && !RunDueCallback()) {
       if (limit < kEndOfTime) now_ = limit;
-      return;
+      break;
     }
     if (hooks_.after_step != nullptr) hooks_.after_step();
   }
+  hooks_.after_running();
 }
 
 }  // namespace detsim::internal

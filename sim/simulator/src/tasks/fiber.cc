@@ -72,6 +72,7 @@ bool Fiber::Prepare(std::size_t stack_bytes, Entry entry, void* argument) {
   argument_ = argument;
   exceptions_[0] = exceptions_[1] = nullptr;
   error_number_ = 0;
+  added_guard_ = {};
   // Staggers the tops of the stacks, which would otherwise compete for the same cache sets.
   const std::size_t stagger = reinterpret_cast<std::uintptr_t>(mapping_) / 4096 % 16 * 192;
   context_ = MakeContext(mapping_ + GuardBytes() + size_ - stagger, size_ - stagger);
@@ -85,8 +86,11 @@ void Fiber::Start(void* left_at) {
 }
 
 bool Fiber::GuardContains(const void* address) const {
-  return mapping_ != nullptr && std::less_equal<const void*>()(mapping_, address) &&
-         std::less<const void*>()(address, mapping_ + GuardBytes());
+  const auto contains = [&](const char* begin, std::size_t size) {
+    return begin != nullptr && std::less_equal<const void*>()(begin, address) &&
+           std::less<const void*>()(address, begin + size);
+  };
+  return contains(mapping_, GuardBytes()) || contains(added_guard_.data(), added_guard_.size());
 }
 
 void Fiber::DiscardSanitizerState() {

@@ -10,6 +10,9 @@
 
 namespace detsim::internal::posix {
 
+// Has shared libraries' constructors see the simulated machine. Call it before the first of them.
+void BeginLoading(bool is_whole_program);
+
 // Does once what each forked run would otherwise do for itself.
 void PrepareToFork();
 

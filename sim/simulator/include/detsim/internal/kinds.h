@@ -45,6 +45,7 @@ enum class Kind : std::uint8_t {
   kJitter,
   kTimeout,
   kSpuriousFailure,
+  kReuse,
   kEnd,  // Not a kind. Stays last.
 };
 inline constexpr auto kKindCount = static_cast<std::size_t>(Kind::kEnd);
@@ -102,7 +103,7 @@ struct KindTraits {
     // When it is decided. A kind with none of these is asked for by name.
     kAtStep = 1 << 0,
     kOnLink = 1 << 1,       // As a message leaves for another node.
-    kAtStart = 1 << 2,      // Once for each node.
+    kAtStart = 1 << 2,      // Once for each node, or each life of one.
     kAtPowerLoss = 1 << 3,  // For each unsynced change.
     kInCall = 1 << 7,       // As unmodified code makes a call that seldom fails, but may.
     // What it does.
@@ -169,6 +170,7 @@ inline constexpr std::array<KindTraits, kKindCount> kKinds = [] {
       {kJitter, "jitter", U::kIndex, D::kNone, 0, 0},
       {kTimeout, "timeout", U::kNone, D::kNone, 1, kInCall},
       {kSpuriousFailure, "spurious-failure", U::kNone, D::kNone, 1, kInCall},
+      {kReuse, "reuse", U::kNone, D::kNone, 1, kAtStart},
   }};
 }();
 

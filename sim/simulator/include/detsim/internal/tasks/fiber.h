@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
+#include <span>
 
 // Weak, so that a library built without AddressSanitizer works in a program built with it.
 extern "C" {
@@ -72,6 +73,8 @@ class Fiber {
     Arrive(JumpToContext(next.context_, &next));
   }
 
+  // For a second stack that its code runs on, until the next Prepare.
+  void AddGuard(std::span<const char> guard) { added_guard_ = guard; }
   bool GuardContains(const void* address) const;
 
   // The first call on the fiber's stack. `left_at` is the context that was left for it.
@@ -99,6 +102,7 @@ class Fiber {
   const void* bottom_ = nullptr;
   std::size_t size_ = 0;
   void* fake_stack_ = nullptr;
+  std::span<const char> added_guard_;
 };
 
 }  // namespace detsim::internal

@@ -52,6 +52,7 @@ class Scheduler {
     // Calls `work` as the harness, from a task whose code may run under a thread pointer of its
     // own.
     void (*as_harness)(absl::FunctionRef<void()> work) = [](auto work) { work(); };
+    void (*after_running)() = [] {};  // As RunUntil returns to the test.
   };
 
   Scheduler(Tracer& tracer, const Controls& controls);
