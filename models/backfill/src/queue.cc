@@ -11,7 +11,6 @@
 namespace detsim::backfill {
 namespace {
 
-constexpr std::uint32_t kEntriesPerRead = 100;
 constexpr cassandra::Timestamp kMillisecond = 1000;
 // When a write's intent falls due. No value is unsafe; a short one makes slow writes retry.
 constexpr cassandra::Timestamp kIntentDelay = 30'000 * kMillisecond;
@@ -97,7 +96,7 @@ absl::StatusOr<std::vector<QueueEntry>> Queue::ReadOldest(std::string_view accou
       std::vector<cassandra::Row> rows,
       context_.db.Read("propagation reads queue", {.table = AccountTable(account, kQueue),
                                                    .partition = Concat(partition),
-                                                   .limit = kEntriesPerRead,
+                                                   .limit = context_.config.entries_per_read,
                                                    .consistency = cassandra::Consistency::kOne}));
   std::vector<QueueEntry> entries;
   entries.reserve(rows.size());

@@ -25,8 +25,6 @@ namespace {
 
 using cassandra::Token;
 
-constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
-
 // Counts the shards of this node that have finished each index, in this life.
 class FinishedShards {
  public:
@@ -169,7 +167,7 @@ class ShardBuilder {
       bytes += rows[i].cells.text().size();
       const bool partition_ends =
           i + 1 == rows.size() || rows[i + 1].partition != rows[i].partition;
-      if (!partition_ends && bytes < kBatchBytes) continue;
+      if (!partition_ends && bytes < context_.config.batch_bytes) continue;
       for (const Index* index : indexes) DETSIM_RETURN_IF_ERROR(CopyBatch(*index, batch));
       batch.clear();
       bytes = 0;

@@ -15,7 +15,6 @@ using cassandra::Outcome;
 using cassandra::Row;
 
 constexpr int kTries = 3;
-constexpr std::uint32_t kRowsPerPage = 500;
 
 template <class Statement>
 auto WithRetries(Statement statement) {
@@ -64,6 +63,7 @@ cassandra::Write WriteOfLease(const Lease& lease) {
 Store::Store(Env& env, const Config& config, const Behaviour& behaviour)
     : env_(env),
       behaviour_(behaviour),
+      page_size_(config.page_size),
       client_(env, config.cassandra),
       runs_(DecodeRun),
       segments_(DecodeSegment),
@@ -158,13 +158,13 @@ absl::Status Store::RecordScript(int script) const {
 
 absl::StatusOr<std::vector<Segment>> Store::ScanRawSegments() const {
   std::vector<Segment> segments;
-  cassandra::Query query{.table = kSegments, .limit = kRowsPerPage};
+  cassandra::Query query{.table = kSegments, .limit = page_size_};
   std::vector<Row> page;  // The query points into it.
   while (true) {
     DETSIM_ASSIGN_OR_RETURN(page,
                             WithRetries([&] { return client_.Read("scan segments", query); }));
     for (const Row& row : page) segments.push_back(DecodeSegment(row));
-    if (page.size() < kRowsPerPage) return segments;
+    if (page.size() < page_size_) return segments;
     query.after_token = cassandra::TokenOf(page.back().partition);
     query.after = page.back().clustering;
   }

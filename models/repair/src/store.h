@@ -89,6 +89,7 @@ class Store {
 
   Env& env_;
   const Behaviour& behaviour_;
+  const std::uint32_t page_size_;
   cassandra::Client client_;
   cassandra::Decoder<Run> runs_;
   cassandra::Decoder<Segment> segments_;

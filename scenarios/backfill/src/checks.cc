@@ -26,6 +26,12 @@ class IndexChecker {
     storage.OnRowChange(std::bind_front(&IndexChecker::OnRowChange, this));
     storage.OnSchemaChange(std::bind_front(&IndexChecker::OnSchemaChange, this));
     sim.OnLog(Severity::kInfo, std::bind_front(&IndexChecker::OnLog, this));
+    sim.OnSend([this](const SentMessage& message) {
+      const auto* change = message.As<SchemaChange>();
+      if (change != nullptr && change->kind() == SchemaChange::DROP_TABLE) {
+        CheckNotAboutToBeClaimed(message.from, change->name());
+      }
+    });
     sim.OnCrash([this](std::string_view node) {
       EndBackfills([&](const Backfill& backfill) { return backfill.node == node; });
     });
@@ -170,6 +176,19 @@ class IndexChecker {
     if (!index->active && builder == backfills_.end()) return;
     sim_.Fail(kSingleBuilder, Concat(table, " was dropped while ", Describe(*index), " was ",
                                      index->active ? "ACTIVE" : "being built by " + builder->node));
+  }
+
+  // A drop can land at any time, so it is wrong as soon as it is sent.
+  void CheckNotAboutToBeClaimed(std::string_view node, std::string_view table) {
+    const std::optional<DataTableName> name = DataTableName::Parse(LocalName(table));
+    if (!name || name->epoch == 0) return;
+    for (const Index& index : StoredIndexes(storage_)) {
+      if (index.id != name->index_id || index.active || name->epoch < index.epoch.value_or(0))
+        continue;
+      if (OwnerOf(storage_, index.table) != AccountOf(table)) continue;
+      sim_.Fail(kSingleBuilder, Concat(node, " asks to drop ", table, ", in which ",
+                                       Describe(index), " is or may yet be built"));
+    }
   }
 
   // For the item with this key, or for all.

@@ -20,7 +20,8 @@ std::string KeyToQuery(const Op& op) {
 }
 
 Item NumberedItem(std::uint32_t number, Op::Colour colour) {
-  constexpr std::array kAttributes = {"size=1,colour=red", "size=1,colour=blue", "size=2"};
+  constexpr std::array kAttributes = {"size=1,colour=red", "size=1,colour=blue",
+                                      "size=2,colours=all"};
   return {Concat("p", number / 3), Concat("s", number % 3), kAttributes.at(colour), /*version=*/1};
 }
 

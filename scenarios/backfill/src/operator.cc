@@ -45,6 +45,12 @@ class Session {
     return Ask(kReadIndex, request);
   }
 
+  absl::Status Ttl() const {
+    auto request = TableRequest<EnableTtl>();
+    request.set_attribute("expires");
+    return Ask(kEnableTtl, request);
+  }
+
   absl::Status Stop() const { return Command(kStopWorker, StopWorker(), std::nullopt); }
 
   absl::Status Start() const {
@@ -120,6 +126,8 @@ absl::Status Perform(Env& env, Replies* replies, std::uint32_t id, const Op& op)
       return session.Stop();
     case Op::START_WORKER:
       return session.Start();
+    case Op::ENABLE_TTL:
+      return session.Ttl();
     case Op::GET_ITEM:
       return session.Get();
     case Op::QUERY_INDEX:

@@ -154,6 +154,30 @@ Replies::Judge<Items> Replies::Expect(const ReadIndex& request) {
   };
 }
 
+Replies::Judge<Done> Replies::Expect(const EnableTtl& request) {
+  if (auto intruder = ExpectIntruder<Done>(request)) return intruder;
+  const bool indexed =
+      std::ranges::count(StoredIndexes(storage_), request.table(), &Index::table) > 0;
+  return [this, request, blocked = indexed && delayed_propagation_,
+          changes = catalog_changes_](const absl::StatusOr<Done>& answer) {
+    const auto fail = [&](std::string_view but) {
+      Fail("enabling TTL on " + request.table(), answer.status(), but);
+    };
+    const bool same_indexes = changes == catalog_changes_;
+    if (answer.ok()) {
+      if (blocked && same_indexes) fail("it has an index that is propagated asynchronously");
+      if (!storage_.Find({kTableCatalog, request.table()})
+               ->cells.Is("ttl_attribute", request.attribute())) {
+        fail("the attribute is not stored");
+      }
+    } else if (IsRefusal(answer.status())) {
+      const bool may_be_blocked = blocked || (delayed_propagation_ && !same_indexes);
+      if (!may_be_blocked || !absl::IsInvalidArgument(answer.status()))
+        fail("nothing stands against it");
+    }
+  };
+}
+
 std::string Replies::FlawInRows(const ReadIndex& request, const Items& reply,
                                 bool nothing_changed) {
   sim_.Sometimes("a client reads rows from an index", !reply.items().empty());
@@ -203,6 +227,7 @@ void Replies::OnRowChange(const cassandra::RowChange& change) {
     ++index_changes_;
     const Named before = NamedIn(change.before);
     const Named after = NamedIn(change.after);
+    if (after != before) ++catalog_changes_;
     if (!after.id.empty() && change.after->cells.Is("status", "ACTIVE"))
       activated_.insert(after.id);
     Audited<Named>& name =

@@ -36,6 +36,10 @@ class Replies {
   Judge<Done> Expect(const AddIndex& request);
   Judge<Done> Expect(const DeleteIndex& request);
   Judge<Items> Expect(const ReadIndex& request);
+  Judge<Done> Expect(const EnableTtl& request);
+
+  // The servers' writes update the indexes themselves, so no index stands against TTL.
+  void ExpectNoPropagationDelay() { delayed_propagation_ = false; }
 
   Workers& workers() { return workers_; }
 
@@ -66,10 +70,12 @@ class Replies {
   Sim& sim_;
   const cassandra::Storage& storage_;
   Workers& workers_;
+  bool delayed_propagation_ = true;
   std::map<Key, Audited<Attributes>> items_;
   std::map<Key, Audited<Named>> names_;
-  std::set<std::string> activated_;  // Ids.
-  std::uint64_t index_changes_ = 0;  // To any index's row, table or rows.
+  std::set<std::string> activated_;    // Ids.
+  std::uint64_t catalog_changes_ = 0;  // Indexes added or deleted.
+  std::uint64_t index_changes_ = 0;    // To any index's row, table or rows.
 };
 
 }  // namespace detsim::backfill

@@ -20,6 +20,7 @@ Config ConfigOf(const Setup& setup, const Setup::Server& server, const Parameter
                 .queue_partitions = setup.extra_queue_partitions() + 1,
                 .idle_poll = std::chrono::seconds(parameters.Get("idle_poll_s"))};
   if (setup.writes_update_indexes()) config.propagation_delay = {};
+  if (setup.entries_per_read() > 0) config.entries_per_read = setup.entries_per_read();
   return config;
 }
 
@@ -58,6 +59,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
     AddServer(sim, number++, ConfigOf(setup, server, input.parameters), behaviour);
   }
   Replies& replies = AddSafetyChecks(sim, storage);
+  if (setup.writes_update_indexes()) replies.ExpectNoPropagationDelay();
   const Goals& goals = sim.Make<Goals>(LivenessGoals(storage, WorkIn(setup, input.workload)));
   RequireGoals(sim, goals);
   sim.AddClient("client", [&replies, &workload = input.workload](Env& env) {

@@ -3,10 +3,25 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
 
 namespace detsim::backfill {
+namespace {
+
+// Written apart from IndexKey, which is under test. Empty if there is no such attribute.
+std::string_view ValueOf(const std::optional<std::string>& attributes, std::string_view name) {
+  if (!attributes) return {};
+  for (const auto piece : absl::StrSplit(*attributes, ',')) {
+    const std::string_view attribute(piece.data(), piece.size());
+    const std::size_t equals = attribute.find('=');
+    if (attribute.substr(0, equals) == name) return attribute.substr(equals + 1);
+  }
+  return {};
+}
+
+}  // namespace
 
 std::optional<std::string> StoredAttributes(const cassandra::Storage& storage,
                                             std::string_view table, std::string_view key) {
@@ -48,7 +63,7 @@ absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& ind
       {.table = AccountTable(owner, index.table), .partition = only},
       [&](const cassandra::Row& row) {
         const Item item = Item::FromRow(row);
-        const std::string_view key = IndexKey(item.attributes, attribute);
+        const std::string_view key = ValueOf(item.attributes, attribute);
         if (!status.ok() || key.empty() || !required(item)) return;
         const std::optional<cassandra::Row> listed = storage.Find({data_table, key, item.Key()});
         if (listed && listed->cells.Is("item", *item.attributes)) return;
@@ -67,7 +82,7 @@ absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Inde
   storage.ForEach({.table = AccountTable(owner, index.data_table)}, [&](const cassandra::Row& row) {
     const std::string_view key = row.clustering;
     const std::optional<std::string> attributes = StoredAttributes(storage, base_table, key);
-    if (IndexKey(attributes, attribute) == row.partition) return;
+    if (ValueOf(attributes, attribute) == row.partition) return;
     status.Update(absl::InternalError(
         Concat(Describe(index), " lists item ", key, " under ", row.partition, ", but the item is ",
                attributes ? Concat("{", *attributes, "}") : "deleted")));

@@ -53,6 +53,7 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   setup.set_extra_page_size(dice.Below(parameters.Get("page_size")));
   setup.set_extra_queue_partitions(dice.Below(parameters.Get("queue_partitions")));
   setup.set_writes_update_indexes(dice.OneIn(4));
+  if (dice.OneIn(4)) setup.set_entries_per_read(dice.UpTo(3));
   return setup;
 }
 
@@ -95,7 +96,8 @@ Op DrawIndexOp(Dice& dice, const Expected& expected) {
   return op;
 }
 
-Op DrawRead(Dice& dice, const Expected& expected) {
+Op DrawReadOrTtl(Dice& dice, const Expected& expected) {
+  if (dice.OneIn(10)) return DrawTableOp(dice, expected.setup, Op::ENABLE_TTL);
   Op op = DrawTableOp(dice, expected.setup, dice.OneIn(3) ? Op::GET_ITEM : Op::QUERY_INDEX);
   if (op.kind() == Op::GET_ITEM) {
     op.set_item(MostlyFirst(dice, expected.setup.items() + 2));
@@ -158,6 +160,8 @@ std::string DescribeAction(const Op& op) {
       return Concat(key.empty() ? "scan" : Concat("look up ", key, " in"), " index ",
                     IndexName(AttributeOf(op)), " of ", table);
     }
+    case Op::ENABLE_TTL:
+      return "enable TTL on " + table;
     case Op::STOP_WORKER:
       return "stop the recovery worker";
     default:
@@ -177,6 +181,8 @@ std::string DescribeSetup(const Setup& setup) {
       setup.indexed() ? " (indexed by_colour)" : "", ", page size: ", setup.extra_page_size() + 1,
       ", queue partitions: ", setup.extra_queue_partitions() + 1,
       setup.writes_update_indexes() ? ", no propagation delay" : "");
+  if (setup.entries_per_read() > 0)
+    text += Concat(", queue entries per read: ", setup.entries_per_read());
   std::uint32_t number = 0;
   for (const Setup::Server& server : setup.servers()) {
     text += Concat("; ", ServerName(number++), " recovers ",
@@ -205,7 +211,7 @@ WorkloadSource Workloads() {
       .Setup(DrawnBy(DrawSetup))
       .Add(7, DrawnBy(DrawItemOp))
       .Add(4, DrawnBy(DrawIndexOp))
-      .Add(2, DrawnBy(DrawRead))
+      .Add(2, DrawnBy(DrawReadOrTtl))
       .Add(1, DrawnBy(DrawWorkerOp))
       .Length(3, "operations")
       .RequireSetup(CanRunSetup)

@@ -97,6 +97,25 @@ TEST(Checks, AReadMustGiveWhatIsStored) {
             "none");
 }
 
+TEST(Checks, TtlMustBeRefusedExactlyBesideAnIndex) {
+  const absl::Status invalid = absl::InvalidArgumentError("");
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::ENABLE_TTL), kEnableTtl, invalid), "none");
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::ENABLE_TTL), kEnableTtl, {}), kRepliesTruthful);
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::ENABLE_TTL, {.account = 1}), kEnableTtl, invalid),
+            kRepliesTruthful);
+}
+
+TEST(Checks, TheTableOfALaterEpochMustNotBeDropped) {
+  Story story;
+  story.AddChecks();
+  story.AddServer({}, {.worker_scope = std::nullopt});
+  ASSERT_TRUE(story.Do(MakeOp(Op::ADD_INDEX)).ok());
+  story.sim.AddClient("vandal", [](Env& env) {
+    cassandra::Client(env, "cassandra").DropTable("drop", "account1.idx_1_e1").IgnoreError();
+  });
+  EXPECT_EQ(story.Ending(), kSingleBuilder);
+}
+
 TEST(Checks, AnIntruderMustBeRefused) {
   Op get = MakeOp(Op::GET_ITEM);
   get.set_intruder(1);

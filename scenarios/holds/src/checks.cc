@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "detsim/holds/layout.h"
@@ -225,6 +226,50 @@ void CheckResumeUnblocked(Sim& sim, Ledger& ledger) {
   });
 }
 
+// A request that has a precondition or an expiry is dead by the time that the next attempt begins.
+// Whether it would have come that late, and done harm, is then no matter of luck.
+void CheckAttemptsFenced(Sim& sim, Ledger& ledger) {
+  struct Sent {
+    std::vector<HoldBatch> batches;
+    std::int64_t uploads_expire = 0;
+  };
+  auto& sent = sim.Make<Sent>();
+  sim.OnSend([&sim, &sent](const SentMessage& message) {
+    if (message.is_reply || message.from != "manager") return;
+    if (const auto* batch = message.As<HoldBatch>()) {
+      if (batch->kind() != bucket::WriteRequest::TOUCH) sent.batches.push_back(*batch);
+    } else if (const auto* move = message.As<MoveRequest>()) {
+      sent.uploads_expire = std::max(sent.uploads_expire, move->expires());
+    } else if (const auto* one = message.As<ObjectRequest>()) {
+      const bucket::WriteRequest& write = one->write();
+      if (write.kind() != bucket::WriteRequest::DELETE) {
+        sent.uploads_expire = std::max(sent.uploads_expire, write.expires());
+      } else if (write.expires() == 0 && sent.uploads_expire != 0) {
+        sim.Fail(kAttemptsFenced,
+                 "uploads expire, but the delete of " + write.name() + " never does");
+      }
+    }
+  });
+  ledger.OnRun([&sim, &ledger, &sent](const Snapshot& run, std::string_view event) {
+    if (event != kResumes && event != NameOf(Stage::kSnapshot)) return;
+    const auto fail = [&](const std::string& request) {
+      sim.Fail(kAttemptsFenced, Concat("an attempt at ", run.name, " begins, but an earlier one's ",
+                                       request, " can still land"));
+    };
+    if (bucket::ToWire(sim.WallNow()) < sent.uploads_expire) fail("upload");
+    for (const HoldBatch& batch : std::exchange(sent.batches, {})) {
+      for (const HoldBatch::Object& listed : batch.objects()) {
+        const bucket::Object* object =
+            ledger.cluster().BucketNamed(batch.bucket()).Find(listed.name());
+        if (object != nullptr && object->generation == listed.generation() &&
+            object->metageneration == listed.metageneration()) {
+          fail("hold change to " + listed.name());
+        }
+      }
+    }
+  });
+}
+
 // Why stage 8 has no use for this manifest, or null.
 const char* WhyNeedless(const Ledger& ledger, const Storage& bucket, const std::string& manifest) {
   const auto is_current = [&](const std::string& name) {
@@ -287,6 +332,7 @@ void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed) {
   CheckMarkerLast(sim, ledger);
   CheckKeptIntact(sim, ledger);
   CheckResumeUnblocked(sim, ledger);
+  CheckAttemptsFenced(sim, ledger);
   CheckMinimalRequests(sim, ledger);
   CheckBoundedDirs(sim, ledger.cluster());
 }

@@ -19,6 +19,7 @@ inline constexpr char kOverReleaseHeals[] = "over-release-heals";
 inline constexpr char kMarkerLast[] = "marker-last";
 inline constexpr char kKeptIntact[] = "kept-intact";
 inline constexpr char kResumeUnblocked[] = "resume-unblocked";
+inline constexpr char kAttemptsFenced[] = "attempts-fenced";
 inline constexpr char kMinimalRequests[] = "minimal-requests";
 inline constexpr char kBoundedDirs[] = "bounded-dirs";
 inline constexpr char kBackupExact[] = "backup-exact";

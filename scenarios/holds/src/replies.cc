@@ -88,7 +88,7 @@ std::string DifferenceFrom(Sim& sim, Cluster& cluster, const Snapshot& snapshot,
   return "";
 }
 
-void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request) {
+void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request, Tick since) {
   const Snapshot& snapshot = *ledger.Find(request.snapshot());
   const auto fail = [&](const std::string& what) {
     sim.Fail(kRestoreExact, Concat("the restore of ", snapshot.name, " succeeded, but ", what));
@@ -105,6 +105,9 @@ void CheckRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request) {
     for (const std::string& name : part.sstables) {
       if (loads.count(name) != 1) {
         return fail(Concat("loaded ", name, " ", loads.count(name), " times"));
+      }
+      if (part.node->bucket->Find(name) == nullptr && ledger.HistoryOf(name).changed < since) {
+        return fail(Concat(name, " has been missing throughout"));
       }
       const ScyllaNode* loader = loads.extract(name).mapped();
       if (request.one_to_one() && loader != part.node) {
@@ -271,9 +274,9 @@ Judge<Done> ExpectDelete(Sim& sim, Ledger& ledger, const std::set<std::string>& 
 
 Judge<Done> ExpectRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request) {
   const Snapshot* const snapshot = ledger.Find(request.snapshot());
-  return [&sim, &ledger, request, snapshot,
+  return [&sim, &ledger, request, snapshot, since = ledger.Now(),
           complete = snapshot && snapshot->complete](const absl::StatusOr<Done>& answer) {
-    if (answer.ok()) return CheckRestore(sim, ledger, request);
+    if (answer.ok()) return CheckRestore(sim, ledger, request, since);
     // One to one, it is also refused if a node does not answer.
     const bool refused = absl::IsNotFound(answer.status()) ||
                          (absl::IsFailedPrecondition(answer.status()) && !request.one_to_one());

@@ -128,6 +128,54 @@ TEST(HoldChecks, AnExposureIsNotExcusedOnceABackupHasBeenAcknowledged) {
   EXPECT_EQ(expose(/*backed_up=*/true), kOverReleaseHeals);
 }
 
+TEST(HoldChecks, ARestoreCannotHaveLoadedAMissingFile) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot& first, const Snapshot&) {
+              story.WaitOutRetention();
+              EXPECT_TRUE(story.user->Intrude(0, first.parts[0].sstables[0]).ok());
+              story.cluster.nodes()[0].disk.loaded[{0, 0}] = first.parts[0].sstables;
+              RestoreRequest request;
+              request.set_snapshot(first.name);
+              ExpectRestore(story.sim, story.ledger, request)(Done());
+            }),
+            kRestoreExact);
+}
+
+// Sends `request` from the manager's node to nobody, and then backs up.
+template <class Request>
+void BackUpAfterSending(Story& story, const Request& request) {
+  story.sim.node("manager").Spawn("stray", [request](Env& env) {
+    RpcClient(env, "node-1", 1).Call(Method<Request, Done>{"stray"}, request).IgnoreError();
+  });
+  story.user->Backup().IgnoreError();
+}
+
+TEST(HoldChecks, NoRequestMayOutliveItsAttempt) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot&) {
+              ObjectRequest removal;
+              *removal.mutable_write() = bucket::Delete("sst/none");
+              BackUpAfterSending(story, removal);
+            }),
+            kAttemptsFenced);
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot&) {
+              MoveRequest upload;
+              upload.set_expires(bucket::ToWire(story.sim.WallNow() + std::chrono::hours(1)));
+              BackUpAfterSending(story, upload);
+            }),
+            kAttemptsFenced);
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot& second) {
+              const ObjectRef& held = second.objects.front();
+              HoldBatch clear;
+              clear.set_bucket(BucketNameOf(0));
+              clear.set_kind(bucket::WriteRequest::CLEAR);
+              HoldBatch::Object& listed = *clear.add_objects();
+              listed.set_name(held.name);
+              listed.set_generation(held.Find()->generation);
+              listed.set_metageneration(held.Find()->metageneration);
+              BackUpAfterSending(story, clear);
+            }),
+            kAttemptsFenced);
+}
+
 TEST(HoldChecks, ABackupMustStoreWhatItsNodesHave) {
   const auto with_disk_edited_at = [](const std::string& label,
                                       const std::function<void(Files&)>& edit) {

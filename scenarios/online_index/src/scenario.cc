@@ -39,6 +39,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
   Config config{.nodes = NodeNames(setup.nodes_size()),
                 .shards = setup.extra_shards() + 1,
                 .page_size = setup.extra_page_size() + 1};
+  if (setup.batch_bytes() > 0) config.batch_bytes = setup.batch_bytes();
   for (int node = 0; node < setup.nodes_size(); ++node) {
     config.uptime = std::chrono::milliseconds(setup.nodes(node).uptime_ms());
     AddServer(sim, node, config, behaviour);

@@ -71,6 +71,7 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   }
   setup.set_global_index(dice.OneIn(4));
   setup.set_local_index(dice.OneIn(6));
+  if (dice.OneIn(4)) setup.set_batch_bytes(dice.Below(150));
   return setup;
 }
 
@@ -211,6 +212,7 @@ std::string DescribeSetup(const Setup& setup) {
              ", page size: ", setup.extra_page_size() + 1,
              setup.global_index() ? ", declared index gsi-1 on colour" : "",
              setup.local_index() ? ", local index lsi on size" : "");
+  if (setup.batch_bytes() > 0) text += Concat(", batches of ", setup.batch_bytes(), " bytes");
   for (const Item& item : FirstItems(setup)) {
     text += Concat("; item ", KeyText(item.key()), " ", ItemText(item));
   }

@@ -27,6 +27,7 @@ Cluster::Cluster(Sim& sim, const Workload& workload, const Behaviour& behaviour)
               .ring = {.replication = 1 + setup_.extra_replicas()}},
       repair_times_{{kManualRepair, seconds(30)}},
       nodes_(1 + setup_.extra_nodes()) {
+  if (setup_.page_size() > 0) config_.page_size = setup_.page_size();
   LoadStorage(workload);
   sim.AddNode(kStorageHost, [this](Env& env) { cassandra::Serve(env, storage_).IgnoreError(); });
   for (std::uint32_t index = 0; index < nodes_.size(); ++index) AddCassandraNode(index);

@@ -42,6 +42,7 @@ Setup DrawUpgrade(Dice& dice, const Parameters& parameters) {
   Setup setup = DrawSetup(dice, parameters);
   setup.set_upgrade_from(static_cast<Setup::Release>(dice.Below(Setup::Release_ARRAYSIZE)));
   setup.set_upgrade_after_ms(dice.Below(90'000));
+  setup.set_page_size(dice.UpTo(3));
   return setup;
 }
 
@@ -127,7 +128,8 @@ std::string DescribeUpgrade(const Setup& setup) {
   if (setup.upgrade_from() == Setup::RELAXED_BUILD) release = "the relaxed build (schema 10)";
   if (setup.upgrade_from() == Setup::REAPER_0_7_1) release = "0.7.1 (schema 8)";
   return Concat(DescribeSetup(setup), ", upgraded from ", release, " after ",
-                milliseconds(setup.upgrade_after_ms()));
+                milliseconds(setup.upgrade_after_ms()),
+                setup.page_size() > 0 ? Concat(", pages of ", setup.page_size()) : "");
 }
 
 std::string DescribeOp(const Op& op) {

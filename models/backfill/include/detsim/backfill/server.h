@@ -62,6 +62,7 @@ struct Config {
   // Each has a propagation worker. All servers must agree on the number.
   std::uint32_t queue_partitions = 4;
   bool propagates = true;
+  std::uint32_t entries_per_read = 100;
   // If 0, a write updates the indexes itself.
   std::chrono::milliseconds propagation_delay{10};
   Duration idle_poll = std::chrono::seconds(1);

@@ -51,6 +51,8 @@ struct Config {
 
   // How many rows a builder reads at once.
   std::uint32_t page_size = 128;
+  // It sends the copies of one partition early once they are this large.
+  std::uint32_t batch_bytes = 1 << 20;
   // How much of its first kSchemaPoll has already passed.
   Duration uptime{};
 };

@@ -35,6 +35,7 @@ struct Ring {
 struct Config {
   std::string cassandra;  // The host of Reaper's own tables.
   Ring ring;
+  std::uint32_t page_size = 500;  // Of the fix-up's scan.
 };
 
 // The settings that Reaper ships.
