@@ -8,7 +8,11 @@ import { counted, timestamp, withCommas } from "./words.js";
 
 /** @typedef {(step: number, node?: string) => void} GoToStep */
 
-const CONTRAST = /(\[(?:[^[\]]* \| twin: |twin also: |not in twin: )[^[\]]*\])/;
+/** Text in which lists, but nothing else, are in brackets. */
+const VALUES = String.raw`(?:[^[\]]|\[[^[\]|]*\])*`;
+const CONTRAST = new RegExp(
+  String.raw`(\[(?:${VALUES} \| twin: |twin also: |not in twin: )${VALUES}\])`,
+);
 
 /**
  * Marks the values that differ, and the failure's names in the rest.

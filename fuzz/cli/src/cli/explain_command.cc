@@ -29,8 +29,7 @@ class ExplainCommand : public Command {
     DETSIM_ASSIGN_OR_RETURN(options.limits, limits_.Parse(host));
     if (out_) options.out = *out_;
     DETSIM_ASSIGN_OR_RETURN(const std::vector<Replay> replays, host.OpenReplays({*path_}));
-    proto::Results results = NewResults();
-    proto::Sweep& sweep = *results.add_sweeps() = RunReplay(replays.front(), options);
+    proto::Sweep sweep = RunReplay(replays.front(), options);
     if (reports::Conclude(sweep) == reports::Conclusion::kFailed) {
       NoteError(Explain(replays.front(), options.limits, *sweep.mutable_findings(0)), sweep);
     }
@@ -38,6 +37,8 @@ class ExplainCommand : public Command {
     if (reports::Conclude(sweep) == reports::Conclusion::kPassed) {
       console.text() << "There is no failure to explain.\n";
     }
+    proto::Results results = NewResults();
+    *results.add_sweeps() = sweep;
     MarkEnded(results);
     return console.Conclude(results);
   }

@@ -41,9 +41,7 @@ class ShrinkCommand : public Command {
     DETSIM_ASSIGN_OR_RETURN(const int jobs, ParseJobs(jobs_));
     DETSIM_ASSIGN_OR_RETURN(std::vector<Replay> replays, host.OpenReplays({*path_}));
     Replay& replay = replays.front();
-    proto::Results results = NewResults();
-    proto::Sweep& sweep = *results.add_sweeps() =
-        RunReplay(replay, {.limits = limits, .nearby = 0});
+    proto::Sweep sweep = RunReplay(replay, {.limits = limits, .nearby = 0});
     if (sweep.findings().empty() || sweep.has_divergence()) {
       console.text() << reports::SweepText(sweep, console.style());
       if (!sweep.has_divergence() && sweep.errors().empty()) {
@@ -68,6 +66,8 @@ class ShrinkCommand : public Command {
                              : Concat("The original is now ",
                                       reports::OneLine(finding.original_file()), "\n"));
     }
+    proto::Results results = NewResults();
+    *results.add_sweeps() = sweep;
     MarkEnded(results);
     return console.Conclude(results);
   }

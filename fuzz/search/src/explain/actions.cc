@@ -260,7 +260,8 @@ class TimelineBuilder {
 
   void NoteFailure(const Event& event) {
     timeline_.stuck = timeline_.stuck || event.label() == "deadlock" ||
-                      event.label() == "step-limit" || event.label() == "hang";
+                      event.label() == "step-limit" || event.label() == "stuck-wait" ||
+                      event.label() == "hang";
     if (timeline_.stuck && event.task_id() == 0) return;
     const TaskProgress& task = tasks_[event.task_id() != 0 ? event.task_id() : last_task_];
     timeline_.before_failure = task.heard;
@@ -287,7 +288,7 @@ class TimelineBuilder {
                                      by_task ? action.task : "", "\n", action.peer, "\n",
                                      action.label, "\n", request));
     action.result = HashName(Concat(action.fate, "\n", answer));
-    action.terms = TermsIn(Concat(action.label, " ", request, " ", answer));
+    action.terms = TermsIn(Concat(action.node, " | ", action.label, " ", request, " ", answer));
   }
 
   void SortByPosition() {

@@ -122,7 +122,8 @@ class CandidateFinder {
                              (ours.text != theirs.text || (ours.answer != theirs.answer &&
                                                            !ours.cut_short && !theirs.cut_short));
     if (Alike(ours, theirs) && !other_times) return;
-    int score = PointsHere(i) + kChangePoints;
+    // A trace has only the sizes and offsets of writes to a disk, and those say little.
+    int score = PointsHere(i) + (ours.kind == Action::Kind::kDisk ? kTrivialPoints : kChangePoints);
     if (ours.fate == theirs.fate && WithoutTimesOrIds(ours.text + ours.answer) ==
                                         WithoutTimesOrIds(theirs.text + theirs.answer)) {
       score += other_times ? kTrivialPoints / 2 : kTrivialPoints;

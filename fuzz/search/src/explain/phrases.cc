@@ -63,10 +63,16 @@ std::vector<std::string_view> WordsOf(std::string_view text) {
   std::vector<std::string_view> words;
   std::size_t start = 0;
   for (std::size_t i = 1; i <= text.size(); ++i) {
+    // A short list is one word.
+    const std::size_t close =
+        text[i - 1] == '[' ? text.substr(i, kMaxWordBytes / 2).find(']') : text.npos;
+    if (close != text.npos) i += close + 1;
     const bool ends = i == text.size() || (text[i] == ' ' && text[i - 1] != ':') ||
                       (text[i - 1] == '{' && text[i] != ' ') ||
                       (text[i] == '}' && text[i - 1] != ' ');
-    if (ends) words.push_back(text.substr(start, i - std::exchange(start, i)));
+    if (!ends) continue;
+    words.push_back(text.substr(start, i - start));
+    start = i;
   }
   return words;
 }
@@ -224,10 +230,16 @@ std::string WithoutTimesOrIds(std::string_view text) {
 std::vector<std::string> TermsIn(std::string_view text) {
   std::vector<std::string> terms;
   const std::string lower = absl::AsciiStrToLower(std::string(text));
+  absl::string_view before;
   for (absl::string_view name :
        absl::StrSplit(lower, absl::ByAnyChar(" \t\n\"'`{}()[]<>=|;!?*\\"), absl::SkipEmpty())) {
     name = name.substr(0, name.find_last_not_of(".,:") + 1);
-    if (!name.empty()) terms.emplace_back(name);
+    if (name.empty()) continue;
+    terms.emplace_back(name);
+    const bool is_number = std::ranges::all_of(name, absl::ascii_isdigit);
+    if (is_number && !before.empty() && absl::ascii_isalpha(before.back()))
+      terms.push_back(Concat(before, "-", name));
+    before = name;
     for (const absl::string_view part :
          absl::StrSplit(name, absl::ByAnyChar("./,:"), absl::SkipEmpty())) {
       if (part.size() != name.size()) terms.emplace_back(part);

@@ -24,6 +24,7 @@ std::string WithoutTimes(std::string_view text);
 std::string WithoutTimesOrIds(std::string_view text);
 
 // Its names and words in lower case, sorted, each once. "a/b_1.c" gives itself, "a", "b_1" and "c".
+// A number is also joined to the word before it: "slot 8", "slot: 8" and "slot=8" give "slot-8".
 std::vector<std::string> TermsIn(std::string_view text);
 
 // The terms that one has and the other lacks, but for times and ids. Sorted.
