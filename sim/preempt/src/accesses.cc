@@ -30,7 +30,7 @@ DETSIM_ACCESS(vptr_read, sizeof(void*), false)
 
 // The first destructor of an object stores the table that it has already, which races with nothing.
 void __tsan_vptr_update(void* const* address, void* table) {
-  Announce(address, *address == table ? 0 : sizeof table, true);
+  Announce(static_cast<const void*>(address), *address == table ? 0 : sizeof table, true);
 }
 
 void __tsan_read_range(const void* address, std::size_t size) {

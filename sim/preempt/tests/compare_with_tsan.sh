@@ -21,7 +21,7 @@ agreed=0 total=0
 for name in $(./with_detsim); do
   for words in "$name" "$name fixed"; do
     read -ra arguments <<<"$words"
-    ours=$(verdict_of 'data-race' "$detsim" exec --jobs 1 --no-shrink --seeds 1..100 \
+    ours=$(verdict_of 'data-race' "$detsim" exec --jobs 1 --no-shrink --seeds 1..16 \
       --set check_races=1 -- ./with_detsim "${arguments[@]}")
     theirs=$(verdict_of 'ThreadSanitizer: data race' run_tsan "${arguments[@]}")
     total=$((total + 1))

@@ -99,7 +99,8 @@ std::string FrameLines(const std::string& lead, const PlaceInText& found, std::s
   if (!frames) return lead + function + "  " + std::string(place);
   std::string lines;
   for (const auto& [inlined, line] : *frames) {
-    lines += lead + (inlined.empty() ? function : inlined + "()") + "  " + ShortText(line);
+    lines.append(lead).append(inlined.empty() ? function : inlined + "()");
+    lines.append("  ").append(ShortText(line));
   }
   return lines;
 }
