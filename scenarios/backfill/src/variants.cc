@@ -3,9 +3,10 @@
 #include "checks.h"
 
 namespace detsim::backfill {
+namespace {
 
-const VariantTable<Behaviour>& Variants() {
-  static const VariantTable<Behaviour> kTable = {
+VariantTable<Behaviour> KnownVariants() {
+  return {
       {{"fixed", "reference", {}, "Upstream's protocol with the races that it left open closed"},
        {}},
       {{"upstream",
@@ -67,6 +68,11 @@ const VariantTable<Behaviour>& Variants() {
         {kTablesClear},
         "Nothing drops a data table that no index uses"},
        {.sweep_tables = false}},
+  };
+}
+
+VariantTable<Behaviour> VariantsFoundHere() {
+  return {
       {{"leaked-hold",
         "found here",
         {kHoldsClear},
@@ -133,6 +139,12 @@ const VariantTable<Behaviour>& Variants() {
         "A change is dropped if its coordinator has not heard of the data table"},
        {.confirm_missing_tables = false}},
   };
+}
+
+}  // namespace
+
+const VariantTable<Behaviour>& Variants() {
+  static const VariantTable<Behaviour> kTable = Joined(KnownVariants(), VariantsFoundHere());
   return kTable;
 }
 

@@ -1,9 +1,7 @@
 #include "variants.h"
 
-#include <algorithm>
-#include <iterator>
-
 #include "checks.h"
+#include "detsim/scenarios/goals.h"
 
 namespace detsim::holds {
 namespace {
@@ -159,11 +157,7 @@ VariantTable<Behaviour> VariantsFoundHere() {
 }  // namespace
 
 const VariantTable<Behaviour>& Variants() {
-  static const VariantTable<Behaviour> kTable = [] {
-    VariantTable<Behaviour> table = KnownVariants();
-    std::ranges::move(VariantsFoundHere(), std::back_inserter(table));
-    return table;
-  }();
+  static const VariantTable<Behaviour> kTable = Joined(KnownVariants(), VariantsFoundHere());
   return kTable;
 }
 

@@ -29,7 +29,7 @@ bool ChangesFilters(const Setup& setup) {
 
 // Operations come at once, within the time to resume a run, or past the retention period.
 std::uint32_t DrawDelay(Dice& dice, Setup::Mix mix) {
-  if (mix == Setup::CROWDED) return dice.OneIn(2) ? 0 : dice.UpTo(4 * kDay);
+  if (mix == Setup::CROWDED) return dice.OneIn(2) ? 0 : dice.UpTo(std::int64_t{4} * kDay);
   if (mix == Setup::BURST || dice.OneIn(mix == Setup::AGEING ? 4 : 2)) {
     return dice.OneIn(4) ? dice.UpTo(30) : 0;
   }

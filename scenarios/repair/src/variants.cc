@@ -32,10 +32,8 @@ constexpr Behaviour Reaper100() {
   return behaviour;
 }
 
-}  // namespace
-
-const VariantTable<Behaviour>& TimestampVariants() {
-  static const VariantTable<Behaviour> kTable = {
+VariantTable<Behaviour> KnownVariants() {
+  return {
       {{"fixed", "reference", {}, "Upstream's later fixes, and our own"}, {}},
       {{"reaper-1.0.0",
         "upstream release",
@@ -87,7 +85,11 @@ const VariantTable<Behaviour>& TimestampVariants() {
         {kNoRefusedTransition},
         "START makes a segment RUNNING whatever its state"},
        {.ignore_late_start = false}},
+  };
+}
 
+VariantTable<Behaviour> VariantsFoundHere() {
+  return {
       {{"unconditional-writes",
         "found here",
         {kSuccessIsKept, kNoRefusedTransition, kRowsPlausible},
@@ -132,6 +134,12 @@ const VariantTable<Behaviour>& TimestampVariants() {
         "RUNNING leaves a stored end too, but conditional writes let no row have one"},
        {.advance_clears_end = false}},
   };
+}
+
+}  // namespace
+
+const VariantTable<Behaviour>& TimestampVariants() {
+  static const VariantTable<Behaviour> kTable = Joined(KnownVariants(), VariantsFoundHere());
   return kTable;
 }
 

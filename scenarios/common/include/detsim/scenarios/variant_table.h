@@ -21,6 +21,12 @@ template <class Behaviour>
 using VariantTable = std::vector<NamedBehaviour<Behaviour>>;
 
 template <class Behaviour>
+VariantTable<Behaviour> Joined(VariantTable<Behaviour> first, const VariantTable<Behaviour>& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+template <class Behaviour>
 std::vector<Variant> VariantsIn(const VariantTable<Behaviour>& table) {
   std::vector<Variant> variants;
   variants.reserve(table.size());
