@@ -61,7 +61,7 @@ CASE(TimedWaitsOnEachClock) {
     std::jthread([&] {
       check([&](auto end) { return pthread_mutex_clocklock(&mutex, clock, end); }, ETIMEDOUT);
       check([&](auto end) { return pthread_rwlock_clockrdlock(&lock, clock, end); }, ETIMEDOUT);
-    });
+    }).join();
     check([&](auto end) { return sem_clockwait(&semaphore, clock, end); }, -ETIMEDOUT);
     check([&](auto end) { return clock_nanosleep(clock, TIMER_ABSTIME, end, nullptr); }, 0);
     pthread_condattr_t attributes;
@@ -139,7 +139,7 @@ CASE(ThreadDescribedByItsParent) {
 CASE(ThreadNames) {
   char name[16] = "";
   OK(pthread_setname_np(pthread_self(), "first"));
-  std::jthread([&] { OK(pthread_getname_np(pthread_self(), name, sizeof name)); });
+  std::jthread([&] { OK(pthread_getname_np(pthread_self(), name, sizeof name)); }).join();
   TRUE(std::string(name) == "first");
 }
 
