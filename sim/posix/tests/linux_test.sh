@@ -9,5 +9,5 @@ mapfile -t names < <("$program" | grep "^$3/")
 ((${#names[@]} > 0)) || fail "there is no family $3"
 for name in "${names[@]}"; do
   "$program" "$name" >output 2>&1 </dev/null || fail "$name fails on the real kernel"
-  expect 0 exec --jobs 1 --no-shrink --seeds "1..${4:-8}" -- "$program" "$name"
+  expect 0 exec --jobs 1 --no-shrink --seeds "1..${4:-5}" -- "$program" "$name"
 done

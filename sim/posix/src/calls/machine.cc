@@ -88,6 +88,11 @@ void AddMachineCalls(CallTable& table) {
   table.AddConstant({SYS_getppid}, 1);
   table.AddConstant({SYS_wait4, SYS_waitid}, -ECHILD);
   table.AddConstant({SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid}, kUserId);
+  table.AddEach({SYS_getresuid, SYS_getresgid},
+                [](Thread&, uid_t* real, uid_t* effective, uid_t* saved) -> IoResult {
+                  *real = *effective = *saved = kUserId;
+                  return 0;
+                });
   table.AddConstant(
       {SYS_sched_setaffinity, SYS_setpriority, SYS_sched_getscheduler, SYS_sched_setscheduler,
        SYS_sched_setparam, SYS_sched_setattr, SYS_ioprio_set, SYS_ioprio_get, SYS_getgroups},
@@ -97,7 +102,7 @@ void AddMachineCalls(CallTable& table) {
   table.AddConstant({SYS_getpriority}, 20);  // A nice value of 0.
   table.AddReal({SYS_sched_get_priority_min, SYS_sched_get_priority_max});
   // Libraries try these, and have another way for kernels that lack them.
-  table.AddConstant({SYS_io_uring_setup, SYS_membarrier, SYS_rseq}, -ENOSYS);
+  table.AddConstant({SYS_io_uring_setup, SYS_membarrier, SYS_pidfd_open, SYS_rseq}, -ENOSYS);
 }
 
 extern "C" {
