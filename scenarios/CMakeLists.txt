@@ -2,6 +2,7 @@ add_subdirectory(common)
 add_subdirectory(backfill)
 add_subdirectory(holds)
 add_subdirectory(online_index)
+add_subdirectory(protocols)
 add_subdirectory(repair)
 
 # An object library, since a linker would drop registrations that nothing refers to.
