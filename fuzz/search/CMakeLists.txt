@@ -5,17 +5,19 @@ detsim_library(search INSTALL
     ${strategies}
     src/decide/branch.cc
     src/decide/corpus.cc
-    src/decide/coverage.cc
     src/decide/execute.cc
     src/decide/fault_mix.cc
     src/decide/gathering.cc
     src/decide/guided.cc
-    src/decide/mutation.cc
     src/decide/nearby.cc
+    src/decide/orders.cc
+    src/decide/outages.cc
     src/decide/outcomes.cc
+    src/decide/overtaking.cc
     src/decide/rapidcheck_failure.cc
     src/decide/replayer.cc
     src/decide/strategy.cc
+    src/decide/transplant.cc
     src/explain/actions.cc
     src/explain/alignment.cc
     src/explain/candidates.cc

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Pins a shrunk replay for each faulty variant that has none. To renew one, delete it first.
+# pin.sh [PROGRAM [FOLDER [OPTION...]]]: pins a shrunk replay for each faulty variant that has none.
+# To renew one, delete it first. The options go to the search.
 set -euo pipefail
-corpus=$(dirname "${BASH_SOURCE[0]}")
-detsim=${1:-$corpus/../../build/bin/detsim}
+here=$(dirname "${BASH_SOURCE[0]}")
+detsim=${1:-$here/../../build/bin/detsim}
+corpus=${2:-$here}
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
@@ -15,9 +17,12 @@ trap 'rm -rf "$out"' EXIT
     # The search goes past the variant's other invariants.
     tr ' ' '\n' <<<"$others" >"$out/known"
     "$detsim" run "$scenario" --variant "$variant" --seeds 1..20000 --known "$out/known" \
-      --no-shrink --out "$out" --json >"$out/json" 2>/dev/null || true
+      --no-shrink --out "$out" --json "${@:3}" >"$out/json" 2>/dev/null || true
     found=$(jq -er --arg name "$defining" \
-      'first(.failures[] | select(.invariant == $name)).replay_file' "$out/json")
+      'first(.failures[] | select(.invariant == $name)).replay_file' "$out/json") || {
+      echo "$scenario/$variant was not found" >&2
+      continue
+    }
     "$detsim" shrink "$found" >/dev/null || (($? == 1))
     cp "$found" "$pinned"
     echo "$pinned"

@@ -48,6 +48,91 @@ TEST(Strategies, ConflictFindsOneReaderAmongAHundredWriters) {
   EXPECT_TRUE(FirstFailingSeed({&scenario, "fixed", {}}, 100, "conflict"));
 }
 
+int FailuresIn(std::uint64_t seeds, absl::FunctionRef<void(Sim&)> build,
+               std::string_view strategy = {}) {
+  int failures = 0;
+  for (std::uint64_t seed = 1; seed <= seeds; ++seed)
+    failures += RunSeed(seed, build, strategy).failure ? 1 : 0;
+  return failures;
+}
+
+void Echo(Env& env) {
+  Socket socket = *env.Bind(kPort);
+  for (Datagram request; socket.Receive(request).ok();)
+    socket.Reply(request, request.payload).IgnoreError();
+}
+
+TEST(Portfolio, OneMoreKindOfFaultDoesNotStarveTheOutages) {
+  const auto silences_under = [](const Faults& faults) {
+    return FailuresIn(100, [&](Sim& sim) {
+      sim.AddNode("leader", [](Env& env) {
+        Socket socket = *env.Bind();
+        while (env.Sleep(200ms).ok())
+          socket.Send(*env.Resolve("follower", kPort), "").IgnoreError();
+      });
+      sim.AddNode("follower", [&sim](Env& env) {
+        Socket socket = *env.Bind(kPort);
+        for (Datagram heartbeat; socket.Receive(heartbeat, 1s).ok();) continue;
+        sim.Fail("heard", "a second of silence");
+      });
+      sim.Allow(faults.UpTo(5s));
+      sim.HealAfter(5s);
+    });
+  };
+  const int alone = silences_under(Partitions());
+  EXPECT_GE(alone, 25);
+  EXPECT_GE(3 * silences_under(Partitions() | Delays() | Duplicates() | Stalls("follower")),
+            2 * alone);
+}
+
+// A stale reply does harm only in the few milliseconds before the next round's own arrives.
+TEST(Portfolio, HoldsAReplyUntilItsReceiverAsksAgain) {
+  const auto build = [](Sim& sim) {
+    sim.AddNode("voter", Echo);
+    sim.AddClient("candidate", [&sim](Env& env) {
+      Socket socket = *env.Bind();
+      for (const char* round : {"1", "2", "3"}) {
+        Datagram vote;
+        const Instant next = env.Now() + 10s + Duration(env.RandomBelow(10'000'000'000));
+        while (socket.Receive(vote, next - env.Now(), "idle").ok()) continue;
+        socket.Send(*env.Resolve("voter", kPort), round, {.label = "vote"}).IgnoreError();
+        if (socket.Receive(vote, 20ms).ok() && vote.payload != round)
+          sim.Fail("fresh", "a stale vote");
+      }
+    });
+    sim.Allow(Delays());
+  };
+  EXPECT_GE(FailuresIn(1000, build), 10);
+  EXPECT_LE(FailuresIn(1000, build, "pos"), 1);
+}
+
+TEST(Portfolio, StrikesAMilestoneOften) {
+  const auto build = [](Sim& sim) {
+    sim.AddNode("server", [](Env& env) {
+      for (int i = 0; i < 50 && env.Sleep(1s).ok(); ++i)
+        env.Milestone(i == 40 ? Label("rare") : Label("usual"));
+    });
+    sim.OnCrash([&sim](std::string_view) { sim.Fail("up", "it crashed"); });
+    sim.Allow(Crashes().After("rare"));
+  };
+  EXPECT_GE(FailuresIn(100, build), 20);
+}
+
+TEST(Portfolio, AChoiceKeepsItsShareBesideFaults) {
+  const auto choices_under = [](const Faults& faults) {
+    return FailuresIn(500, [&](Sim& sim) {
+      sim.AddNode("server", Echo);
+      sim.AddClient("client", [&sim](Env& env) {
+        if (env.Sleep(1s).ok() && env.Buggify("odd path")) sim.Fail("usual", "the odd path");
+      });
+      sim.Allow(faults);
+    });
+  };
+  const int alone = choices_under({});
+  EXPECT_GE(alone, 5);
+  EXPECT_GE(2 * choices_under(Partitions() | Crashes() | Delays() | Stalls()), alone);
+}
+
 TEST(Strategies, NoneStarvesTheTaskThatASpinnerWaitsFor) {
   const auto build = [](Sim& sim) {
     sim.SetStepLimit(20'000);

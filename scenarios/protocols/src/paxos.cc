@@ -64,21 +64,14 @@ const VariantTable<Behaviour>& Variants() {
       Without("stale-promise", kAgreement,
               "A promise counts for a later ballot of the same candidate",
               &Behaviour::match_promise_to_ballot),
-      Without("stale-ack", kAgreement,
-              "An acknowledgement counts for a later ballot of the same leader",
-              &Behaviour::match_ack_to_ballot),
       Without("read-without-lease", kFreshReads, "Whoever believes that it leads serves reads",
               &Behaviour::read_needs_lease),
       Without("read-before-recovery", kFreshReads,
               "A new leader serves reads before it has caught up",
               &Behaviour::read_waits_for_recovery),
-      Without("lease-from-ack", kFreshReads,
-              "A lease is timed from the arrival of its acknowledgement",
-              &Behaviour::lease_starts_at_send),
-      Without("lease-ignores-drift", kFreshReads, "A leader counts on the whole of its lease",
-              &Behaviour::lease_allows_for_drift),
-      Without("lease-forgotten", kFreshReads, "A restart forgets the lease that was granted",
-              &Behaviour::lease_survives_restart),
+      Without("lease-by-wall-clock", kFreshReads,
+              "A leader times its lease by a clock that can jump",
+              &Behaviour::lease_by_monotonic_clock),
   };
   return kTable;
 }
@@ -197,10 +190,12 @@ void BuildRun(Sim& sim, const RunInput& input) {
   AddClients(sim, config, checker, input.workload);
 
   sim.Allow((MessageLoss() | Duplicates() | Delays() | Partitions() | OneWayPartitions() |
-             Crashes() | PowerLosses() | Pauses("s*") | SyncFailures() | ClockDrift("s*", 100'000))
+             Crashes() | PowerLosses() | Pauses("s*") | SyncFailures() | ClockJumps("s*") |
+             ClockDrift("s*", 100'000))
                 .UpTo(seconds(3)));
   if (input.parameters.Get("nemesis") != 0) {
-    sim.Allow((Isolation() | PowerLosses()).UpTo(seconds(3)).After("elected").After("promised"));
+    sim.Allow((Isolation() | ClockJumps()).UpTo(seconds(3)).After("proposed"));
+    sim.Allow((PowerLosses() | Delays() | Duplicates()).UpTo(seconds(3)).After("promised"));
   }
   sim.HealAfter(seconds(8));
 }

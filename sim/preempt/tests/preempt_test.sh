@@ -17,13 +17,18 @@ build_c_program() {
 }
 
 FindsOneReaderAmongAHundredWriters() {
-  local search=(exec --jobs 1 --strategy conflict --seeds 1..2000 --no-shrink -- "$program")
+  local search=(exec --jobs 1 --seeds 1..500 --no-shrink -- "$program")
   expect 1 "${search[@]}" pair 100
   shows 'half a size'
   expect 1 "${search[@]}" stages 100
   shows 'the index lags'
   expect 1 "${search[@]}" publish 100
   shows 'ready without a port'
+}
+
+FindsARaceThatMainDoesNotWaitFor() {
+  expect 1 exec --jobs 1 --seeds 1..200 --no-shrink -- "$program" unjoined 2
+  shows 'an update was lost'
 }
 
 FindsALostUpdate() {

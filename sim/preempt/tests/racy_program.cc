@@ -105,6 +105,19 @@ void LostUpdate() {
   Require(count == thread_count, "an update was lost");
 }
 
+// The same at the end of some work, in threads that main does not wait for.
+void Unjoined() {
+  static std::atomic<int> progress = 0;
+  static std::atomic<int> count = 0;
+  static std::atomic<int> finished = 0;
+  const auto work = [] {
+    for (int i = 0; i < 20; ++i) ++progress;
+    count = count + 1;
+    Require(++finished < thread_count || count == thread_count, "an update was lost");
+  };
+  for (int i = 0; i < thread_count; ++i) std::thread(work).detach();
+}
+
 // A stack without locks, whose top one thread may delete while another looks at it.
 void Pop() {
   struct Node {
@@ -162,8 +175,8 @@ void Churn() {
 
 int main(int argc, char** argv) {
   const std::map<std::string_view, void (*)()> modes = {
-      {"pair", Pair}, {"stages", Stages}, {"publish", Publish}, {"lost-update", LostUpdate},
-      {"pop", Pop},   {"spin", Spin},     {"churn", Churn}};
+      {"pair", Pair},         {"stages", Stages}, {"publish", Publish}, {"lost-update", LostUpdate},
+      {"unjoined", Unjoined}, {"pop", Pop},       {"spin", Spin},       {"churn", Churn}};
   if (argc < 3 || !modes.contains(argv[1])) return 2;
   thread_count = std::atoi(argv[2]);
   fixed = argc > 3;

@@ -93,8 +93,20 @@ absl::Status SaveOtherFailure(const Replay& replay, const RunSpec& spec,
       .status();
 }
 
+// A pass says least when the code's timing has moved the file's deviations, so that is when the
+// search goes furthest.
+std::uint64_t NearbyCount(const Replay& replay, const Recording& recording, std::uint64_t usual) {
+  constexpr std::uint64_t kFactor = 15;
+  constexpr std::uint64_t kStepBudget = 10'000'000;
+  constexpr auto kTime = &proto::Deviation::time_ns;
+  const bool on_time =
+      std::ranges::equal(replay.plan.deviations, recording.plan.deviations, {}, kTime, kTime);
+  if (on_time || replay.other_variant) return usual;
+  return std::clamp(kStepBudget / (recording.outcome.steps() + 1), usual, kFactor * usual);
+}
+
 absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& options,
-                                proto::Sweep& sweep) {
+                                std::uint64_t count, proto::Sweep& sweep) {
   // Workers count the runs that reach a sometimes-check, so fitting is passed on as one.
   static constexpr Label kFitted = "(every deviation struck)";
   const auto run = [&](const internal::Trial& nearby) {
@@ -104,9 +116,7 @@ absl::Status TryNearbySchedules(const Replay& replay, const ReplayOptions& optio
     return replayed.verdict;
   };
   const WorkerPoolOptions pool = {
-      .work = {.search = run,
-               .seeds = {.first = 1, .count = options.nearby},
-               .limits = options.limits},
+      .work = {.search = run, .seeds = {.first = 1, .count = count}, .limits = options.limits},
       .jobs = options.jobs,
       .isolate = true,  // The file does not say whether its code keeps state in statics.
       .recheck = Recheck::kNothing};
@@ -177,7 +187,8 @@ absl::Status JudgeReplay(const Replay& replay, const ReplayOptions& options, pro
   if (sweep.has_divergence() || recording.outcome.has_failure()) return absl::OkStatus();
   if (options.on_passing_output) options.on_passing_output(recording.output);
   if (!replay.other_build && !replay.other_variant) return absl::OkStatus();
-  DETSIM_RETURN_IF_ERROR(TryNearbySchedules(replay, options, sweep));
+  DETSIM_RETURN_IF_ERROR(
+      TryNearbySchedules(replay, options, NearbyCount(replay, recording, options.nearby), sweep));
   const bool lost_its_place = std::ranges::any_of(recording.unused, [&](std::size_t index) {
     return IsInMachineCode(replay.plan.deviations.at(index));
   });

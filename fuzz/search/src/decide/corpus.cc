@@ -63,7 +63,6 @@ absl::StatusOr<std::uint64_t> StoreEntry(const fs::path& folder, const CorpusEnt
   }
   stored.set_noise_seed(entry.noise_seed);
   StoreDecisions(entry.deviations, *stored.mutable_deviations());
-  StoreDecisions(entry.reversals, *stored.mutable_reversals());
   stored.mutable_features()->Assign(entry.features.begin(), entry.features.end());
   stored.set_novel_at_ns(entry.novel_at);
 
@@ -91,7 +90,6 @@ absl::StatusOr<CorpusEntry> LoadEntry(const Subject& subject, const fs::path& fo
   }
   CorpusEntry entry{.noise_seed = stored.noise_seed(),
                     .deviations = LoadDecisions(stored.deviations()),
-                    .reversals = LoadDecisions(stored.reversals()),
                     .features = {stored.features().begin(), stored.features().end()},
                     .novel_at = stored.novel_at_ns()};
   if (stored.has_setup()) {

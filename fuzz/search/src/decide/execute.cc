@@ -1,12 +1,15 @@
 #include "detsim/internal/decide/execute.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <stdexcept>
 #include <utility>
 
 #include "decide/nearby.h"
 #include "decide/rapidcheck_failure.h"
+#include "decide/spliced.h"
+#include "decide/transplant.h"
 #include "detsim/internal/decide/replayer.h"
 #include "detsim/internal/decide/seeded.h"
 #include "detsim/internal/scenario/registry.h"
@@ -15,6 +18,13 @@
 namespace detsim {
 namespace internal {
 namespace {
+
+// The ways to search around a plan, each as often as it is listed.
+enum class Approach { kByKey, kTransplanted, kSpliced, kAfresh };
+constexpr Approach kApproaches[] = {Approach::kByKey,        Approach::kTransplanted,
+                                    Approach::kTransplanted, Approach::kTransplanted,
+                                    Approach::kTransplanted, Approach::kSpliced,
+                                    Approach::kSpliced,      Approach::kAfresh};
 
 Noise NoiseOfSeed(std::uint64_t seed) { return {.seed = seed, .latency = true, .random = true}; }
 
@@ -55,22 +65,36 @@ Verdict ExecuteSeed(const Subject& subject, std::uint64_t seed, std::string_view
 Noise NearbyNoise(const Noise& noise, std::uint64_t nearby) {
   // Odd ones keep the noise, on which the failure may depend.
   if (nearby == 0 || nearby % 2 == 1) return noise;
-  return {.seed = Scramble(noise.seed + nearby), .latency = true, .random = noise.random};
+  const bool is_far = nearby > kClosestSchedules && nearby % 4 == 0;
+  return {.seed = Scramble(noise.seed + nearby), .latency = true, .random = noise.random || is_far};
 }
 
 Replayed ExecutePlan(const Subject& subject, const Plan& plan, const Watch& watch,
                      std::uint64_t nearby) {
-  std::vector<KeyedOutcome> deviations;
-  deviations.reserve(plan.deviations.size());
-  for (const proto::Deviation& deviation : plan.deviations) {
-    deviations.push_back(KeyedOutcomeOf(deviation).value());
+  const auto run = [&](Decider& decider) {
+    return Execute(subject, plan.workload, NearbyNoise(plan.noise, nearby), decider, watch);
+  };
+  Rng rng(nearby, "around");
+  const Approach approach = nearby <= kClosestSchedules ? Approach::kByKey : rng.OneOf(kApproaches);
+  if (approach == Approach::kAfresh) {
+    Replayed replayed{run(*MakePortfolio(nearby)),
+                      std::vector<std::size_t>(plan.deviations.size())};
+    std::iota(replayed.unused.begin(), replayed.unused.end(), 0);
+    return replayed;
   }
-  Replayer replayer(deviations);
+  if (approach == Approach::kSpliced && !plan.deviations.empty()) {
+    const std::int64_t from = plan.deviations[rng.Below(plan.deviations.size())].time_ns();
+    SplicedDecider spliced(KeyedOutcomesOf(plan.deviations), nearby, from);
+    return {run(spliced), spliced.kept().Unused()};
+  }
+  if (approach == Approach::kTransplanted && plan.deviations.size() <= Transplant::kMaxDeviations) {
+    Transplant transplant(plan.deviations, nearby);
+    NearbyDecider changed(transplant, nearby);
+    return {rng.Chance(OneIn(2)) ? run(changed) : run(transplant), transplant.Unused()};
+  }
+  Replayer replayer(KeyedOutcomesOf(plan.deviations));
   NearbyDecider changed(replayer, nearby);
-  Decider& decider = nearby == 0 ? static_cast<Decider&>(replayer) : changed;
-  Verdict verdict =
-      Execute(subject, plan.workload, NearbyNoise(plan.noise, nearby), decider, watch);
-  return {std::move(verdict), replayer.Unused()};
+  return {nearby != 0 ? run(changed) : run(replayer), replayer.Unused()};
 }
 
 absl::Status ValidateDeviation(const proto::Deviation& deviation) {

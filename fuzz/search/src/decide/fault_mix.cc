@@ -26,6 +26,7 @@ FaultMix::FaultMix(std::uint64_t seed) : rng_(seed, "faults"), salt_(rng_.Next()
   rate_ = static_cast<Probability>(rng_.LogUniform(kMinRate, kMaxRate));
   outage_share_ = kMaxOutageShare >> 2 * rng_.Below(3);
   if (rng_.Chance(kCalmStartShare)) calm_decisions_ = rng_.LogUniform(16, 512);
+  if (rng_.Chance(OneIn(2))) timing_ = static_cast<Timing>(rng_.Below(4));
 }
 
 bool FaultMix::IsHot(std::uint64_t site) const {
@@ -53,9 +54,11 @@ bool FaultMix::DeviatesAt(std::uint64_t site, bool writes) {
 }
 
 Outcome FaultMix::DecideAftermath(const Decision& decision) {
-  // Each power loss draws its own rate, from sparing nearly every change to sparing few.
+  // Each power loss draws its own rate, from sparing nearly every change to sparing none.
   if (std::exchange(power_lost_at_, decision.now) != decision.now) {
-    loss_rate_ = static_cast<Probability>(rng_.LogUniform(OneIn(8), kCertain));
+    loss_rate_ = rng_.Chance(OneIn(2))
+                     ? kCertain
+                     : static_cast<Probability>(rng_.LogUniform(OneIn(8), kCertain));
   }
   if (!rng_.Chance(loss_rate_)) return {};
   return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);
@@ -70,16 +73,34 @@ Outcome FaultMix::DecideInCall(const Decision& decision, std::uint64_t site) {
   return DrawOutcome(rng_, DrawKind(rng_, decision.allowed), decision);
 }
 
+Outcome FaultMix::DecideAtStart(const Decision& decision, KindSet kinds) {
+  if (rng_.Chance(OneIn(2))) return {};
+  Outcome outcome = DrawOutcome(rng_, DrawKind(rng_, kinds), decision);
+  // A margin that is too thin shows only at the bound.
+  const std::int64_t limit = decision.limit[outcome.kind];
+  if (rng_.Chance(OneIn(2))) outcome.amount = outcome.amount < 0 ? -limit : limit;
+  return outcome;
+}
+
+Outcome FaultMix::DecideJitter(const Decision& decision) {
+  const std::int64_t most = decision.limit[Kind::kJitter];
+  if (timing_ == Timing::kByNode) {
+    return {Kind::kJitter, Rng(salt_ ^ decision.node, "jitter").Between(0, most)};
+  }
+  if (timing_ == Timing::kRandom || rng_.Chance(OneIn(2))) return {};
+  return {Kind::kJitter,
+          timing_ == Timing::kTies ? rng_.Between(0, most / 50) : most * rng_.Between(0, 1)};
+}
+
 Outcome FaultMix::Decide(const Decision& decision) {
   // A power loss is rare enough already, so no rate applies to what it does.
   if ((decision.allowed & KindsWith(KindTraits::kAtPowerLoss)) != 0)
     return DecideAftermath(decision);
+  if (decision.allowed == SetOf(Kind::kJitter)) return DecideJitter(decision);
   const KindSet kinds = decision.allowed & kinds_;
   if (kinds == 0) return {};
   const std::uint64_t site = Mix(decision.action.role ^ salt_, decision.action.site);
-  if ((kinds & KindsWith(KindTraits::kAtStart)) != 0) {
-    return rng_.Chance(OneIn(2)) ? DrawOutcome(rng_, DrawKind(rng_, kinds), decision) : Outcome{};
-  }
+  if ((kinds & KindsWith(KindTraits::kAtStart)) != 0) return DecideAtStart(decision, kinds);
   if ((kinds & KindsWith(KindTraits::kInCall)) != 0) return DecideInCall(decision, site);
   // A calm start lets the system get far before its first fault.
   if (calm_decisions_-- > 0) return {};

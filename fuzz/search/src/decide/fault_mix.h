@@ -25,15 +25,26 @@ class FaultMix {
     kHotSites,      // A few sites fail again and again.
   };
 
+  // What becomes of randomized timeouts.
+  enum class Timing {
+    kRandom,
+    kTies,      // Many are nearly the shortest, so that rivals start together.
+    kExtremes,  // Many are the shortest or the longest.
+    kByNode,    // Each node always draws the same, so that the same one wins again.
+  };
+
   bool IsHot(std::uint64_t site) const;
   bool DeviatesAt(std::uint64_t site, bool writes);
   Outcome DecideAftermath(const Decision& decision);
   Outcome DecideInCall(const Decision& decision, std::uint64_t site);
+  Outcome DecideAtStart(const Decision& decision, KindSet kinds);
+  Outcome DecideJitter(const Decision& decision);
 
   Rng rng_;
   std::uint64_t salt_;
   KindSet kinds_ = 0;
   Placement placement_;
+  Timing timing_ = Timing::kRandom;
   Probability rate_;
   Probability outage_share_;
   std::int64_t calm_decisions_ = 0;

@@ -12,7 +12,7 @@ namespace {
 constexpr int kMaxGathering = 32768;
 
 bool ConflictsWithAny(const Action& action, std::span<const Action* const> ready) {
-  return action.object != 0 && std::ranges::any_of(ready, [&](const Action* other) {
+  return action.object > kExiting && std::ranges::any_of(ready, [&](const Action* other) {
            return other->object == action.object && other != &action &&
                   (other->writes || action.writes);
          });
@@ -22,7 +22,7 @@ bool ConflictsWithAny(const Action& action, std::span<const Action* const> ready
 
 std::optional<std::size_t> Gathering::Pick(std::span<const Action* const> ready) {
   met_memory_ = met_memory_ || IsMemory(ready[0]->object);
-  if (!enabled_ || !met_memory_) return std::nullopt;
+  if (!met_memory_) return std::nullopt;
   if (--resting_ < 0) {
     const std::optional<std::size_t> index = MostFamiliarWithoutConflict(ready);
     if (index && ++streak_ < kMaxGathering) {
@@ -32,8 +32,7 @@ std::optional<std::size_t> Gathering::Pick(std::span<const Action* const> ready)
     streak_ = 0;
     resting_ = rng_.LogUniform(4, 256);
   }
-  if (!picks_by_kind_) return std::nullopt;
-  return PickByKind(ready, rng_.Next());
+  return std::nullopt;
 }
 
 std::optional<std::size_t> Gathering::MostFamiliarWithoutConflict(

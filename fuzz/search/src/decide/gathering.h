@@ -22,16 +22,17 @@ class Gathering {
  public:
   explicit Gathering(std::uint64_t seed) : rng_(seed, "gathering") {}
 
-  // Nothing where the caller should choose: until the first memory access, and in some runs
-  // throughout, or else for the stretch of picks between two gatherings.
+  // Whether the run's loads and stores are steps.
+  bool met_memory() const { return met_memory_; }
+
+  // Nothing where the caller should choose: until the first memory access, and for the stretch of
+  // picks between two gatherings.
   std::optional<std::size_t> Pick(std::span<const Action* const> ready);
 
  private:
   std::optional<std::size_t> MostFamiliarWithoutConflict(std::span<const Action* const> ready);
 
   Rng rng_;
-  const bool enabled_ = !rng_.Chance(OneIn(4));
-  const bool picks_by_kind_ = !rng_.Chance(OneIn(4));
   bool met_memory_ = false;
   std::int64_t resting_ = 0;
   int streak_ = 0;

@@ -1,8 +1,8 @@
-// The `guided` strategy, for long campaigns. It keeps the runs that reach something new (a noted
-// state, a sometimes-check, or an order of two conflicting operations) in a corpus on disk, and
-// makes most new runs by mutating a kept one.
+// The `guided` strategy, for long campaigns. It keeps each run that is the first to reach a noted
+// state or a sometimes-check in a corpus on disk. Half of its runs follow a kept one that far, and
+// leave the rest to the default strategy.
 //
-// A guided run is a function of its seed and of the corpus entry that it mutates. Entries never
+// A guided run is a function of its seed and of the corpus entry that it follows. Entries never
 // change, so that pair is enough to run it again, recording, in another process.
 
 #ifndef DETSIM_DECIDE_GUIDED_H_

@@ -1,7 +1,9 @@
 #include "decide/outcomes.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstdlib>
 
 namespace detsim::internal {
 namespace {
@@ -14,16 +16,17 @@ std::int64_t DrawLengthBetween(Rng& rng, std::int64_t least, std::int64_t most) 
   return length / unit * unit;
 }
 
-std::int64_t DrawLength(Rng& rng, std::int64_t limit) {
+std::int64_t DrawLength(Rng& rng, std::int64_t limit, std::int64_t least = 0) {
   constexpr std::int64_t kMillisecond = 1'000'000;
-  return DrawLengthBetween(rng, std::clamp<std::int64_t>(limit / 1000, 1, kMillisecond), limit);
+  if (least == 0) least = std::clamp<std::int64_t>(limit / 1000, 1, kMillisecond);
+  return DrawLengthBetween(rng, least, limit);
 }
 
 std::int64_t EitherSign(Rng& rng, std::int64_t size) { return rng.Chance(OneIn(2)) ? size : -size; }
 
 Kind FirstKindOf(KindSet kinds) { return static_cast<Kind>(std::countr_zero(kinds)); }
 
-std::int64_t DrawAmount(Rng& rng, Unit unit, std::int64_t limit) {
+std::int64_t DrawAmount(Rng& rng, Unit unit, std::int64_t least, std::int64_t limit) {
   switch (unit) {
     case Unit::kNone:
     case Unit::kTask:
@@ -33,9 +36,9 @@ std::int64_t DrawAmount(Rng& rng, Unit unit, std::int64_t limit) {
     case Unit::kIndex:
       return rng.Between(0, limit);
     case Unit::kDuration:
-      return DrawLength(rng, limit);
+      return DrawLength(rng, limit, least);
     case Unit::kOffset:
-      return EitherSign(rng, DrawLength(rng, limit));
+      return EitherSign(rng, DrawLength(rng, limit, least));
     case Unit::kPpm:
       return EitherSign(rng, rng.Between(1, limit));
   }
@@ -69,7 +72,44 @@ std::int64_t DrawDetail(Rng& rng, Detail detail, std::int64_t limit) {
 
 Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
   const std::int64_t detail = DrawDetail(rng, TraitsOf(kind).detail, decision.limit[kind]);
-  return {kind, DrawAmount(rng, TraitsOf(kind).unit, decision.limit[kind]), detail};
+  return {kind, DrawAmount(rng, TraitsOf(kind).unit, decision.least[kind], decision.limit[kind]),
+          detail};
+}
+
+std::int64_t DrawTimeout(Rng& rng, const RunTraits& run, std::int64_t limit, int draws) {
+  std::array<std::int64_t, 64> fitting{};
+  std::size_t count = 0;
+  for (std::uint64_t rest = run.timeout_magnitudes; rest != 0; rest &= rest - 1) {
+    const std::int64_t timeout = run.timeouts[std::countr_zero(rest)];
+    if (timeout > 2 * run.latency && timeout <= limit) fitting[count++] = timeout;
+  }
+  std::uint64_t index = 0;
+  for (int i = 0; i < draws; ++i) index = std::max(index, rng.Below(count));
+  return fitting[index];
+}
+
+Outcome DrawOutage(Rng& rng, Kind kind, const Decision& decision) {
+  const KindTraits& traits = TraitsOf(kind);
+  Outcome outcome = DrawOutcome(rng, kind, decision);
+  if (traits.unit != Unit::kDuration && traits.unit != Unit::kOffset) return outcome;
+  const bool is_negative = outcome.amount < 0;
+  const std::int64_t limit = decision.limit[kind];
+  const std::int64_t timeout = DrawTimeout(rng, decision.run, limit, /*draws=*/4);
+  if (timeout != 0 && !rng.Chance(OneIn(8)))
+    outcome.amount = DrawLengthBetween(rng, timeout, 8 * timeout);
+  if ((traits.flags & KindTraits::kFatal) != 0 && rng.Chance(OneIn(3))) {
+    outcome.amount = decision.run.latency / 10;
+  }
+  outcome.amount = std::clamp(std::abs(outcome.amount), decision.least[kind], limit);
+  if (is_negative) outcome.amount = -outcome.amount;
+  if (traits.detail == Detail::kShape && rng.Chance(OneIn(3))) {
+    outcome.detail = static_cast<std::int64_t>(PartitionShape::kSenderAgainstAll);
+  }
+  if (traits.detail == Detail::kDelay) {
+    const std::int64_t aftermath = AftermathOf(decision.run);
+    outcome.detail = rng.Chance(OneIn(2)) ? DrawLengthBetween(rng, aftermath / 128, aftermath) : 0;
+  }
+  return outcome;
 }
 
 Kind DrawKind(Rng& rng, KindSet kinds) {
@@ -87,7 +127,8 @@ Outcome HoldUp(const Decision& decision, Rng& rng) {
   if ((decision.allowed & kHoldKinds) == 0) return {};
   const Kind kind = FirstKindOf(decision.allowed & kHoldKinds);
   const std::int64_t limit = decision.limit[kind];
-  if (rng.Chance(OneIn(3))) return {kind, DrawLength(rng, limit)};
+  const std::int64_t least = decision.least[kind];
+  if (least > 0 || rng.Chance(OneIn(3))) return {kind, DrawLength(rng, limit, least)};
   return {kind, DrawLengthBetween(rng, limit / 4096 + 1, limit / 4 + 1)};
 }
 

@@ -11,11 +11,23 @@
 namespace detsim::internal {
 
 inline constexpr KindSet kHoldKinds = KindsWith(KindTraits::kHolds);
+inline constexpr KindSet kOutageKinds = KindsWith(KindTraits::kOutage);
+// Those that are decided at every step or message. The rest are asked for at sites of their own.
+inline constexpr KindSet kPervasiveKinds =
+    KindsWith(KindTraits::kAtStep) | KindsWith(KindTraits::kOnLink);
 // Their amounts name an alternative or a task, so there is no such thing as a little more.
 inline constexpr KindSet kSelections = SetOf(Kind::kChoice, Kind::kReorder);
 
-// Lengths are log-uniform up to the decision's limit.
+// Lengths are log-uniform within the decision's limits.
 Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision);
+
+// One of the timeouts that the run has set, between a round trip and `limit`, or 0 if there is
+// none. Each magnitude is as likely, and it is the longest of so many `draws`.
+std::int64_t DrawTimeout(Rng& rng, const RunTraits& run, std::int64_t limit, int draws);
+
+// As DrawOutcome, but most outlast one of the run's timeouts, so that the system notices them. A
+// third of restarts come at once, so that it does not.
+Outcome DrawOutage(Rng& rng, Kind kind, const Decision& decision);
 
 // One of `kinds`, which must not be empty.
 Kind DrawKind(Rng& rng, KindSet kinds);

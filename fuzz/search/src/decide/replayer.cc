@@ -36,6 +36,15 @@ absl::StatusOr<KeyedOutcome> KeyedOutcomeOf(const proto::Deviation& deviation) {
   return KeyedOutcome{key, outcome};
 }
 
+std::vector<KeyedOutcome> KeyedOutcomesOf(const std::vector<proto::Deviation>& deviations) {
+  std::vector<KeyedOutcome> outcomes;
+  outcomes.reserve(deviations.size());
+  for (const proto::Deviation& deviation : deviations) {
+    outcomes.push_back(KeyedOutcomeOf(deviation).value());
+  }
+  return outcomes;
+}
+
 Replayer::Replayer(const std::vector<KeyedOutcome>& deviations) : unused_(deviations.size()) {
   for (std::size_t i = 0; i < deviations.size(); ++i) {
     unused_[deviations[i].key].push_back({i, deviations[i].outcome});

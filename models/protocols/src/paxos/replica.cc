@@ -23,7 +23,7 @@ class Replica {
     DETSIM_RETURN_IF_ERROR(acceptor_.Recover());
     DETSIM_ASSIGN_OR_RETURN(socket_, env_.Bind(kPort));
     // It may have granted a lease just before it went down.
-    if (behaviour_.lease_survives_restart) granted_until_ = env_.Now() + config_.lease;
+    granted_until_ = env_.Now() + config_.lease;
     Follow();
     for (Packet packet;;) {
       if (env_.Now() >= timer_) DETSIM_RETURN_IF_ERROR(role_ == kLeader ? Replicate() : Stand());
@@ -95,9 +95,8 @@ class Replica {
     for (const auto& [slot, entry] : acceptor_.accepted()) {
       if (slot >= packet.prepare().first_slot()) *promise.add_accepted() = entry;
     }
-    DETSIM_RETURN_IF_ERROR(Reply(incoming_, reply));
     env_.Milestone("promised");
-    return absl::OkStatus();
+    return Reply(incoming_, reply);
   }
 
   absl::Status OnPromise(const Packet& packet) {
@@ -125,7 +124,6 @@ class Replica {
       entry.set_slot(slot);
     }
     DETSIM_RETURN_IF_ERROR(acceptor_.StoreAccepted(ballot_, entries));
-    env_.Milestone("elected");
     return Replicate();
   }
 
@@ -142,7 +140,7 @@ class Replica {
         *accept.add_entries() = acceptor_.accepted().at(slot);
       }
       accept.set_chosen(applied_);
-      accept.set_sent_ns(env_.Now().time_since_epoch().count());
+      accept.set_sent_ns(LeaseClock().time_since_epoch().count());
       DETSIM_RETURN_IF_ERROR(
           Send(peer, packet, accept.entries().empty() ? Label("heartbeat") : Label("accept")));
     }
@@ -173,13 +171,11 @@ class Replica {
   }
 
   absl::Status OnAccepted(const Packet& packet) {
-    if (role_ != kLeader) return absl::OkStatus();
-    if (behaviour_.match_ack_to_ballot && packet.ballot() != ballot_) return absl::OkStatus();
+    if (role_ != kLeader || packet.ballot() != ballot_) return absl::OkStatus();
     Progress& peer = progress_[packet.sender()];
     peer.through = packet.accepted().through();
     const Instant sent(Duration(packet.accepted().sent_ns()));
-    peer.granted_at =
-        std::max(peer.granted_at, behaviour_.lease_starts_at_send ? sent : env_.Now());
+    peer.granted_at = std::max(peer.granted_at, sent);
     while (applied_ < std::min(next_slot_, ReachedByMajority(&Progress::through))) {
       DETSIM_RETURN_IF_ERROR(ApplyNext());
     }
@@ -214,14 +210,19 @@ class Replica {
     entry.set_slot(next_slot_++);
     *entry.mutable_command() = command;
     DETSIM_RETURN_IF_ERROR(acceptor_.StoreAccepted(ballot_, entries));
+    env_.Milestone("proposed");
     return Replicate();
+  }
+
+  Instant LeaseClock() {
+    return behaviour_.lease_by_monotonic_clock ? env_.Now()
+                                               : Instant(env_.WallNow().time_since_epoch());
   }
 
   bool MayRead() {
     // A clock that is a tenth slow must see the end before one that is a tenth fast.
-    const Duration lease =
-        behaviour_.lease_allows_for_drift ? config_.lease * 4 / 5 : config_.lease;
-    const bool has_lease = env_.Now() - lease < ReachedByMajority(&Progress::granted_at);
+    const Duration lease = config_.lease * 4 / 5;
+    const bool has_lease = LeaseClock() - lease < ReachedByMajority(&Progress::granted_at);
     return (has_lease || !behaviour_.read_needs_lease) &&
            (applied_ >= recovered_at_ || !behaviour_.read_waits_for_recovery);
   }

@@ -38,7 +38,10 @@ class ConflictStrategy final : public Decider {
   }
 
   std::size_t Pick(std::span<const Action* const> ready) override {
-    if (const auto index = gathering_.Pick(ready)) return *index;
+    if (gathers_) {
+      if (const auto index = gathering_.Pick(ready)) return *index;
+      if (gathering_.met_memory() && at_any_object_) return PickByKind(ready, rng_.Next());
+    }
     // Other operations go first, but not for ever: one of them may be spinning.
     if (++postponements_ < kMaxPostponements) {
       for (std::size_t i = 0; i < ready.size(); ++i) {
@@ -53,13 +56,15 @@ class ConflictStrategy final : public Decider {
   static constexpr int kMaxPostponements = 2048;
 
   bool IsChosen(const Action& action) const {
-    return action.object != 0 && Scramble(salt_ ^ action.object) >> 48 < chosen_share_;
+    return action.object > kExiting && Scramble(salt_ ^ action.object) >> 48 < chosen_share_;
   }
 
   Rng rng_;
   const std::uint64_t salt_;
   const Probability chosen_share_;
   const Probability hold_rate_;
+  const bool gathers_ = !rng_.Chance(OneIn(4));
+  const bool at_any_object_ = !rng_.Chance(OneIn(4));  // Once it has gathered.
   FaultMix faults_;
   Gathering gathering_;
   std::array<std::uint32_t, 256> visits_{};

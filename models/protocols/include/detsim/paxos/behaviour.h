@@ -15,16 +15,13 @@ struct Behaviour {
   bool match_promise_to_ballot = true;
   bool count_each_promise_once = true;
   bool adopt_highest_ballot = true;
-  bool match_ack_to_ballot = true;
   // The learner.
   bool learn_only_leaders_values = true;
   bool skip_repeated_commands = true;
   // Reads under a lease.
   bool read_needs_lease = true;
   bool read_waits_for_recovery = true;
-  bool lease_starts_at_send = true;
-  bool lease_allows_for_drift = true;
-  bool lease_survives_restart = true;
+  bool lease_by_monotonic_clock = true;
 };
 
 }  // namespace detsim::paxos

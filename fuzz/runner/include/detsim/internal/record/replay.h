@@ -25,7 +25,7 @@ struct ReplayOptions {
   // Optional. Hears what that schedule printed, if it passed.
   std::function<void(const std::string&)> on_passing_output;
   // How many schedules to try after a pass on another build or variant. With 0, there is no
-  // fresh search either.
+  // fresh search either. More are tried if the deviations no longer strike when they did.
   std::uint64_t nearby = 200;
   int jobs = 1;
   std::string out = "out";  // Where one of them that fails is written.

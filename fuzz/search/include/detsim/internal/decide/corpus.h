@@ -18,7 +18,6 @@ struct CorpusEntry {
   Workload workload;
   std::uint64_t noise_seed = 0;
   std::vector<KeyedOutcome> deviations;
-  std::vector<KeyedOutcome> reversals;
   std::vector<std::uint64_t> features;
   std::int64_t novel_at = 0;
 };

@@ -55,9 +55,12 @@ struct Replayed {
   std::vector<std::size_t> unused;  // Indexes of the deviations that never came up or did not fit.
 };
 
-// `plan` must be valid. If `nearby` is not 0, it seeds small changes to the timing and the order
-// of tasks. To record such a run, take its noise from NearbyNoise and its deviations from the
-// recorder.
+inline constexpr std::uint64_t kClosestSchedules = 16;
+
+// `plan` must be valid. If `nearby` is not 0, it seeds a run near the plan. Up to kClosestSchedules
+// those change only the timing and the order of tasks, a little. Later ones may also move
+// deviations to other visits of their sites, add fresh ones, or keep only the workload. To record
+// such a run, take its noise from NearbyNoise and its deviations from the recorder.
 Replayed ExecutePlan(const Subject& subject, const Plan& plan, const Watch& watch = {},
                      std::uint64_t nearby = 0);
 Noise NearbyNoise(const Noise& noise, std::uint64_t nearby);

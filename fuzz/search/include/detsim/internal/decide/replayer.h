@@ -20,6 +20,8 @@ struct KeyedOutcome {
 
 // Fails with INVALID_ARGUMENT if the deviation is malformed or out of range.
 absl::StatusOr<KeyedOutcome> KeyedOutcomeOf(const proto::Deviation& deviation);
+// They must be valid.
+std::vector<KeyedOutcome> KeyedOutcomesOf(const std::vector<proto::Deviation>& deviations);
 
 // Makes the listed decisions as they come up, each at most once. All others are plain.
 class Replayer final : public Decider {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -28,6 +29,12 @@ class Rng {
   // Chance(probability / divisor), without the division.
   bool Chance(Probability probability, std::uint32_t divisor) {
     return ((Next() >> 48) + 1) * divisor <= probability;
+  }
+
+  // List a value several times to make it likelier.
+  template <class T, std::size_t kCount>
+  T OneOf(const T (&values)[kCount]) {
+    return values[Below(kCount)];
   }
 
   // Ranges include their ends. 0 < least for LogUniform, in which every doubling is equally likely.

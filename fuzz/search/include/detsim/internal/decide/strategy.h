@@ -19,7 +19,7 @@ namespace detsim::internal {
 // Names one run of a strategy.
 struct Trial {
   std::uint64_t seed = 0;
-  std::uint64_t corpus_entry = 0;  // The kept run that it mutates, or 0 for none.
+  std::uint64_t corpus_entry = 0;  // The kept run that it follows, or 0 for none.
 };
 
 // A run that is ready to pass to Execute.
