@@ -47,11 +47,18 @@ need_build_packages() {
 
 need_test_packages() { need_packages gdb jq libleveldb-dev libsqlite3-dev libxml2-utils; }
 
+# For scenarios/libs, beyond those above. redis-tools has the server's executable, and no service.
+need_library_packages() {
+  need_packages libgrpc++-dev liblmdb-dev libraft-dev librocksdb-dev libtbb-dev libuv1-dev \
+    libzmq3-dev redis-tools strace
+}
+
 need_clang_packages() { need_packages clang-19 libclang-rt-19-dev; }
 
 need_lint_packages() {
   need_build_packages
   need_test_packages
+  need_library_packages
   need_clang_packages
   need_packages clang-format-19 clang-tidy-19 git jq libsimgrid-dev shellcheck
 }

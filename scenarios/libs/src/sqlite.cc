@@ -8,6 +8,7 @@
 
 #include "detsim/posix.h"
 #include "detsim/scenario.h"
+#include "sqlite_connection.h"
 
 namespace detsim::sqlite_scenario {
 namespace {
@@ -16,48 +17,13 @@ constexpr int kAccounts = 6;
 constexpr int kOpeningBalance = 100;
 constexpr int kTransfersEach = 3;
 
-class Connection {
- public:
-  Connection(Sim& sim, std::string_view synchronous) : sim_(sim) {
-    constexpr int kPatienceMillis = 600'000;
-    // One thread uses it.
-    Require(sqlite3_open_v2("/bank.db", &db_,
-                            SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-                            nullptr));
-    sqlite3_busy_timeout(db_, kPatienceMillis);
-    Execute(Concat("PRAGMA synchronous = ", synchronous));
-  }
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection() { sqlite3_close(db_); }
-
-  // Gives the first value of the last row, if there is one.
-  std::string Execute(const std::string& sql) {
-    const auto keep = [](void* text, int /*columns*/, char** values, char** /*names*/) {
-      *static_cast<std::string*>(text) = values[0] != nullptr ? values[0] : "NULL";
-      return 0;
-    };
-    std::string value;
-    Require(sqlite3_exec(db_, sql.c_str(), keep, &value, nullptr));
-    return value;
-  }
-
- private:
-  void Require(int code) {
-    if (code != SQLITE_OK) sim_.Fail("database-is-intact", sqlite3_errmsg(db_));
-  }
-
-  Sim& sim_;
-  sqlite3* db_ = nullptr;
-};
-
 class Bank {
  public:
   Bank(Sim& sim, std::string_view synchronous) : sim_(sim), synchronous_(synchronous) {}
 
   // One life of the process: recovers, checks, and goes on with the transfers.
   void Run() {
-    Connection connection(sim_, synchronous_);
+    SqliteConnection connection(sim_, synchronous_);
     if (connection.Execute("SELECT count(*) FROM sqlite_schema") == "0") OpenAccounts(connection);
     sim_.Sometimes("recovered after transfers", made_[0] + made_[1] > 0);
     Audit(connection);
@@ -75,7 +41,7 @@ class Bank {
 
  private:
   // The notes give each account a page, so that a transfer changes two.
-  static void OpenAccounts(Connection& connection) {
+  static void OpenAccounts(SqliteConnection& connection) {
     std::string sql = "BEGIN; CREATE TABLE account(id INTEGER PRIMARY KEY, balance, notes);";
     for (int id = 0; id < kAccounts; ++id) {
       sql += Concat("INSERT INTO account VALUES(", id, ", ", kOpeningBalance, ", zeroblob(3000));");
@@ -84,7 +50,7 @@ class Bank {
   }
 
   void Transfer(int teller) {
-    Connection connection(sim_, synchronous_);
+    SqliteConnection connection(sim_, synchronous_);
     for (int& number = made_[teller]; number < kTransfersEach; ++number) {
       const int from = (2 * number + teller) % kAccounts;
       const int to = (from + 1 + number) % kAccounts;
@@ -95,7 +61,7 @@ class Bank {
     }
   }
 
-  void Audit(Connection& connection) {
+  void Audit(SqliteConnection& connection) {
     const std::string integrity = connection.Execute("PRAGMA integrity_check");
     if (integrity != "ok") sim_.Fail("database-is-intact", integrity);
     const std::string total = connection.Execute("SELECT sum(balance) FROM account");

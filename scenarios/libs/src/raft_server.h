@@ -1,0 +1,43 @@
+// One server of a replicated register, on libraft and libuv. It knows nothing of detsim.
+
+#ifndef DETSIM_SCENARIOS_LIBS_RAFT_SERVER_H_
+#define DETSIM_SCENARIOS_LIBS_RAFT_SERVER_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "raft_workarounds.h"
+
+namespace detsim::raft_scenario {
+
+// A request is one datagram, and one entry of the log. So is a read.
+struct Request {
+  std::uint64_t number = 0;   // Its reply has the same.
+  std::uint64_t written = 0;  // 0 for a read.
+};
+
+// A request whose outcome is unknown gets none.
+struct Reply {
+  std::uint64_t number = 0;
+  std::uint64_t applied = 0;  // 0 if the server is not the leader.
+  std::uint64_t value = 0;
+};
+
+struct ServerOptions {
+  std::vector<std::string> hosts;  // Of all servers, this one among them.
+  std::size_t index = 0;
+  std::uint16_t client_port = 0;
+  std::string directory;
+  Workarounds workarounds;
+  // Called with the register's value whenever that changes.
+  std::function<void(std::uint64_t)> on_value;
+};
+
+// Returns only if the server cannot start, with the reason.
+std::string RunServer(const ServerOptions& options);
+
+}  // namespace detsim::raft_scenario
+
+#endif  // DETSIM_SCENARIOS_LIBS_RAFT_SERVER_H_

@@ -1,0 +1,21 @@
+// What a user of libraft can do about its known bugs. docs/libraft.md describes each.
+
+#ifndef DETSIM_SCENARIOS_LIBS_RAFT_WORKAROUNDS_H_
+#define DETSIM_SCENARIOS_LIBS_RAFT_WORKAROUNDS_H_
+
+#include <string>
+
+namespace detsim::raft_scenario {
+
+struct Workarounds {
+  bool redo_bootstrap = true;
+  bool finish_truncation = true;
+  bool remove_zeroed_metadata = true;
+};
+
+// Makes the directory, or mends what a crash has left in it. Call it before libraft sees it.
+void PrepareDirectory(const std::string& directory, const Workarounds& workarounds);
+
+}  // namespace detsim::raft_scenario
+
+#endif  // DETSIM_SCENARIOS_LIBS_RAFT_WORKAROUNDS_H_
