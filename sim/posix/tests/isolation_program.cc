@@ -154,12 +154,12 @@ void UseAllocator() {
           malloc_usable_size(aligned) >= size);
     std::free(std::memset(aligned, 1, size));
     std::free(std::memset(std::malloc(size), 1, size));
-    char* block = static_cast<char*>(std::calloc(size, 1));
+    char* const block = static_cast<char*>(std::calloc(size, 1));
     CHECK(std::string_view(block, size).find_first_not_of('\0') == std::string_view::npos);
     block[size - 1] = 'x';
-    block = static_cast<char*>(std::realloc(block, 2 * size));
-    CHECK(block[size - 1] == 'x');
-    std::free(block);
+    char* const grown = static_cast<char*>(std::realloc(block, 2 * size));
+    CHECK(grown[size - 1] == 'x');
+    std::free(grown);
   }
   const volatile std::size_t huge = SIZE_MAX / 2;
   CHECK(std::malloc(huge) == nullptr && errno == ENOMEM && std::calloc(huge, 4) == nullptr);
