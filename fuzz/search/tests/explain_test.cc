@@ -144,6 +144,22 @@ TEST_F(ExplainTest, AStuckRunGivesItsLastProgressAndTheStepThatItNeverTook) {
   EXPECT_THAT(TextsOf(cause, Difference::NEVER_HERE), HasSubstr("\"done\""));
 }
 
+TEST_F(ExplainTest, TheWriteAtWhichARunFailsIsListedThoughTheTwinHasItToo) {
+  Find([](Sim& sim) {
+    std::string& cell = AddCellAndTicker(sim);
+    bool& sealed = sim.Make<bool>(false);
+    sim.OnSend([&](const SentMessage& message) {
+      if (message.is_reply && sealed) sim.Fail("sealed", "it became " + cell);
+    });
+    sim.AddClient("writer", [&](Env& env) {
+      sealed = env.Buggify("seals");
+      if (sealed) env.Log(Severity::kInfo, "seals");
+      SwapText(env, "late").IgnoreError();
+    });
+  });
+  EXPECT_THAT(TextsOf(Explained().causes(0), Difference::LEADS_UP), HasSubstr("\"late\""));
+}
+
 TEST_F(ExplainTest, RepeatsAreFoldedAndThereAreAtMostTwelveDifferences) {
   Find([](Sim& sim) {
     AddCellAndTicker(sim);

@@ -73,6 +73,7 @@ class CandidateFinder {
     for (const Swap& swap : alignment_.Swaps()) AddSwap(swap);
     RewardFirst();
     if (runs_.here.stuck) AddStandstill();
+    if (!runs_.here.stuck && !found_.empty()) AddLastWrite();
     for (Candidate& each : found_) each.sort = SortOf(runs_, each);
     return std::move(found_);
   }
@@ -191,6 +192,20 @@ class CandidateFinder {
       if (first == nullptr || each.here < first->here) first = &each;
     }
     if (first != nullptr) first->score += kFirstPoints;
+  }
+
+  // The write at which the run fails. The twin may have it too, at a time when it does no harm.
+  void AddLastWrite() {
+    if (runs_.here.before_failure.empty()) return;
+    const std::size_t last = runs_.here.before_failure.back();
+    const Action& action = ours_[last];
+    if (action.kind != Action::Kind::kMessage || !action.writes) return;
+    const auto found = std::ranges::find(found_, last, &Candidate::here);
+    Candidate& candidate =
+        found != found_.end()
+            ? *found
+            : found_.emplace_back(Candidate{.kind = Difference::LEADS_UP, .here = last});
+    candidate.score += kMustPickPoints;
   }
 
   void AddStandstill() {
