@@ -1,5 +1,6 @@
 detsim_library(real INSTALL
-  SOURCES src/real_disk.cc src/real_env.cc src/real_sockets.cc src/real_streams.cc
+  SOURCES src/real_disk.cc src/real_env.cc src/real_select.cc src/real_sockets.cc
+          src/real_streams.cc
           src/system.cc src/threads.cc src/waiter.cc
   PUBLIC detsim::env
   PRIVATE Threads::Threads)

@@ -10,6 +10,7 @@
 #include "detsim/real.h"
 #include "detsim/status_macros.h"
 #include "real_disk.h"
+#include "real_select.h"
 #include "real_sockets.h"
 #include "real_streams.h"
 #include "threads.h"
@@ -135,6 +136,20 @@ class RealEnv final : public Env {
   void WakeWord(const std::atomic<std::uint32_t>& word, bool all) override {
     threads_.WakeWord(&word, all);
   }
+
+  absl::StatusOr<std::vector<std::size_t>> AwaitAny(std::span<const Watched> watched,
+                                                    Instant deadline, const Label& label,
+                                                    Location) override {
+    const auto find = [this](const Descriptor& descriptor) -> std::shared_ptr<SharedFd> {
+      if (descriptor.backend() == &sockets_) return sockets_.Find(descriptor.id());
+      return descriptor.backend() == &streams_ ? streams_.Find(descriptor.id()) : nullptr;
+    };
+    DETSIM_ASSIGN_OR_RETURN(std::vector<std::size_t> ready,
+                            AwaitAnyOnThread(threads_, watched, deadline, find));
+    std::swap(ready.front(), ready[RandomBelow(ready.size(), label)]);
+    return ready;
+  }
+  void WakeWatchers(const ReadyFlag& flag) override { threads_.WakeWord(&flag, /*all=*/true); }
 
   absl::StatusOr<IoId> OpenSocket(std::uint16_t port, Address& bound) override {
     return sockets_.Open(port, bound);

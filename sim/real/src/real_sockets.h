@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -22,6 +23,7 @@ class RealSockets final : public SocketBackend {
   RealSockets(Env& env, std::uint32_t ip) : env_(env), ip_(ip) {}
 
   absl::StatusOr<IoId> Open(std::uint16_t port, Address& bound);
+  std::shared_ptr<SharedFd> Find(IoId id) { return open_.Find(id); }
   void Close(IoId id) override { open_.Close(id); }
   absl::Status Send(IoId id, Address to, std::string_view payload, const SendOptions&,
                     Location) override;

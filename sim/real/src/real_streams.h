@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
 #include "system.h"
 
@@ -22,6 +23,7 @@ class RealStreams final : public StreamBackend {
                  const IoCall& call) override;
   IoResult CloseWrite(IoId stream) override;
   Cause Adopt(IoId /*stream*/) override { return {}; }
+  std::shared_ptr<SharedFd> Find(IoId id) { return open_.Find(id); }
   void Close(IoId id) override { open_.Close(id); }
 
  private:

@@ -39,22 +39,20 @@ IoResult OpenBoundSocket(int type, Address& address) {
   return fd;
 }
 
+SharedFd::User::User(SharedFd& shared) : shared_(shared) {
+  const std::lock_guard lock(shared_.mutex_);
+  shared_.users_.push_back(&Waiter::Current());
+}
+
+SharedFd::User::~User() {
+  const std::lock_guard lock(shared_.mutex_);
+  shared_.users_.erase(std::ranges::find(shared_.users_, &Waiter::Current()));
+  if (shared_.closed_) shared_.unused_.notify_all();
+}
+
 IoResult SharedFd::Use(absl::FunctionRef<IoResult(int)> work) {
-  struct Leave {
-    ~Leave() {
-      const std::lock_guard lock(shared.mutex_);
-      shared.users_.erase(std::ranges::find(shared.users_, &Waiter::Current()));
-      if (shared.closed_) shared.unused_.notify_all();
-    }
-    SharedFd& shared;
-  };
-  {
-    const std::lock_guard lock(mutex_);
-    if (closed_) return -EBADF;
-    users_.push_back(&Waiter::Current());
-  }
-  const Leave leave{*this};
-  return work(fd_);
+  const User user(*this);
+  return user.fd() < 0 ? -EBADF : work(fd_);
 }
 
 IoResult SharedFd::Await(short events, Instant deadline, absl::FunctionRef<IoResult(int)> work) {
@@ -63,7 +61,8 @@ IoResult SharedFd::Await(short events, Instant deadline, absl::FunctionRef<IoRes
     while (!closed_) {
       if (const IoResult interruption = waiter.Interruption()) return interruption;
       if (const IoResult result = work(fd); result != -EAGAIN) return result;
-      if (const IoResult error = waiter.Wait(deadline, true, fd, events)) return error;
+      const pollfd watched = {fd, events, 0};
+      if (const IoResult error = waiter.Wait(deadline, true, {&watched, 1})) return error;
     }
     return -EBADF;
   });

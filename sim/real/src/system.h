@@ -53,6 +53,20 @@ IoResult OpenBoundSocket(int type, Address& address);
 
 class SharedFd {
  public:
+  // Keeps the descriptor open, and has the calling thread woken if it is being closed.
+  class User {
+   public:
+    explicit User(SharedFd& shared);
+    User(const User&) = delete;
+    User& operator=(const User&) = delete;
+    ~User();
+
+    int fd() const { return shared_.closed_ ? -1 : shared_.fd_; }
+
+   private:
+    SharedFd& shared_;
+  };
+
   explicit SharedFd(IoResult fd) : fd_(static_cast<int>(fd)) {}
   SharedFd(const SharedFd&) = delete;
   SharedFd& operator=(const SharedFd&) = delete;

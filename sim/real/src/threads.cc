@@ -90,6 +90,18 @@ IoResult Threads::WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32
   }
 }
 
+void Threads::Watch(const void* word) {
+  WordQueue& queue = QueueOf(word);
+  const std::lock_guard lock(queue.mutex);
+  queue.waiting.emplace_back(word, &Waiter::Current());
+}
+
+void Threads::Unwatch(const void* word) {
+  WordQueue& queue = QueueOf(word);
+  const std::lock_guard lock(queue.mutex);
+  std::erase(queue.waiting, std::pair(word, &Waiter::Current()));
+}
+
 void Threads::WakeWord(const void* word, bool all) {
   WordQueue& queue = QueueOf(word);
   const std::lock_guard lock(queue.mutex);

@@ -33,6 +33,9 @@ class Threads {
   IoResult WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32_t value, Instant deadline,
                       bool interruptible);
   void WakeWord(const void* word, bool all);
+  // Between these, the next WakeWord wakes the calling thread's Waiter.
+  void Watch(const void* word);
+  void Unwatch(const void* word);
 
  private:
   struct Running {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <vector>
 
 namespace detsim::internal {
 namespace {
@@ -49,7 +50,7 @@ IoResult Waiter::Interruption() const {
   return scope_.deadline != kNever && scope_.deadline <= SteadyNow() ? -EAGAIN : 0;
 }
 
-IoResult Waiter::Wait(Instant deadline, bool interruptible, int fd, short events) {
+IoResult Waiter::Wait(Instant deadline, bool interruptible, std::span<const pollfd> fds) {
   if (const IoResult interruption = interruptible ? Interruption() : 0) return interruption;
   const Instant now = SteadyNow();
   if (deadline <= now) return -EAGAIN;
@@ -57,25 +58,27 @@ IoResult Waiter::Wait(Instant deadline, bool interruptible, int fd, short events
   deadline = std::min(
       {deadline, interruptible ? scope_.deadline : kNever, After(now, std::chrono::hours(1))});
   std::unique_lock lock(mutex_);
-  if (fd < 0) {
+  if (fds.empty()) {
     changed_.wait_until(lock, deadline, [this] { return woken_; });
   } else if (!woken_) {
-    Poll(lock, deadline, fd, events);
+    Poll(lock, deadline, fds);
   }
   woken_ = false;
   return 0;
 }
 
-void Waiter::Poll(std::unique_lock<std::mutex>& lock, Instant deadline, int fd, short events) {
+void Waiter::Poll(std::unique_lock<std::mutex>& lock, Instant deadline,
+                  std::span<const pollfd> fds) {
   if (wake_fd_ < 0) wake_fd_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   Duration left = std::max(deadline - SteadyNow(), Duration::zero());
   // With no descriptor to spare, it can only look for a wake-up now and then.
   if (wake_fd_ < 0) left = std::min<Duration>(left, std::chrono::milliseconds(10));
   const timespec timeout = {left.count() / std::nano::den, left.count() % std::nano::den};
-  pollfd watched[] = {{fd, events, 0}, {wake_fd_, POLLIN, 0}};
+  std::vector<pollfd> watched = {{wake_fd_, POLLIN, 0}};
+  watched.insert(watched.end(), fds.begin(), fds.end());
   polling_ = true;
   lock.unlock();
-  ppoll(watched, 2, &timeout, nullptr);
+  ppoll(watched.data(), watched.size(), &timeout, nullptr);
   lock.lock();
   polling_ = false;
   eventfd_t wakes = 0;

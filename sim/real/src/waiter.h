@@ -1,9 +1,12 @@
 #ifndef DETSIM_WAITER_H_
 #define DETSIM_WAITER_H_
 
+#include <poll.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <span>
 
 #include "detsim/env.h"
 #include "detsim/internal/io.h"
@@ -37,12 +40,12 @@ class Waiter {
   // -ECANCELED, -EAGAIN if the scope's deadline has passed, or 0.
   IoResult Interruption() const;
 
-  // Blocks until it is woken, `fd` has one of poll's `events`, or for no reason, and gives 0. Gives
+  // Blocks until it is woken, one of `fds` has its events, or for no reason, and gives 0. Gives
   // -EAGAIN if `deadline` had passed already, or an Interruption that there was already.
-  IoResult Wait(Instant deadline, bool interruptible, int fd = -1, short events = 0);
+  IoResult Wait(Instant deadline, bool interruptible, std::span<const pollfd> fds = {});
 
  private:
-  void Poll(std::unique_lock<std::mutex>& lock, Instant deadline, int fd, short events);
+  void Poll(std::unique_lock<std::mutex>& lock, Instant deadline, std::span<const pollfd> fds);
 
   const TaskId id_;
   InterruptScope scope_;

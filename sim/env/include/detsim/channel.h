@@ -24,7 +24,8 @@ class Channel {
   // Throws std::invalid_argument if `capacity` is 0.
   explicit Channel(Env& env, std::size_t capacity = kUnbounded, const Label& name = "channel",
                    Location declared = Location::current())
-      : capacity_(capacity),
+      : env_(env),
+        capacity_(capacity),
         mutex_(env, name, declared),
         has_room_(env, name),
         has_value_(env, name) {
@@ -77,9 +78,12 @@ class Channel {
     closed_ = true;
     has_room_.NotifyAll();
     has_value_.NotifyAll();
+    internal::SelectAccess::Raise(env_, flag_);
   }
 
  private:
+  friend class Source;
+
   void Push(T&& value) {
     if (size_ == ring_.size()) {
       std::vector<std::optional<T>> larger(std::max<std::size_t>(4, 2 * size_));
@@ -89,19 +93,21 @@ class Channel {
     }
     Slot(size_++).emplace(std::move(value));
     has_value_.NotifyOne();
+    internal::SelectAccess::Raise(env_, flag_);
   }
 
   T Pop() {
     T value = std::move(*Slot(0));
     Slot(0).reset();
     ++first_;
-    --size_;
+    if (--size_ == 0 && !closed_) flag_.ready = false;
     has_room_.NotifyOne();
     return value;
   }
 
   std::optional<T>& Slot(std::size_t index) { return ring_[(first_ + index) & (ring_.size() - 1)]; }
 
+  Env& env_;
   const std::size_t capacity_;
   Mutex mutex_;
   CondVar has_room_;
@@ -110,6 +116,7 @@ class Channel {
   std::size_t first_ = 0;
   std::size_t size_ = 0;
   bool closed_ = false;
+  internal::ReadyFlag flag_;
 };
 
 }  // namespace detsim

@@ -5,15 +5,19 @@
 #define DETSIM_ENV_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "detsim/disk.h"
+#include "detsim/internal/watch.h"
 #include "detsim/label.h"
 #include "detsim/socket.h"
 #include "detsim/stream.h"
@@ -35,6 +39,8 @@ struct LogSite {
   Severity severity;
   Location where;
 };
+
+struct SelectAccess;
 
 using DescribeChoice = absl::FunctionRef<std::string(std::uint32_t value)>;
 
@@ -214,6 +220,7 @@ class Env {
   friend class Stream;
   friend class Task;
   friend class TaskGroup;
+  friend struct internal::SelectAccess;
 
   struct ScopeRestorer {
     explicit ScopeRestorer(internal::InterruptScope& current) : scope(current), saved(current) {}
@@ -245,12 +252,27 @@ class Env {
   virtual absl::Status WaitOnWord(const std::atomic<std::uint32_t>& word, std::uint32_t value,
                                   const internal::WordWait& wait) = 0;
   virtual void WakeWord(const std::atomic<std::uint32_t>& word, bool all) = 0;
+  // Gives the indexes of all that are ready, beginning with the one whose turn it is.
+  virtual absl::StatusOr<std::vector<std::size_t>> AwaitAny(
+      std::span<const internal::Watched> watched, Instant deadline, const Label& label,
+      Location where) = 0;
+  virtual void WakeWatchers(const internal::ReadyFlag& flag) = 0;
 
   virtual absl::StatusOr<internal::IoId> OpenSocket(std::uint16_t port, Address& bound) = 0;
   virtual internal::SocketBackend& socket_backend() = 0;
   virtual internal::StreamBackend& stream_backend() = 0;
 
   virtual void WriteLog(Severity severity, std::string_view line, Location where) = 0;
+};
+
+struct internal::SelectAccess {
+  static auto AwaitAny(Env& env, std::span<const Watched> watched, Instant deadline,
+                       const Label& label, Location where) {
+    return env.AwaitAny(watched, deadline, label, where);
+  }
+  static void Raise(Env& env, ReadyFlag& flag) {
+    if (!flag.ready.exchange(true) && flag.watchers != 0) env.WakeWatchers(flag);
+  }
 };
 
 }  // namespace detsim

@@ -112,6 +112,7 @@ class Socket {
 
  private:
   friend class Env;
+  friend class Source;
 
   internal::Descriptor descriptor_;
   Address address_;

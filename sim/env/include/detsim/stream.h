@@ -63,6 +63,7 @@ class Stream {
 
  private:
   friend class Env;
+  friend class Source;
   friend class Listener;
   friend class RpcServer;
 
@@ -98,6 +99,7 @@ class Listener {
 
  private:
   friend class Env;
+  friend class Source;
 
   Env* env_ = nullptr;
   internal::Descriptor descriptor_;

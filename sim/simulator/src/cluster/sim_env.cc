@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <typeinfo>
+#include <vector>
 
 #include "cluster/cluster.h"
 
@@ -79,6 +80,32 @@ class SimEnv final : public Env {
     scheduler_.WakeWord(&word, all);
   }
 
+  absl::StatusOr<std::vector<std::size_t>> AwaitAny(std::span<const Watched> watched,
+                                                    Instant deadline, const Label& label,
+                                                    Location where) override {
+    const std::size_t turn = scheduler_.actor().PassBy(Verb::kDraw, label, where).occurrence - 1;
+    for (bool stepped = false;; stepped = true) {
+      std::vector<std::size_t> ready;
+      for (std::size_t i = turn; i < turn + watched.size(); ++i) {
+        if (IsReady(watched[i % watched.size()])) ready.push_back(i % watched.size());
+      }
+      if (!ready.empty() && stepped) return ready;
+      if (!ready.empty() && scheduler_.InterruptionOf(scheduler_.actor()) == Wakeup::kSignalled) {
+        scheduler_.Pass(Verb::kWait, label, node_.name_hash, where);
+        continue;
+      }
+      const Wakeup wakeup = scheduler_.Block({.kind = "one of its sources, at",
+                                              .label = label,
+                                              .where = where,
+                                              .list = &node_.pollers,
+                                              .deadline = node_.clock.TrueTimeOf(deadline),
+                                              .object = node_.name_hash});
+      if (wakeup != Wakeup::kSignalled) return StatusOf(wakeup);
+    }
+  }
+
+  void WakeWatchers(const ReadyFlag& /*flag*/) override { scheduler_.WakeAll(node_.pollers); }
+
   Instant Now() override { return node_.clock.Monotonic(scheduler_.now()); }
 
   WallTime WallNow() override { return node_.clock.Wall(scheduler_.now()); }
@@ -144,6 +171,17 @@ class SimEnv final : public Env {
   }
 
  private:
+  bool IsReady(const Watched& watched) {
+    if (watched.flag != nullptr) return watched.flag->ready;
+    const Descriptor& descriptor = *watched.descriptor;
+    if (descriptor.backend() == nullptr) return true;
+    Sockets& sockets = engine_.network.sockets();
+    const Readiness state = descriptor.backend() == &sockets
+                                ? sockets.Poll(descriptor.id())
+                                : node_.streams().Poll(descriptor.id());
+    return state.error != 0 || (watched.writes ? state.writable : state.readable);
+  }
+
   Engine& engine_;
   Scheduler& scheduler_ = engine_.scheduler;
   Checks& checks_;

@@ -92,6 +92,7 @@ void Sockets::Close(IoId id) {
   *link = socket->next_in_bucket;
   while (socket->first != nullptr) network_.Recycle(Dequeue(*socket));
   scheduler_.WakeAll(socket->receivers);
+  scheduler_.WakeAll(socket->node->pollers);
   sockets_.Give(*socket);
 }
 
