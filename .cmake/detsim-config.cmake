@@ -19,6 +19,10 @@ if(NOT TARGET protobuf::libprotobuf)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/detsim-targets.cmake)
+if(TARGET detsim::sim)
+  set_property(TARGET detsim::sim APPEND PROPERTY
+               INTERFACE_COMPILE_DEFINITIONS DETSIM_PROJECT_ROOT="${CMAKE_SOURCE_DIR}")
+endif()
 
 # Sets `missing` to the packages that `component` needs and that cannot be found. It is a function
 # so that the caller's variables, such as those of its own search for Boost, stay as they are.

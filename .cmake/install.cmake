@@ -35,6 +35,8 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/detsim-config.cmake ${version_file}
               ${CMAKE_CURRENT_LIST_DIR}/FindLibdw.cmake
         DESTINATION ${package_folder})
 
+include(${CMAKE_CURRENT_LIST_DIR}/pkg_config.cmake)
+
 install(DIRECTORY docs/ TYPE DOC REGEX "/docs/tutorial/(build|out|data)[^/]*$" EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)

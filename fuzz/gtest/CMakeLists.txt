@@ -1,5 +1,5 @@
 # DETSIM_TEST and TracedSim. The user chooses a main().
 detsim_library(gtest INSTALL
-  SOURCES src/sim_test.cc src/test_scenario.cc src/test_settings.cc src/traced_sim.cc
+  SOURCES src/sim_test.cc src/test_properties.cc src/test_scenario.cc src/traced_sim.cc
   PUBLIC detsim::search GTest::gtest
   PRIVATE detsim::runner absl::cleanup)

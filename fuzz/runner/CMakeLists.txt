@@ -14,6 +14,7 @@ detsim_library(runner INSTALL
     src/formats/values.cc
     src/process/backtrace.cc
     src/process/child.cc
+    src/process/code_coverage.cc
     src/process/crash_record.cc
     src/process/diagnose_exit.cc
     src/process/forks.cc
@@ -36,6 +37,9 @@ detsim_library(runner INSTALL
     src/sweep/expectation.cc
     src/sweep/merge.cc
     src/sweep/sweep.cc
+    src/test/public_sweep.cc
+    src/test/run_test.cc
+    src/test/test_settings.cc
   PROTOS detsim/internal/replay.proto detsim/internal/restart.proto
   PUBLIC detsim::search detsim::reports
   PRIVATE detsim::symbols absl::cleanup absl::time ${CMAKE_DL_LIBS})

@@ -163,7 +163,8 @@ std::string Style::DebugCommand(std::string_view file, std::string_view step,
 }
 
 std::string Style::TestCommand() const {
-  return Concat(ShellWord(program), " --gtest_filter=", ShellWord(test));
+  if (test_flag.empty()) return ShellWord(program);
+  return Concat(ShellWord(program), " ", test_flag, ShellWord(test));
 }
 
 }  // namespace detsim::reports

@@ -34,6 +34,7 @@ detsim_library(sim INSTALL
     src/tasks/waiting.cc
     src/trace/keys.cc
     src/trace/names.cc
+    src/trace/project_root.cc
     src/trace/tracer.cc
   PUBLIC detsim::env detsim::results absl::flat_hash_map
   PRIVATE Boost::context absl::cleanup)
@@ -57,4 +58,9 @@ if(DETSIM_BUILD_TESTS)
            COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target model_includes_simulator)
   set_tests_properties(Layering.AModelCannotIncludeTheSimulator PROPERTIES
                        PASS_REGULAR_EXPRESSION "detsim/sim.h.*(No such file|not found)")
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  target_compile_definitions(detsim_sim INTERFACE
+    $<BUILD_INTERFACE:DETSIM_PROJECT_ROOT="${CMAKE_SOURCE_DIR}">)
 endif()

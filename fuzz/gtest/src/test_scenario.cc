@@ -65,6 +65,7 @@ void TestScenario::Play(Sim& sim, const Workload& workload) {
   run_skipped_ = false;
   // This puts back the thread's reporter, which a task abandoned in such a macro would not.
   EXPECT_NO_FATAL_FAILURE(PlayFixture(sim, workload));
+  properties_.Publish();
   if (!run_skipped_) skips_->played = true;
   if (skips_->played || skips_->count < kMaxLeadingSkips) return;
   skips_->gave_up = true;
@@ -110,7 +111,9 @@ void TestScenario::OnTestPartResult(const testing::TestPartResult& result) {
       result.skipped() ? "GTEST_SKIP cannot skip a run that has started" : result.summary();
   absl::StripTrailingAsciiWhitespace(&message);
   const std::string place =
-      result.file_name() == nullptr ? "" : Concat(result.file_name(), ":", result.line_number());
+      result.file_name() == nullptr
+          ? ""
+          : Concat(internal::RelativeToProject(result.file_name()), ":", result.line_number());
   SimAccess::NoteFailure(*sim_, "assertion", message, place);
 }
 

@@ -10,6 +10,7 @@
 #include "detsim/gtest.h"
 #include "detsim/internal/process/shared.h"
 #include "detsim/scenario.h"
+#include "test_properties.h"
 
 namespace detsim::runner {
 
@@ -25,6 +26,8 @@ class TestScenario : private testing::EmptyTestEventListener {
   ~TestScenario() override;
 
   const Scenario& scenario() const { return scenario_; }
+
+  const TestProperties& properties() const { return properties_; }
 
   // The message of a GTEST_SKIP in a run that had not started, in whichever process it was.
   std::optional<std::string> skip_message() const;
@@ -50,6 +53,7 @@ class TestScenario : private testing::EmptyTestEventListener {
   const internal::TestDefinition& test_;
   const pid_t reporting_process_;
   Scenario scenario_;
+  TestProperties properties_;
   Shared<Skips> skips_;
   bool run_skipped_ = false;
   Sim* sim_ = nullptr;  // During a run.

@@ -109,6 +109,22 @@ TEST_F(GoogleTestBridge, TheGuardStartsTheProgramAgainForOneTest) {
   EXPECT_EQ(run.err, "");
 }
 
+TEST_F(GoogleTestBridge, KeepsThePropertiesOfTheFailingRun) {
+  RunTests("Faulty.RecordsProperties", "GTEST_OUTPUT=json:report.json");
+  EXPECT_THAT(Read("report.json"),
+              AllOf(HasSubstr(R"("owner": "storage")"), HasSubstr(R"("rare": "yes")")));
+}
+
+TEST_F(GoogleTestBridge, EachRepeatTakesNewSeeds) {
+  EXPECT_THAT(RunTests("Sound.ABody*", "GTEST_REPEAT=3 DETSIM_SEEDS=1..10").out,
+              ContainsRegex("10 runs from seed 1,.*10 runs from seed 11,.*10 runs from seed 21,"));
+}
+
+TEST_F(GoogleTestBridge, TheChoiceAmongReadySourcesIsSearched) {
+  EXPECT_THAT(RunTests("Faulty.SelectsOutOfTurn").out,
+              HasSubstr("source 1 was taken before source 0"));
+}
+
 TEST_F(GoogleTestBridge, VariablesChooseTheSeedsTheTimeAndTheFolder) {
   EXPECT_THAT(RunTests("Sound.Retries*", "DETSIM_SEEDS=0x10..0x1f DETSIM_JOBS=2").out,
               HasSubstr("16 runs from seed 16"));

@@ -14,6 +14,7 @@
 
 #include "detsim/generator.h"
 #include "detsim/gtest.h"
+#include "detsim/select.h"
 #include "detsim/traced_sim.h"
 
 namespace {
@@ -206,6 +207,24 @@ DETSIM_PROPERTY(Faulty, SkipSomeSeeds, Amounts()) {
 DETSIM_PROPERTY(Partly, Skipped, Amounts()) {
   sim.AddClient("client", [&](Env&) { EXPECT_LE(workload.operations.size(), 15U); });
   if (workload.operations.size() > 15) GTEST_SKIP() << "too long";
+}
+
+DETSIM_TEST(Faulty, RecordsProperties) {
+  RecordProperty("owner", "storage");
+  sim.AddClient("client", [](Env& env) {
+    const bool rare = env.Buggify("rare");
+    RecordProperty("rare", rare ? "yes" : "no");
+    EXPECT_FALSE(rare);
+  });
+}
+
+DETSIM_TEST(Faulty, SelectsOutOfTurn) {
+  sim.AddClient("client", [](Env& env) {
+    detsim::Channel<int> first(env);
+    detsim::Channel<int> second(env);
+    ASSERT_TRUE(first.TrySend(1) && second.TrySend(2));
+    EXPECT_EQ(detsim::Select(env, {first, second}).value(), 0U);
+  });
 }
 
 DETSIM_TEST(Faulty, ChildReturns) {

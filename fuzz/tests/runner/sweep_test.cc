@@ -1,5 +1,6 @@
 #include "detsim/internal/sweep/sweep.h"
 
+#include "detsim/internal/formats/known_failures.h"
 #include "detsim/internal/formats/names.h"
 #include "detsim/internal/formats/results_file.h"
 #include "detsim/reports/format.h"
@@ -87,6 +88,38 @@ TEST_F(SweepTest, ParametersReachTheRun) {
   const std::string run = "run counter --seeds 1..20 --json --set operations=";
   EXPECT_LT(Detsim(run + "1").json()["messages"].integer(),
             Detsim(run + "50").json()["messages"].integer());
+}
+
+TEST_F(SweepTest, AParameterMayHaveNamedChoices) {
+  const auto mode = [&](const std::string& option) {
+    return Detsim("run strain --seed 1 --json " + option)
+        .json()["sweeps"]
+        .At(0)["parameters"]["mode"]
+        .integer();
+  };
+  EXPECT_EQ(mode(""), 1);
+  EXPECT_EQ(mode("--set mode=quorum"), 0);
+  EXPECT_THAT(Detsim("run strain --set mode=qorum").err, HasSubstr("did you mean 'quorum'"));
+  EXPECT_THAT(Detsim("run strain --set mode=2").err, HasSubstr("from 0 to 1"));
+  EXPECT_THAT(Detsim("list").out, ContainsRegex("mode +all +quorum.all"));
+}
+
+TEST(KnownFailures, MatchAPlaceByItsAbsolutePathInAnyCheckout) {
+  proto::Failure failure;
+  failure.set_invariant("lost");
+  failure.set_place("src/a.cc:3");
+  EXPECT_TRUE(IsKnown(failure, {"lost /home/ci/job-1/src/a.cc:3"}));
+  EXPECT_TRUE(IsKnown(failure, {"lost (/home/ci/job-1/src/a.cc:3)"}));
+  EXPECT_FALSE(IsKnown(failure, {"lost /home/ci/job-1/mysrc/a.cc:3", "lost other/src/a.cc:3",
+                                 "lost-too src/a.cc:3"}));
+}
+
+TEST(Places, AreRelativeToTheProject) {
+  internal::SetProjectRoot("/project/");
+  EXPECT_EQ(internal::RelativeToProject("/project/src/a.cc:3"), "src/a.cc:3");
+  EXPECT_EQ(internal::RelativeToProject("/project-2/a.cc"), "/project-2/a.cc");
+  EXPECT_EQ(internal::AbsoluteInProject("src/a.cc"), "/project/src/a.cc");
+  internal::SetProjectRoot("");
 }
 
 TEST_F(SweepTest, SeedsReachTheLargestNumber) {

@@ -90,7 +90,8 @@ std::vector<Variant> StrainVariants() {
 const RegisterScenario kStrain(
     {.name = "strain",
      .variants = StrainVariants(),
-     .parameters = {{"n", "how much", 1}},
+     .parameters = {{"n", "how much", 1},
+                    {.name = "mode", .default_value = 1, .choices = {"quorum", "all"}}},
      .build = [](Sim& sim, const RunInput& input) {
        sim.AddClient("client", [&](Env& env) {
          Strains().find(input.variant)->second(sim, env, input.parameters.Get("n"));

@@ -190,6 +190,21 @@ void ForEachFunctionOfExecutable(
   });
 }
 
+std::vector<AnyFunction> FindOwnFunctions(absl::FunctionRef<bool(std::string_view)> wanted) {
+  std::vector<AnyFunction> found;
+  for (const link_map* module = _r_debug.r_map; module != nullptr; module = module->l_next) {
+    const bool is_executable = module == _r_debug.r_map;
+    if (!is_executable && IsSystemLibrary(module->l_name)) continue;
+    ForEachSymbolOfFile(
+        is_executable ? kOwnExecutable : module->l_name, [&](const ElfSymbol& symbol) {
+          if (!symbol.is_function || symbol.offset == 0 || !wanted(symbol.name)) return;
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
+          found.push_back(reinterpret_cast<AnyFunction>(module->l_addr + symbol.offset));
+        });
+  }
+  return found;
+}
+
 bool IsSystemLibrary(std::string_view path) {
   const auto begins = [](std::string_view text, std::initializer_list<const char*> starts) {
     return std::ranges::any_of(starts, [&](const char* start) { return text.starts_with(start); });

@@ -1,3 +1,4 @@
+#include "absl/strings/str_join.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "detsim/internal/scenario/registry.h"
@@ -21,8 +22,12 @@ std::string ScenarioText(const Scenario& scenario, const reports::Style& style) 
   if (scenario.parameters.empty()) return text;
   std::vector<std::vector<std::string>> parameters = {{"PARAMETER", "DEFAULT", "RANGE", ""}};
   for (const Parameter& parameter : scenario.parameters) {
-    parameters.push_back({parameter.name, Concat(parameter.default_value),
-                          Concat(parameter.min, "..", parameter.max), parameter.summary});
+    const std::vector<std::string>& choices = parameter.choices;
+    parameters.push_back(
+        {parameter.name,
+         choices.empty() ? Concat(parameter.default_value) : choices.at(parameter.default_value),
+         choices.empty() ? Concat(parameter.min, "..", parameter.max) : absl::StrJoin(choices, "|"),
+         parameter.summary});
   }
   return text + "\n" + reports::Table(parameters, "  ");
 }
@@ -46,7 +51,9 @@ void WriteScenario(const Scenario& scenario, reports::JsonWriter& json) {
         json.Key("name").String(parameter.name);
         json.Key("default").Number(parameter.default_value);
         json.Key("min").Number(parameter.min);
-        json.Key("max").Number(parameter.max);
+        json.Key("max").Number(parameter.choices.empty() ? parameter.max
+                                                         : std::ssize(parameter.choices) - 1);
+        json.Key("choices").Strings(parameter.choices);
         json.Key("summary").String(parameter.summary);
       });
     }

@@ -51,10 +51,9 @@ absl::Status ApplyAssignment(const std::string& assignment,
   DETSIM_ASSIGN_OR_RETURN(const auto declaring,
                           ScenariosWith(scenarios, internal::SettableParameters, "parameter",
                                         assignment.substr(0, assignment.find('='))));
-  DETSIM_ASSIGN_OR_RETURN(const Assignment parsed, ParseAssignment("--set", assignment));
   for (internal::Subject& subject : subjects) {
     if (std::ranges::find(declaring, subject.scenario) == declaring.end()) continue;
-    DETSIM_RETURN_IF_ERROR(SetParameter(subject, parsed.name, parsed.value));
+    DETSIM_RETURN_IF_ERROR(AssignParameter(subject, "--set", assignment));
   }
   return absl::OkStatus();
 }

@@ -12,6 +12,14 @@
 #include "detsim/text.h"
 
 namespace detsim::runner {
+namespace {
+
+// A line may give the place by its absolute path, in any checkout.
+bool IsSamePlace(std::string_view listed, std::string_view place) {
+  return listed == place || (listed.starts_with('/') && listed.ends_with(Concat("/", place)));
+}
+
+}  // namespace
 
 absl::Status ReadKnownFailures(const std::string& path, proto::SweepSettings& settings) {
   DETSIM_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
@@ -27,8 +35,16 @@ absl::Status ReadKnownFailures(const std::string& path, proto::SweepSettings& se
 
 bool IsKnown(const proto::Failure& failure, const std::set<std::string>& lines) {
   const auto lists = [&](std::string_view place) {
-    return lines.contains(Concat(failure.invariant(), " ", place)) ||
-           lines.contains(Concat(failure.invariant(), " (", place, ")"));
+    const std::string start = failure.invariant() + " ";
+    for (auto line = lines.lower_bound(start); line != lines.end() && line->starts_with(start);
+         ++line) {
+      const std::string_view listed = std::string_view(*line).substr(start.size());
+      if (IsSamePlace(listed, place)) return true;
+      if (listed.starts_with('(') && listed.ends_with(')') &&
+          IsSamePlace(listed.substr(1, listed.size() - 2), place))
+        return true;
+    }
+    return false;
   };
   const std::string_view place = failure.place();
   // Without a bound on stuck waits, such a run would go on to the limit of steps.

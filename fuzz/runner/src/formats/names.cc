@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "detsim/internal/scenario/registry.h"
 #include "detsim/status_macros.h"
 #include "detsim/text.h"
@@ -115,6 +117,24 @@ absl::Status SetParameter(internal::Subject& subject, const std::string& name, s
   return absl::OkStatus();
 }
 
+absl::Status AssignParameter(internal::Subject& subject, std::string_view setting,
+                             const std::string& text) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
+  const auto& [name, value] = parts;
+  std::int64_t number = 0;
+  const bool is_number = absl::SimpleAtoi(value, &number);
+  for (const Parameter& parameter : subject.scenario->parameters) {
+    if (parameter.name != name || parameter.choices.empty()) continue;
+    const auto choice = std::ranges::find(parameter.choices, value);
+    if (choice != parameter.choices.end())
+      return SetParameter(subject, name, choice - parameter.choices.begin());
+    if (!is_number) return UnknownName("choice", value, parameter.choices, name);
+  }
+  if (is_number) return SetParameter(subject, name, number);
+  return absl::InvalidArgumentError(
+      Concat(setting, " takes KEY=VALUE with a whole number as the value, not '", text, "'"));
+}
+
 absl::Status CheckScenarios(const std::vector<const Scenario*>& scenarios) {
   DETSIM_RETURN_IF_ERROR(CheckNames("scenario", ScenarioNames(scenarios)));
   for (const Scenario* scenario : scenarios) {
@@ -124,6 +144,15 @@ absl::Status CheckScenarios(const std::vector<const Scenario*>& scenarios) {
     }
     DETSIM_RETURN_IF_ERROR(CheckNames("variant", NamesOf(scenario->variants)));
     DETSIM_RETURN_IF_ERROR(CheckNames("parameter", NamesOf(scenario->parameters)));
+    for (const Parameter& parameter : scenario->parameters) {
+      DETSIM_RETURN_IF_ERROR(CheckNames("choice", parameter.choices));
+      // A printed command gives the number.
+      for (const std::string& choice : parameter.choices) {
+        if (std::int64_t number = 0; !absl::SimpleAtoi(choice, &number)) continue;
+        return absl::InvalidArgumentError(
+            Concat("the choice '", choice, "' of ", parameter.name, " must not be a number"));
+      }
+    }
   }
   return absl::OkStatus();
 }

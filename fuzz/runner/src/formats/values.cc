@@ -5,7 +5,6 @@
 #include <chrono>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "absl/time/time.h"
 #include "detsim/internal/decide/strategy.h"
 #include "detsim/internal/formats/names.h"
@@ -67,16 +66,6 @@ absl::StatusOr<SeedRange> ParseSeedRange(std::string_view text) {
   const std::optional<SeedRange> range = ToPair(text, "..");
   if (range && range->first <= range->last) return *range;
   return BadValue("--seeds", "A..B, two unsigned 64-bit numbers with A no larger than B", text);
-}
-
-absl::StatusOr<Assignment> ParseAssignment(std::string_view setting, const std::string& text) {
-  const std::size_t sign = text.find('=');
-  Assignment assignment = {.name = text.substr(0, sign)};
-  if (sign != std::string::npos && absl::SimpleAtoi(text.substr(sign + 1), &assignment.value)) {
-    return assignment;
-  }
-  return absl::InvalidArgumentError(
-      Concat(setting, " takes KEY=VALUE with a whole number as the value, not '", text, "'"));
 }
 
 absl::StatusOr<Shard> ParseShard(std::string_view text) {

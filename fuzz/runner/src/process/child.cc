@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "detsim/internal/hash.h"
+#include "detsim/internal/process/code_coverage.h"
 #include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/internal/process/forks.h"
 #include "detsim/internal/utf8.h"
@@ -101,6 +102,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildOptions& options,
                                                     absl::FunctionRef<void(ParentChannel&)> body) {
   LoadUnwinder();
   InstallForkHandlers();
+  MeasuresCodeCoverage();
   std::unique_ptr<Child> child(new Child(options.limits));
   Memory& memory = *child->memory_;
   memory.mailbox.Open();
@@ -136,7 +138,18 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildOptions& options,
   return child;
 }
 
+void Child::LetFinish() {
+  constexpr Duration kLongestWait = std::chrono::seconds(30);
+  memory_->mailbox.Dismiss();
+  const auto began = std::chrono::steady_clock::now();
+  while (!ended() && std::chrono::steady_clock::now() - began < kLongestWait) {
+    Await(std::array{this});
+    Read([](Frame, std::string_view) {});
+  }
+}
+
 Child::~Child() {
+  if (pid_ > 0 && MeasuresCodeCoverage()) LetFinish();
   if (pid_ > 0 && !ended()) Reap();
   CloseIfOpen(doorbell_);
   CloseIfOpen(output_pipe_);

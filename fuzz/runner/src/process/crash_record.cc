@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "detsim/internal/controls.h"
+#include "detsim/internal/process/code_coverage.h"
 
 // Null unless a sanitizer is linked in.
 extern "C" __attribute__((weak)) void __sanitizer_set_death_callback(void (*callback)());
@@ -100,6 +101,7 @@ CrashRecord* UnusedCrashRecord() {
 }
 
 void ExitChild(int status) {
+  WriteCodeCoverage();
   if (crash_record != nullptr) crash_record->exiting = true;
   _exit(status);
 }

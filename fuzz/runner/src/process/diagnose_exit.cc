@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "detsim/internal/process/backtrace.h"
+#include "detsim/internal/project_root.h"
 #include "detsim/internal/utf8.h"
 #include "detsim/reports/format.h"
 #include "detsim/text.h"
@@ -43,8 +44,9 @@ std::string TaskAsPlace(std::string task) {
 }
 
 // "a.cc:3:7" as "a.cc:3". Compilers disagree on columns.
-std::string WithoutColumn(const std::string& place) {
-  return std::ranges::count(place, ':') == 2 ? place.substr(0, place.rfind(':')) : place;
+std::string PlaceOfReport(std::string_view place) {
+  if (std::ranges::count(place, ':') == 2) place = place.substr(0, place.rfind(':'));
+  return std::string(internal::RelativeToProject(place));
 }
 
 // Reads "a.cc:3:7: runtime error: WHAT" or "SUMMARY: AddressSanitizer: WHAT a.cc:3 in F".
@@ -52,11 +54,11 @@ Diagnosis DiagnoseSanitizerReport(std::string_view output) {
   Diagnosis diagnosis = {"sanitizer", "a sanitizer ended the process"};
   for (const std::string& line : reports::Lines(output)) {
     if (const std::size_t at = line.find(": runtime error: "); at != std::string::npos) {
-      diagnosis = {"sanitizer", line.substr(at + 2), WithoutColumn(line.substr(0, at))};
+      diagnosis = {"sanitizer", line.substr(at + 2), PlaceOfReport(line.substr(0, at))};
     } else if (line.starts_with("SUMMARY: ") && !absl::StrContains(line, "UndefinedBehavior")) {
       std::vector<std::string> words = absl::StrSplit(line, ' ');
       words.resize(4);
-      diagnosis = {"sanitizer", Concat(words[1], " ", words[2]), WithoutColumn(words[3])};
+      diagnosis = {"sanitizer", Concat(words[1], " ", words[2]), PlaceOfReport(words[3])};
     }
   }
   return diagnosis;

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
+#include "detsim/internal/process/crash_record.h"
 #include "detsim/internal/process/forks.h"
 
 namespace detsim::runner {
@@ -26,6 +28,11 @@ void Mailbox::Open() {
 
 void Mailbox::Assign(const Batch& next) {
   batch = next;
+  sem_post(&assigned);
+}
+
+void Mailbox::Dismiss() {
+  dismissed = true;
   sem_post(&assigned);
 }
 
@@ -95,6 +102,7 @@ void ParentChannel::WakeParent() const {
 
 Batch ParentChannel::AwaitBatch() {
   while (sem_wait(&mailbox_.assigned) != 0) continue;
+  if (mailbox_.dismissed) ExitChild(EXIT_SUCCESS);
   return mailbox_.batch;
 }
 

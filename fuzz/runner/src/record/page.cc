@@ -6,6 +6,7 @@
 #include "detsim/internal/formats/finding_files.h"
 #include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/internal/process/interrupt.h"
+#include "detsim/internal/project_root.h"
 #include "detsim/internal/record/replay.h"
 #include "detsim/internal/symbols.h"
 #include "detsim/reports/html.h"
@@ -15,8 +16,8 @@ namespace detsim::runner {
 namespace {
 
 std::string ReadSourceOrNothing(const std::string& place) {
-  const std::string file =
-      internal::PathOfNamedLine(place).value_or(place.substr(0, place.rfind(':')));
+  const std::string file = internal::PathOfNamedLine(place).value_or(
+      internal::AbsoluteInProject(place.substr(0, place.rfind(':'))));
   constexpr std::uintmax_t kLargestSource = 4 << 20;
   std::error_code error;  // Anything but a regular file has no size.
   if (std::filesystem::file_size(file, error) > kLargestSource || error) return "";

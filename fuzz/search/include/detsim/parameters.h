@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace detsim {
 
@@ -18,6 +19,9 @@ struct Parameter {
   std::int64_t default_value = 0;
   std::int64_t min = 0;
   std::int64_t max = std::numeric_limits<std::int32_t>::max();
+  // Names for the values 0, 1 and so on, which then take the place of `min` and `max`. Replay files
+  // hold the number, so add new ones at the end.
+  std::vector<std::string> choices = {};
 };
 
 // The value of each of a scenario's parameters.

@@ -51,6 +51,11 @@ Parameters DefaultParameters(const Scenario& scenario) {
 
 std::vector<Parameter> SettableParameters(const Scenario& scenario) {
   std::vector<Parameter> settable = scenario.parameters;
+  for (Parameter& parameter : settable) {
+    if (parameter.choices.empty()) continue;
+    parameter.min = 0;
+    parameter.max = std::ssize(parameter.choices) - 1;
+  }
   for (const auto& [name, max] : LayerSettings()) {
     if (!DeclaresParameter(scenario, name)) settable.push_back({.name = name, .max = max});
   }

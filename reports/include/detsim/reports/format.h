@@ -42,7 +42,8 @@ enum class Ink { kPlain, kBold, kFaint, kRed, kGreen, kYellow };
 struct Style {
   bool color = false;
   std::string program = "detsim";  // As printed commands should name it.
-  std::string test = {};           // If set, `program` is GoogleTest's, and this is the test.
+  std::string test = {};           // If set, `program` is a test program, and this is the test.
+  std::string test_flag = "--gtest_filter=";  // What selects it, if anything does.
 
   std::string Paint(Ink ink, std::string_view text) const;
 

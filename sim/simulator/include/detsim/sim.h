@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "detsim/env.h"
 #include "detsim/faults.h"
+#include "detsim/internal/project_root.h"
 #include "detsim/node.h"
 #include "detsim/observe.h"
 #include "detsim/script.h"

@@ -1,5 +1,6 @@
 #include "detsim/internal/trace/names.h"
 
+#include "detsim/internal/project_root.h"
 #include "detsim/text.h"
 
 namespace detsim::internal {
@@ -28,8 +29,8 @@ std::uint64_t RoleOf(std::string_view name) {
 }
 
 std::string PlaceOf(Location where) {
-  if (where.line() == 0) return AsUtf8(where.file_name());
-  return AsUtf8(Concat(where.file_name(), ":", where.line()));
+  if (where.line() == 0) return AsUtf8(RelativeToProject(where.file_name()));
+  return AsUtf8(Concat(RelativeToProject(where.file_name()), ":", where.line()));
 }
 
 }  // namespace detsim::internal

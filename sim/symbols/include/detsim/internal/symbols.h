@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 
@@ -61,6 +62,10 @@ std::optional<std::uintptr_t> OffsetOf(std::string_view module, const SymbolPosi
 void ForEachFunctionOfExecutable(
     absl::FunctionRef<void(std::string_view mangled, std::uintptr_t offset, std::uintptr_t size)>
         visit);
+
+// The functions with such a symbol, hidden or not, in the executable and its own libraries.
+using AnyFunction = void (*)();
+std::vector<AnyFunction> FindOwnFunctions(absl::FunctionRef<bool(std::string_view)> wanted);
 
 // Whether the library at this path belongs to the operating system or the compiler.
 bool IsSystemLibrary(std::string_view path);

@@ -31,6 +31,9 @@ absl::StatusOr<const Scenario*> FindScenario(std::string_view name);
 absl::StatusOr<internal::Subject> MakeSubject(const Scenario& scenario, std::string_view variant);
 
 absl::Status SetParameter(internal::Subject& subject, const std::string& name, std::int64_t value);
+// From "NAME=NUMBER" or "NAME=CHOICE", which the user gave to `setting`.
+absl::Status AssignParameter(internal::Subject& subject, std::string_view setting,
+                             const std::string& text);
 
 // Names become parts of file names and commands, so they must be plain and distinct.
 absl::Status CheckScenarios(const std::vector<const Scenario*>& scenarios);

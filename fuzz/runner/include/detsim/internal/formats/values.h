@@ -30,16 +30,10 @@ struct Shard {
   std::uint32_t count = 1;
 };
 
-struct Assignment {
-  std::string name;
-  std::int64_t value = 0;
-};
-
 // Decimal, or hexadecimal after 0x.
 absl::StatusOr<std::uint64_t> ParseNumber(std::string_view setting, std::string_view text,
                                           std::uint64_t min = 0, std::uint64_t max = UINT64_MAX);
 absl::StatusOr<SeedRange> ParseSeedRange(std::string_view text);
-absl::StatusOr<Assignment> ParseAssignment(std::string_view setting, const std::string& text);
 absl::StatusOr<Shard> ParseShard(std::string_view text);
 absl::StatusOr<Duration> ParseTime(std::string_view setting, const std::string& text,
                                    Duration min = Duration::zero());

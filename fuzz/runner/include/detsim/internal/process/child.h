@@ -74,6 +74,7 @@ class Child {
   void ReadOutput();
   void ReadDoorbell();
   bool IsOver();
+  void LetFinish();
   void Reap();
 
   Limits limits_;

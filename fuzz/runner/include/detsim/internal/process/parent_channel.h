@@ -49,6 +49,8 @@ struct Batch {
 struct Mailbox {
   void Open();
   void Assign(const Batch& next);
+  // The child exits when it next awaits a batch.
+  void Dismiss();
   // Appends the bytes that have come since the last call.
   void TakeInto(std::string& bytes);
 
@@ -56,6 +58,7 @@ struct Mailbox {
   std::atomic<std::uint64_t> taken;
   sem_t room_made;
   sem_t assigned;
+  std::atomic<bool> dismissed;
   Batch batch;
   std::array<char, std::size_t{256} * 1024> ring;
 };

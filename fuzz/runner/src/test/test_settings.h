@@ -1,7 +1,7 @@
 // What the environment variables ask of a program's tests.
 
-#ifndef DETSIM_TEST_SETTINGS_H_
-#define DETSIM_TEST_SETTINGS_H_
+#ifndef DETSIM_TEST_TEST_SETTINGS_H_
+#define DETSIM_TEST_TEST_SETTINGS_H_
 
 #include <cstdint>
 #include <optional>
@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "detsim/internal/formats/values.h"
 #include "detsim/internal/result.pb.h"
 #include "detsim/internal/sweep/sweep.h"
 
@@ -17,7 +16,7 @@ namespace detsim::runner {
 
 struct TestSettings {
   proto::SweepSettings sweep;  // All but the subject.
-  std::vector<Assignment> assignments;
+  std::vector<std::string> assignments;
   SweepOptions options;
   std::optional<std::string> replay;  // A file or a folder.
   bool trace = false;
@@ -29,4 +28,4 @@ absl::StatusOr<TestSettings> ReadTestSettings();
 
 }  // namespace detsim::runner
 
-#endif  // DETSIM_TEST_SETTINGS_H_
+#endif  // DETSIM_TEST_TEST_SETTINGS_H_

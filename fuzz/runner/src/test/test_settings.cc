@@ -1,4 +1,4 @@
-#include "test_settings.h"
+#include "test/test_settings.h"
 
 #include <cerrno>
 #include <chrono>
@@ -60,16 +60,6 @@ absl::StatusOr<proto::SweepSettings> SweepVariables() {
   return sweep;
 }
 
-absl::StatusOr<std::vector<Assignment>> SetVariable() {
-  const std::vector<std::string> parts =
-      absl::StrSplit(Variable("DETSIM_SET").value_or(""), absl::ByAnyChar(", "), absl::SkipEmpty());
-  std::vector<Assignment> assignments;
-  for (const std::string& part : parts) {
-    DETSIM_ASSIGN_OR_RETURN(assignments.emplace_back(), ParseAssignment("DETSIM_SET", part));
-  }
-  return assignments;
-}
-
 absl::StatusOr<Limits> LimitVariables() {
   const Limits limits = {.hang_setting = "DETSIM_HANG_AFTER", .memory_setting = "DETSIM_MEMORY"};
   return ParseLimits(limits, Variable(limits.hang_setting), Variable(limits.memory_setting));
@@ -86,7 +76,8 @@ std::string OutVariable() {
 absl::StatusOr<TestSettings> ReadTestSettings() {
   TestSettings settings;
   DETSIM_ASSIGN_OR_RETURN(settings.sweep, SweepVariables());
-  DETSIM_ASSIGN_OR_RETURN(settings.assignments, SetVariable());
+  settings.assignments =
+      absl::StrSplit(Variable("DETSIM_SET").value_or(""), absl::ByAnyChar(", "), absl::SkipEmpty());
   DETSIM_ASSIGN_OR_RETURN(const std::uint64_t jobs, NumberVariable("DETSIM_JOBS", 1, 1, kMaxJobs));
   settings.options.jobs = static_cast<int>(jobs);
   DETSIM_ASSIGN_OR_RETURN(settings.options.limits, LimitVariables());

@@ -1,0 +1,67 @@
+# Part of install.cmake: pkg-config files, made from the targets' own link lists.
+
+# Puts `target` and all that it links before `order`, each before what it needs.
+function(detsim_link_order target order)
+  get_target_property(aliased ${target} ALIASED_TARGET)
+  if(aliased)
+    set(target ${aliased})
+  endif()
+  if(target IN_LIST ${order})
+    return()
+  endif()
+  set(links "")
+  if(target MATCHES "^detsim_")
+    get_target_property(links ${target} INTERFACE_LINK_LIBRARIES)
+    list(TRANSFORM links REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1")
+  endif()
+  foreach(link IN LISTS links)
+    if(TARGET ${link})
+      detsim_link_order(${link} ${order})
+    endif()
+  endforeach()
+  set(${order} ${target} ${${order}} PARENT_SCOPE)
+endfunction()
+
+function(detsim_install_pkg_config name description)
+  if(NOT TARGET detsim_${name})
+    return()
+  endif()
+  set(targets "")
+  detsim_link_order(detsim_${name} targets)
+  set(requires "")
+  set(libs "")
+  foreach(target IN LISTS targets)
+    if(target MATCHES "^(detsim_.*|rapidcheck)$")
+      list(APPEND libs -l${target})
+    elseif(target MATCHES "^absl::(.*)")
+      list(APPEND requires absl_${CMAKE_MATCH_1})
+    elseif(target MATCHES "^(protobuf::lib|GTest::|detsim::)(.*)")
+      list(APPEND requires ${CMAKE_MATCH_2})
+    elseif(target STREQUAL "Boost::context")
+      list(APPEND libs -lboost_context)
+    elseif(NOT target STREQUAL "Threads::Threads")
+      message(FATAL_ERROR "pkg_config.cmake does not know ${target}")
+    endif()
+  endforeach()
+  if(libdw IN_LIST requires)
+    list(APPEND requires libelf)
+  endif()
+  list(JOIN requires " " requires)
+  list(JOIN libs " " libs)
+  file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  set(file ${PROJECT_BINARY_DIR}/detsim-${name}.pc)
+  file(CONFIGURE OUTPUT ${file} @ONLY CONTENT [[
+Name: detsim-@name@
+Description: @description@
+Version: @PROJECT_VERSION@
+Requires: @requires@
+Cflags: -I${pcfiledir}/@headers@ -fstack-clash-protection
+Libs: -L${pcfiledir}/.. @libs@ -pthread
+]])
+  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+detsim_install_pkg_config(real "detsim's Env on threads, sockets and files")
+detsim_install_pkg_config(runner "detsim's search, for any test framework")
+detsim_install_pkg_config(main "detsim's command line, over your scenarios")
+detsim_install_pkg_config(gtest "DETSIM_TEST, for GoogleTest")
