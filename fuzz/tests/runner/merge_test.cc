@@ -59,11 +59,11 @@ TEST_F(MergeTest, ADamagedOrNewerResultsFileIsRefused) {
   Detsim("run counter --seed 1");
   const std::string results = Read("out/results.txtpb");
   Write("cut/results.txtpb", results.substr(0, results.rfind("state")));
-  Write("newer/results.txtpb", Replaced(results, "format_version: 1", "format_version: 2"));
+  Write("newer/results.txtpb", Replaced(results, "format_version: 2", "format_version: 3"));
   EXPECT_THAT(Detsim("merge cut --out merged").err, HasSubstr("cut off"));
   const Finished newer = Detsim("merge newer --out merged");
   EXPECT_EQ(newer.status, 2);
-  EXPECT_THAT(newer.err, HasSubstr("format version 2 is newer"));
+  EXPECT_THAT(newer.err, HasSubstr("format version 3 is newer"));
 }
 
 TEST_F(MergeTest, AnInterruptedShardResumesWhereItStopped) {

@@ -28,7 +28,7 @@ TEST(ReplayFile, EachMistakeIsReportedAtItsLine) {
     const char* to;
     const char* refusal;
   } cases[] = {
-      {"version: 1\n", "version: 2 new_field: 1\n", "f:2: format version 2 is newer"},
+      {"version: 1\n", "version: 3 new_field: 1\n", "f:2: format version 3 is newer"},
       {"\"counter\"", "\"countr\"", "f:3: unknown scenario 'countr'; did you mean 'counter'"},
       {"\"no-dedup\"", "\"dedup\"", "f:4: unknown variant 'dedup'"},
       {"value: 8", "value: 0", "f:5: the parameter 'operations'"},

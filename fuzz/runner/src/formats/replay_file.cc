@@ -19,7 +19,7 @@
 namespace detsim::runner {
 namespace {
 
-constexpr FileFormat kReplayFormat = {"replay file", 1};
+constexpr FileFormat kReplayFormat = {"replay file", 2};
 
 // Nobody reads a longer list, and the descriptions are most of its size.
 constexpr std::size_t kMaxDescribedDeviations = 10'000;

@@ -15,7 +15,7 @@
 namespace detsim::runner {
 namespace {
 
-constexpr FileFormat kResultsFormat = {"results file", 1};
+constexpr FileFormat kResultsFormat = {"results file", 2};
 constexpr char kResultsExtension[] = ".txtpb";
 
 void PointFilesInto(const std::string& folder, proto::Results& results) {
