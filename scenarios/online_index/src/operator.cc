@@ -86,21 +86,27 @@ void AuditIndexChanges(Sim& sim, Env& env, Checks& checks, const Workload& run,
     return kind == workload::Op::CREATE_INDEX || kind == workload::Op::DELETE_INDEX;
   };
   if (std::ranges::none_of(run.operations, changes_indexes)) return;
-  const auto require = [&](std::string_view what, const auto& method, const auto& request) {
-    RequireServed(sim, env, goals.within, what,
-                  [&] { return Ask(env, checks, 0, method, request).status(); });
+  // A change whose outcome was unknown may have been made, and is then rightly refused.
+  const auto require_change = [&](std::string_view what, const UpdateTable& request) {
+    bool may_be_made = false;
+    RequireServed(sim, env, goals.within, what, [&] {
+      const absl::Status status = Ask(env, checks, 0, kUpdateTable, request).status();
+      may_be_made = may_be_made || !IsDefiniteRefusal(status);
+      return may_be_made && IsDefiniteRefusal(status) ? absl::OkStatus() : status;
+    });
   };
   // No operation has this name, and size is a number in every index.
   ReadIndex scan;
   scan.set_name("last");
   UpdateTable change = CreateIndexRequest(0, workload::SIZE);
   change.mutable_index_updates(0)->mutable_create()->set_name(scan.name());
-  require("creating an index", kUpdateTable, change);
+  require_change("creating an index", change);
   AwaitGoals(sim, env, goals);
-  require("reading a new index", kReadIndex, scan);
+  RequireServed(sim, env, goals.within, "reading a new index",
+                [&] { return Ask(env, checks, 0, kReadIndex, scan).status(); });
   change.Clear();
   change.add_index_updates()->set_remove(scan.name());
-  require("deleting an index", kUpdateTable, change);
+  require_change("deleting an index", change);
 }
 
 }  // namespace detsim::online_index
