@@ -176,7 +176,7 @@ absl::Status ApplyChange(const Context& context, const Label& label, const ItemC
   }
   if (!new_key.empty()) batch.push_back(IndexRow(table, new_key, change.item));
   for (cassandra::Write& write : batch) write.At(change.item.version);
-  const absl::Status status = context.db.ExecuteBatch(label, batch);
+  absl::Status status = context.db.ExecuteBatch(label, batch);
   if (!absl::IsNotFound(status)) return status;
   return context.behaviour.confirm_missing_tables ? ConfirmUnused(context, change, data_table)
                                                   : absl::OkStatus();

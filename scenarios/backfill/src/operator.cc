@@ -181,8 +181,11 @@ void AuditIndexChanges(Sim& sim, Env& env, Replies& replies, const Workload& wor
   const auto require = [&](Op::Kind kind, std::string_view what) {
     Op op;
     op.set_kind(kind);
-    RequireServed(sim, env, kMaxFaultLength, what,
-                  [&] { return Perform(env, &replies, ++id, op); });
+    RequireServed(sim, env, kMaxFaultLength, what, [&] {
+      // `replies` has judged NOT_FOUND, which a deletion that timed out can have caused.
+      const absl::Status status = Perform(env, &replies, ++id, op);
+      return absl::IsNotFound(status) ? absl::OkStatus() : status;
+    });
   };
   require(Op::REBUILD_INDEX, "adding an index");
   AwaitGoals(sim, env, goals);

@@ -63,10 +63,9 @@ std::optional<std::string> Cells::Text(std::string_view column) const {
 
 std::optional<std::int64_t> Cells::Int(std::string_view column) const {
   const std::string_view value = FindCell(text_, column);
-  const char* const last = value.data() + value.size();
   std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(value.data(), last, number);
-  if (error != std::errc() || end != last) return std::nullopt;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  if (error != std::errc() || end != value.data() + value.size()) return std::nullopt;
   return number;
 }
 
