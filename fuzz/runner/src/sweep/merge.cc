@@ -105,8 +105,11 @@ void GatherFilesOf(const std::string& folder, proto::Finding& finding, proto::Re
   for (std::string* path : FilesOf(finding)) {
     absl::StatusOr<std::string> text = ReadTextFile(*path);
     NoteError(text.status(), results);
-    if (text.ok()) contents[path] = *std::move(text);
-    if (!text.ok()) path->clear();
+    if (text.ok()) {
+      contents[path] = *std::move(text);
+    } else {
+      path->clear();
+    }
   }
   const auto replay = contents.extract(finding.mutable_replay_file());
   if (!replay) return;

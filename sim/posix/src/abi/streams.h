@@ -7,14 +7,15 @@
 
 #include <cstdio>
 
-extern "C" std::FILE* _IO_list_all;
+// Not the variable _IO_list_all, of which a linker may give the executable a stale copy.
+extern "C" std::FILE* _IO_iter_begin();
 extern "C" void _IO_list_resetlock();
 
 namespace detsim::internal::posix {
 
 template <class Visit>
 void ForEachStream(Visit visit) {
-  for (std::FILE* file = _IO_list_all; file != nullptr; file = file->_chain) visit(file);
+  for (std::FILE* file = _IO_iter_begin(); file != nullptr; file = file->_chain) visit(file);
 }
 
 // A later fflush(nullptr) neither waits for the stream's lock nor writes its buffer to whatever has

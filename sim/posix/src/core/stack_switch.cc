@@ -82,6 +82,10 @@ void CallOnStack(void** other_stack, absl::FunctionRef<void()> work) {
       &work, [](void* its_work) { (*static_cast<decltype(work)*>(its_work))(); }, other_stack);
 }
 
+void CallWithClearRegisters(void (*function)(void*), void* argument) {
+  detsim_call_on_stack(argument, function, nullptr);
+}
+
 [[gnu::noinline]] void ClearVectorRegisters(unsigned control) {
   constexpr unsigned kSseAndAvx = 0xe6;  // With AVX-512's three parts.
   if (!has_xsave) return;

@@ -12,6 +12,9 @@ namespace detsim::internal::posix {
 // this one. Given null, it stays on this stack. Only the general registers are cleared.
 void CallOnStack(void** other_stack, absl::FunctionRef<void()> work);
 
+// On this stack. Unlike a closure, `argument` need not point to the caller's own stack.
+void CallWithClearRegisters(void (*function)(void*), void* argument);
+
 // Their status and control word, MXCSR, becomes `control`.
 void ClearVectorRegisters(unsigned control);
 

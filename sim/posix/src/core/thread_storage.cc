@@ -40,7 +40,7 @@ struct Glibc {
     slot_bytes = aligned(descriptor_at + descriptor_bytes);
   }
 
-  void* (*allocate)(void*) = Private<void*(void*)>("_dl_allocate_tls");
+  void (*allocate)(void*) = Private<void(void*)>("_dl_allocate_tls");
   void (*deallocate)(void*, bool) = Private<void(void*, bool)>("_dl_deallocate_tls");
   void (*call_destructors)() = Private<void()>("__call_tls_dtors");
   std::size_t descriptor_bytes = *Private<std::uint32_t>("_thread_db_sizeof_pthread");
@@ -90,8 +90,9 @@ void* ThreadStorage::Take(int thread_id, void* creator) {
   free_.pop_back();
   // The real thread's descriptor has the values of the whole process.
   std::memcpy(pointer, ThreadPointer(), glibc.descriptor_bytes);
-  bool is_allocated = false;
-  const auto allocate = [&] { is_allocated = glibc.allocate(pointer) != nullptr; };
+  // The second word points to the table that this allocates.
+  void*& table = static_cast<void**>(pointer)[1] = nullptr;
+  const auto allocate = [&] { CallWithClearRegisters(glibc.allocate, pointer); };
   if (creator != nullptr) {
     RunAsProgram(creator, allocate);
   } else {
@@ -99,7 +100,7 @@ void* ThreadStorage::Take(int thread_id, void* creator) {
     allocate();
     mallocs_for_layer = false;
   }
-  if (!is_allocated) return free_.push_back(pointer), nullptr;
+  if (table == nullptr) return free_.push_back(pointer), nullptr;
   // The sixth word is the stack canary. The process's is random, and would be left on the stack.
   static_cast<std::uint64_t*>(pointer)[5] = 0x5ca1'ab1e'c0de'd100;
   // The ABI has the descriptor point to itself in its first and third words.
