@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/str_join.h"
@@ -38,7 +39,7 @@ bool Selects(const Names& names, std::string_view path) {
 
 TaskSpec ParseSpec(const std::string& bytes) {
   TaskSpec spec;
-  spec.ParseFromString(bytes);
+  std::ignore = spec.ParseFromString(bytes);
   return spec;
 }
 

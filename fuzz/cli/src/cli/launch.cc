@@ -54,7 +54,7 @@ absl::Status LaunchHost(const std::string& path, const std::vector<std::string>&
   const char* const others = getenv("LD_PRELOAD");
   setenv("LD_PRELOAD", Concat(library, " ", others != nullptr ? others : "").c_str(), 1);
   setenv("_", command.front().c_str(), 1);  // A shell has put there whatever started detsim.
-  setenv("LD_BIND_NOW", "1", 1);  // Or every run would look up the same symbols again.
+  setenv("LD_BIND_NOW", "1", 1);            // Or every run would look up the same symbols again.
   // Where this is allowed, the addresses of code and globals are the same in a replay.
   personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
   return Reexecute(path, command);

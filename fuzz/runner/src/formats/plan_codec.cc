@@ -1,6 +1,7 @@
 #include "detsim/internal/formats/plan_codec.h"
 
 #include <string>
+#include <tuple>
 
 #include "detsim/internal/scenario/unpack.h"
 #include "detsim/status_macros.h"
@@ -12,11 +13,11 @@ void EncodeStart(const Workload& workload, const internal::Noise& noise, proto::
   file.mutable_noise()->set_seed(noise.seed);
   file.mutable_noise()->set_latency(noise.latency);
   file.mutable_noise()->set_random(noise.random);
-  if (workload.setup != nullptr) file.mutable_setup()->PackFrom(*workload.setup);
+  if (workload.setup != nullptr) std::ignore = file.mutable_setup()->PackFrom(*workload.setup);
   for (const Operation& operation : workload.operations) {
     proto::ReplayFile::Operation& encoded = *file.add_operation();
     encoded.set_id(operation.id);
-    encoded.mutable_body()->PackFrom(*operation.body);
+    std::ignore = encoded.mutable_body()->PackFrom(*operation.body);
   }
 }
 

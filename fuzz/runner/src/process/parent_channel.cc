@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <tuple>
 
 #include "detsim/internal/process/crash_record.h"
 #include "detsim/internal/process/forks.h"
@@ -64,7 +65,7 @@ void ParentChannel::Send(Frame kind, std::string_view payload) {
 }
 
 void ParentChannel::Send(Frame kind, const google::protobuf::MessageLite& message) {
-  message.SerializeToString(&scratch_);
+  std::ignore = message.SerializeToString(&scratch_);
   Send(kind, scratch_);
 }
 

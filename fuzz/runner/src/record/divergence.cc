@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -38,11 +39,12 @@ bool NoteFirstDifference(const TracedRun& left, const std::optional<TracedRun>& 
   if (in_left == left.events.end() && in_right == right->events.end()) return true;
   const auto index = static_cast<std::size_t>(in_left - left.events.begin());
   for (std::size_t i = index - std::min(index, kEventsShownBefore); i < index; ++i) {
-    divergence.add_before()->ParseFromString(left.events[i]);
+    std::ignore = divergence.add_before()->ParseFromString(left.events[i]);
   }
   const auto fill = [&](proto::Divergence::Side& side, const char* title, const TracedRun& run) {
     side.set_title(title);
-    if (index < run.events.size()) side.mutable_event()->ParseFromString(run.events[index]);
+    if (index < run.events.size())
+      std::ignore = side.mutable_event()->ParseFromString(run.events[index]);
   };
   fill(*divergence.mutable_left(), "in a fresh process", left);
   fill(*divergence.mutable_right(), right_title, *right);

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 #include <sstream>
+#include <tuple>
 
 #include "absl/strings/numbers.h"
 #include "detsim/internal/corpus.pb.h"
@@ -55,11 +56,12 @@ std::vector<KeyedOutcome> LoadDecisions(const StoredDecisions& stored) {
 absl::StatusOr<std::uint64_t> StoreEntry(const fs::path& folder, const CorpusEntry& entry) {
   proto::CorpusEntry stored;
   stored.set_format_version(kCorpusFormat);
-  if (entry.workload.setup != nullptr) stored.mutable_setup()->PackFrom(*entry.workload.setup);
+  if (entry.workload.setup != nullptr)
+    std::ignore = stored.mutable_setup()->PackFrom(*entry.workload.setup);
   for (const Operation& operation : entry.workload.operations) {
     proto::CorpusEntry::Operation& added = *stored.add_operations();
     added.set_id(operation.id);
-    added.mutable_body()->PackFrom(*operation.body);
+    std::ignore = added.mutable_body()->PackFrom(*operation.body);
   }
   stored.set_noise_seed(entry.noise_seed);
   StoreDecisions(entry.deviations, *stored.mutable_deviations());

@@ -18,11 +18,12 @@ absl::uint128 WeightOfWorkload(const Workload& workload, Grain grain) {
 }  // namespace
 
 Complexity ComplexityOf(const Plan& plan) {
-  Complexity total{.deviations = plan.deviations.size(),
-                   .operations = plan.workload.operations.size(),
-                   .noise_streams = (plan.noise.latency ? 1U : 0U) + (plan.noise.random ? 1U : 0U),
-                   .coarse_weight = WeightOfWorkload(plan.workload, Grain::kCoarse),
-                   .fine_weight = WeightOfWorkload(plan.workload, Grain::kFine)};
+  Complexity total{
+      .deviations = plan.deviations.size(),
+      .operations = plan.workload.operations.size(),
+      .noise_streams = (plan.noise.latency ? 1U : 0U) + (plan.noise.random ? 1U : 0U),
+      .coarse_weight = static_cast<Uint128>(WeightOfWorkload(plan.workload, Grain::kCoarse)),
+      .fine_weight = static_cast<Uint128>(WeightOfWorkload(plan.workload, Grain::kFine))};
   for (const proto::Deviation& deviation : plan.deviations) {
     total.severity += TraitsOf(deviation).severity + (deviation.detail() != 0 ? 1 : 0);
     total.visits += deviation.occurrence();

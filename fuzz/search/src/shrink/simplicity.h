@@ -4,8 +4,8 @@
 #include <compare>
 #include <cstdint>
 
-#include "absl/numeric/int128.h"
 #include "detsim/internal/decide/execute.h"
+#include "detsim/internal/hash.h"
 
 namespace detsim::internal {
 
@@ -15,11 +15,11 @@ struct Complexity {
   std::uint64_t deviations = 0;  // Each is a cause that the reader must follow.
   std::uint64_t operations = 0;
   std::uint64_t noise_streams = 0;
-  std::uint64_t severity = 0;       // One lost message is easier to follow than a partition.
-  absl::uint128 coarse_weight = 0;  // Of the workload's messages.
-  std::uint64_t visits = 0;         // Earlier faults make a shorter trace.
-  std::uint64_t amounts = 0;        // The shortest fault shows which timeout it must outlast.
-  absl::uint128 fine_weight = 0;    // Last, since a number at the failure's edge leaves no slack.
+  std::uint64_t severity = 0;  // One lost message is easier to follow than a partition.
+  Uint128 coarse_weight = 0;   // Of the workload's messages.
+  std::uint64_t visits = 0;    // Earlier faults make a shorter trace.
+  std::uint64_t amounts = 0;   // The shortest fault shows which timeout it must outlast.
+  Uint128 fine_weight = 0;     // Last, since a number at the failure's edge leaves no slack.
 
   std::strong_ordering operator<=>(const Complexity&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "detsim/channel.h"
 #include "detsim/mutex.h"
@@ -107,11 +108,11 @@ class RepairService {
       }
       Peer& peer = found->second;
       if (request.call().number() == peer.last_call) {
-        reply.ParseFromString(peer.last_reply);
+        std::ignore = reply.ParseFromString(peer.last_reply);
       } else {
         handler(peer, request, reply);
         peer.last_call = request.call().number();
-        reply.SerializeToString(&peer.last_reply);
+        std::ignore = reply.SerializeToString(&peer.last_reply);
       }
       return absl::OkStatus();
     });

@@ -117,7 +117,10 @@ CASE(SignalIsHandledDuringALock) {
   Handle(SIGUSR1, 0, [](int) { sem_post(&handled); });
   std::mutex mutex;
   std::unique_lock held(mutex);
-  std::jthread locker([&] { TRUE((std::lock_guard(mutex), caught == 1)); });
+  std::jthread locker([&] {
+    const std::lock_guard lock(mutex);
+    TRUE(caught == 1);
+  });
   std::jthread joiner([&, handle = locker.native_handle()] {
     Nap();
     OK(pthread_kill(handle, SIGUSR1));
