@@ -110,7 +110,8 @@ run_ctest() {
 
 # These only repeat what shorter tests do, and take minutes without optimization.
 # shellcheck disable=SC2034
-long_tests='AMillionStepFailure|IsFlakyOnly|ReachesWhatBlindSearch'
+long_tests='AMillionStepFailure|IsFlakyOnly|ReachesWhatBlindSearch|EveryVariantBehavesAsListed'
+long_tests+='|CorpusPassesOnFixed|JobsDoNotChangeTheTraceHash|OnlyUnsafeSettingsFail|OutlivesOtherTimers'
 
 # trace_hash FOLDER JOBS
 trace_hash() {
