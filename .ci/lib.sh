@@ -112,6 +112,7 @@ run_ctest() {
 # shellcheck disable=SC2034
 long_tests='AMillionStepFailure|IsFlakyOnly|ReachesWhatBlindSearch|EveryVariantBehavesAsListed'
 long_tests+='|CorpusPassesOnFixed|JobsDoNotChangeTheTraceHash|OnlyUnsafeSettingsFail|OutlivesOtherTimers'
+long_tests+='|TheWatchdogLeavesAGrowingRunAlone|ExitsAsReplayDoes|EachOfManyBugsAndChecks'
 
 # trace_hash FOLDER JOBS
 trace_hash() {

@@ -173,8 +173,11 @@ absl::Status ReplayFile::Blame(const std::string& field, const absl::Status& err
   google::protobuf::TextFormat::ParseInfoTree lines;
   ParseTextFile(kReplayFormat, path_, text_, again, &lines).IgnoreError();
   const auto* blamed = proto::ReplayFile::descriptor()->FindFieldByName(field);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Older protobufs lack its successor.
   const int line =
       lines.GetLocation(blamed, blamed->is_repeated() ? static_cast<int>(index) : -1).line;
+#pragma GCC diagnostic pop
   return ErrorAtLine(path_, std::max(line, 0) + 1, std::string(error.message()));
 }
 

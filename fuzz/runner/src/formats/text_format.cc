@@ -5,6 +5,7 @@
 #include <google/protobuf/stubs/common.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -96,7 +97,7 @@ std::string PrintTextFormat(const google::protobuf::Message& message) {
   printer.SetExpandAny(true);
   printer.SetUseShortRepeatedPrimitives(true);
   std::string text;
-  printer.PrintToString(message, &text);
+  std::ignore = printer.PrintToString(message, &text);
   return text;
 }
 
