@@ -110,7 +110,8 @@ TEST(HistoricGossip, GivesWhatTheReleasesGave) {
     for (const auto& [release, rule] : {std::pair{"reaper_1_0_0", SplitRule::kEverySlash},
                                         {"reaper_1_0_1", SplitRule::kSkipsHostnames}}) {
       Reading theirs;
-      for (const Value& endpoint : At(vector, release).list_value().values()) {
+      const std::string key = release;
+      for (const Value& endpoint : At(vector, key).list_value().values()) {
         theirs.emplace_back(At(endpoint, "address").string_value(),
                             At(endpoint, "status").string_value());
       }
