@@ -101,7 +101,7 @@ class Shard {
     for (;;) {
       DETSIM_RETURN_IF_ERROR(changed_.Await(mutex_, [&] { return vote_ || !disk_.ok(); }));
       DETSIM_RETURN_IF_ERROR(disk_);
-      const Id id = vote_->decision().id();
+      Id id = vote_->decision().id();
       const auto is_over = [&] { return !IsLockedBy(id) || !disk_.ok(); };
       if (!changed_.Await(mutex_, is_over, config_.patience).ok()) return id;
     }

@@ -75,6 +75,10 @@ bool IsOnlyAStub(const void* function) {
          static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
 }
 
+bool IsOfHarness(const Module& module) {
+  return module.name != kProgramModule && LibraryGlobals::IsShared(module);
+}
+
 using Rebinding = absl::FunctionRef<const void*(const Module& module, const void* bound)>;
 
 void RebindWords(const Module& module, std::span<char> bytes, Rebinding rebinding) {
@@ -91,7 +95,7 @@ void RebindWords(const Module& module, std::span<char> bytes, Rebinding rebindin
 void RebindHarness(Rebinding rebinding) {
   const auto page_of = [](const char* address) { return NumberOf(address) & ~(kPageBytes - 1); };
   for (const Module& module : Modules()) {
-    if (module.name == kProgramModule || !LibraryGlobals::IsShared(module)) continue;
+    if (!IsOfHarness(module)) continue;
     const std::uintptr_t begin = page_of(module.relocated.data());
     const std::size_t size = page_of(module.relocated.data() + module.relocated.size()) - begin;
     mprotect(AtAddress(begin), size, PROT_READ | PROT_WRITE);
@@ -101,11 +105,12 @@ void RebindHarness(Rebinding rebinding) {
   }
 }
 
-// The executable's copy of a function of the standard library calls the executable's allocator.
+// A copy of a function of the standard library, in the executable or in one of the program's
+// libraries, calls the program's allocator.
 const void* LibrarysOwnCopy(const Module& module, const void* bound) {
   const Module* const owner = ModuleAt(bound);
   Dl_info symbol = {};
-  if (owner == nullptr || owner->name != kProgramModule || !Contains(owner->code, bound) ||
+  if (owner == nullptr || IsOfHarness(*owner) || !Contains(owner->code, bound) ||
       dladdr(bound, &symbol) == 0 || symbol.dli_saddr != bound) {
     return nullptr;
   }
