@@ -72,7 +72,7 @@ TEST_F(CommandLineTest, BadUsageExitsWith2AndNamesTheCause) {
       {"exec --variant fixed -- ./program", "unknown option '--variant' of exec"},
       {"replay", "FILE is required"},
       {"merge a", "--out is required"},
-      {"", "Usage:"},
+      {"", "[SUBCOMMAND]"},
   };
   for (const auto& [arguments, cause] : cases) {
     const Finished finished = Detsim(arguments);

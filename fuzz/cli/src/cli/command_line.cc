@@ -117,15 +117,17 @@ absl::StatusOr<reports::Conclusion> Dispatch(std::vector<std::string> arguments,
       "Deterministic simulation testing: find a failure from a seed, shrink it, replay it.",
       program);
   app.set_version_flag("--version", Concat("detsim ", Version(), " (build ", BuildId(), ")"));
-  app.footer(ExamplesHelp(program, {"list", "check", "run SCENARIO --seeds 1..100000",
-                                    "replay out/NAME.replay --trace", "run --help"}));
+  // Printed here, since a later CLI11 would wrap them as a paragraph.
+  std::vector<std::string> examples = {"list", "check", "run SCENARIO --seeds 1..100000",
+                                       "replay out/NAME.replay --trace", "run --help"};
   app.require_subcommand(0, 1)->allow_extras();
   const std::vector<std::unique_ptr<Command>> commands = AllCommands();
   Command* chosen = nullptr;
   for (const std::unique_ptr<Command>& command : commands) {
     const Usage usage = command->Declare();
     CLI::App& subcommand = *app.add_subcommand(usage.name, usage.summary);
-    subcommand.footer(ExamplesHelp(program, usage.examples));
+    subcommand.preparse_callback(
+        [&examples, own = usage.examples](std::size_t) { examples = own; });
     subcommand.callback([&] { chosen = command.get(); });
     for (const Flag& flag : usage.flags) AddFlag(flag, subcommand);
     const auto dashes = std::ranges::find(arguments, "--");
@@ -138,6 +140,9 @@ absl::StatusOr<reports::Conclusion> Dispatch(std::vector<std::string> arguments,
   absl::Status parsed;
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    std::cout << app.help() << ExamplesHelp(program, examples) << "\n";
+    return reports::Conclusion::kPassed;
   } catch (const CLI::Success& request) {
     app.exit(request);
     return reports::Conclusion::kPassed;
@@ -147,7 +152,7 @@ absl::StatusOr<reports::Conclusion> Dispatch(std::vector<std::string> arguments,
   DETSIM_RETURN_IF_ERROR(CheckParsed(app, arguments));
   DETSIM_RETURN_IF_ERROR(parsed);
   if (chosen == nullptr) {
-    std::cerr << app.help();
+    std::cerr << app.help() << ExamplesHelp(program, examples) << "\n";
     return reports::Conclusion::kError;
   }
   DETSIM_RETURN_IF_ERROR(CheckScenarios(internal::RegisteredScenarios()));
