@@ -1,6 +1,7 @@
 # Stands in for ThreadSanitizer's run-time library.
 detsim_library(preempt INSTALL
-  SOURCES src/accesses.cc src/annotations.cc src/atomics.cc src/guards.cc src/layer.cc)
+  SOURCES src/accesses.cc src/annotations.cc src/atomic_waits.cc src/atomics.cc src/guards.cc
+          src/layer.cc)
 # It asks nothing of its user's language.
 set_target_properties(detsim_preempt PROPERTIES INTERFACE_COMPILE_FEATURES "")
 target_compile_options(detsim_preempt PRIVATE -mcx16 -fno-exceptions)
