@@ -113,6 +113,7 @@ run_ctest() {
 long_tests='AMillionStepFailure|IsFlakyOnly|ReachesWhatBlindSearch|EveryVariantBehavesAsListed'
 long_tests+='|CorpusPassesOnFixed|JobsDoNotChangeTheTraceHash|OnlyUnsafeSettingsFail|OutlivesOtherTimers'
 long_tests+='|TheWatchdogLeavesAGrowingRunAlone|ExitsAsReplayDoes|EachOfManyBugsAndChecks'
+long_tests+='|AmongAHundredWriters|StuckWaitBesideTickers|Protocols.FixedPasses|FollowedByAFreshSearch'
 
 # trace_hash FOLDER JOBS
 trace_hash() {

@@ -80,12 +80,9 @@ TEST(Functions, AreNamedAndListed) {
               ::testing::StartsWith("detsim::internal::IsSystemLibrary("));
   int matches = 0;
   ForEachFunctionOfExecutable([&](std::string_view name, std::uintptr_t, std::uintptr_t size) {
-    matches += name.find("15IsSystemLibrary") != name.npos && name.starts_with("_ZN") &&
-                       name.find(".") == name.npos && size > 0
-                   ? 1
-                   : 0;
+    matches += name.starts_with("_ZN6detsim8internal15IsSystemLibrary") && size > 0 ? 1 : 0;
   });
-  EXPECT_EQ(matches, 1);
+  EXPECT_GE(matches, 1);  // The compiler may split off its cold part.
 }
 
 TEST(SystemLibraries, AreKnownByWholeFolderNames) {

@@ -37,7 +37,7 @@ void World::RunToEnd() {
     const Time quiet_at = std::max(scheduler.quiet_time(), scheduler.now());
     scheduler.RunUntil(quiet_at, false, [] { return false; });
     if (scheduler.failed()) return;
-    // By index, since a client may add nodes.
+    // NOLINTNEXTLINE(modernize-loop-convert): by index, since a client may add nodes.
     for (std::size_t i = 0; i < nodes.all().size(); ++i) {
       Machine& machine = Machine::Of(*nodes.all()[i]);
       if (machine.kind == NodeKind::kFinalClient && machine.life == 0) machine.Start();
