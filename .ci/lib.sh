@@ -114,6 +114,7 @@ long_tests='AMillionStepFailure|IsFlakyOnly|ReachesWhatBlindSearch|EveryVariantB
 long_tests+='|CorpusPassesOnFixed|JobsDoNotChangeTheTraceHash|OnlyUnsafeSettingsFail|OutlivesOtherTimers'
 long_tests+='|TheWatchdogLeavesAGrowingRunAlone|ExitsAsReplayDoes|EachOfManyBugsAndChecks'
 long_tests+='|AmongAHundredWriters|StuckWaitBesideTickers|Protocols.FixedPasses|FollowedByAFreshSearch'
+long_tests+='|Scenarios.(EndWithoutStart|LostStart|OldShards|VanishedDirectory)'
 
 # trace_hash FOLDER JOBS
 trace_hash() {
