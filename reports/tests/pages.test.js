@@ -347,7 +347,7 @@ test("a program's page has a lane for each thread, and quotes each waiter from t
   assert.match(await textOf(page, "aside .source mark"), /second of ab.*second of ba/s);
   assert.match(
     await page.locator("aside h3").innerText(),
-    /other:\n.*thread-1 waits.*\n.*thread-2 waits/,
+    /other:\n.*thread-1 waits[^]*\n.*thread-2 waits/,
   );
   assert.match(await currentRow(page), /other: +⏎/);
   assert.doesNotMatch(await page.locator("body").innerText(), /unrelated|operation|heals/);
