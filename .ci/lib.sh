@@ -18,7 +18,10 @@ archive_checkout() {
     tar -C "$root" --null --files-from=- --ignore-failed-read -c
 }
 
-have_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+# Debian 13 has added "t64" to the names of some libraries.
+have_package() {
+  [[ " $(dpkg-query -W -f '${db:Status-Status} ' "$1" "$1t64" 2>/dev/null)" == *' installed '* ]]
+}
 
 # Installs those of the given Debian packages that are missing. On another system it only names
 # them, and leaves it to the build to find out whether their equivalents are there.
