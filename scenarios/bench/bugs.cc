@@ -1,5 +1,5 @@
 // detsim-bug-bench: how many runs each strategy needs for each failure of each faulty variant, and
-// how far the failures shrink. See docs/benchmarks.md for the method.
+// how far the failures shrink. See docs/benchmarks/finding-bugs.md for the method.
 
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-// What a user of libraft can do about its known bugs. docs/libraft.md describes each.
+// What a user of libraft can do about its known bugs. docs/unmodified/libraft.md describes each.
 
 #ifndef DETSIM_SCENARIOS_LIBS_RAFT_WORKAROUNDS_H_
 #define DETSIM_SCENARIOS_LIBS_RAFT_WORKAROUNDS_H_

@@ -44,7 +44,7 @@ case $2 in
     expect 1 replay "$corpus"
     printed 'all(.sweeps[]; .nearby_runs == 0)'
     printed '.failures[] | "\(.scenario) \(.variant) \(.invariant)"' | sort | diff "$out/listed" - ||
-      fail "the corpus needs one replay for each faulty variant: see docs/protocols.md"
+      fail "the corpus needs one replay for each faulty variant: see docs/systems/protocols.md"
     ;;
   CorpusOutlivesOtherTimers)
     retime 110 _ms

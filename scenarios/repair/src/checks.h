@@ -44,7 +44,7 @@ void CheckRunIsComplete(Sim& sim, Cluster& cluster);
 // lease-is-held: a Reaper triggers a repair only under its lease, and does not let that expire.
 //
 // A success cannot be kept unless it is stored, and a node cannot fence off a trigger.
-// docs/repair-timestamps.md lists the faults that therefore excuse a breach.
+// docs/systems/repair-timestamps.md lists the faults that therefore excuse a breach.
 void CheckAttempts(Sim& sim, Cluster& cluster);
 
 // A paused run starts no repair but those that were already on their way.

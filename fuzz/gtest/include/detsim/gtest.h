@@ -10,7 +10,7 @@
 // process, and the run starts when it has returned: tasks must not refer to its local variables
 // unless it calls sim.Run() itself. The first failure is shrunk, and reported once.
 //
-// docs/googletest.md lists the environment variables that choose seeds and replay files.
+// docs/guide/googletest.md lists the environment variables that choose seeds and replay files.
 
 #ifndef DETSIM_GTEST_H_
 #define DETSIM_GTEST_H_

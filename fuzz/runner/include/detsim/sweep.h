@@ -19,8 +19,8 @@ struct Report {
 };
 
 // Searches seeds in forked workers, and records, shrinks and explains the first failure. It obeys
-// the environment variables in docs/googletest.md. An empty `variant` is the default one. No other
-// thread may be running.
+// the environment variables in docs/guide/googletest.md. An empty `variant` is the default one. No
+// other thread may be running.
 [[nodiscard]] Report Sweep(const Scenario& scenario, std::string_view variant = "");
 
 }  // namespace detsim

@@ -7,7 +7,8 @@
 
 namespace detsim::reports {
 
-// The object that --json prints. docs/command-line.md lists its fields, which never change.
+// The object that --json prints. docs/reference/command-line.md lists its fields, which never
+// change.
 std::string ResultsJson(const proto::Results& results);
 
 // That, with the explanation of its first finding.

@@ -3,7 +3,7 @@
 //
 //   sim.AddNode("db", detsim::posix::Process([] { RunServer("/data", 7000); }));
 //
-// docs/unmodified-code.md lists what is covered, and what nodes still share.
+// docs/unmodified/unmodified-code.md lists what is covered, and what nodes still share.
 
 #ifndef DETSIM_POSIX_H_
 #define DETSIM_POSIX_H_
@@ -16,8 +16,8 @@
 
 namespace detsim::posix {
 
-// What to try and to check in a process. docs/thread-bugs.md says what each finds. `--set NAME=N`
-// and DETSIM_SET override them for all nodes.
+// What to try and to check in a process. docs/unmodified/thread-bugs.md says what each finds.
+// `--set NAME=N` and DETSIM_SET override them for all nodes.
 struct Options {
   // A data race in code that is compiled for preemption fails the run.
   bool check_races = false;

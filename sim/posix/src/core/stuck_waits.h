@@ -1,5 +1,5 @@
 // Finds a wait that seems never to end while periodic tasks keep time moving. Nothing can prove
-// that, so it goes by the bound that docs/thread-bugs.md states.
+// that, so it goes by the bound that docs/unmodified/thread-bugs.md states.
 
 #ifndef DETSIM_POSIX_CORE_STUCK_WAITS_H_
 #define DETSIM_POSIX_CORE_STUCK_WAITS_H_

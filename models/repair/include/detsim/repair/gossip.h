@@ -1,4 +1,4 @@
-// Reads the gossip state that a Cassandra node prints. See docs/gossip.md.
+// Reads the gossip state that a Cassandra node prints. See docs/systems/gossip.md.
 
 #ifndef DETSIM_REPAIR_GOSSIP_H_
 #define DETSIM_REPAIR_GOSSIP_H_

@@ -1,4 +1,4 @@
-// The repair scheduler of Cassandra Reaper. docs/repair-timestamps.md numbers its steps.
+// The repair scheduler of Cassandra Reaper. docs/systems/repair-timestamps.md numbers its steps.
 //
 // Reaper logs a refused record, and nothing else, as an error. Its other lines about a segment
 // begin with "segment N: ", and are warnings where it gave up on something.

@@ -5,7 +5,7 @@
 
 namespace detsim::backfill {
 
-// ExtendDB builds indexes, and recovers abandoned builds. See docs/backfill-recovery.md.
+// ExtendDB builds indexes, and recovers abandoned builds. See docs/systems/backfill-recovery.md.
 Scenario BackfillRecoveryScenario();
 
 }  // namespace detsim::backfill

@@ -5,7 +5,7 @@
 
 namespace detsim::holds {
 
-// Scylla Manager backs up to buckets with holds and retention. See docs/hold-release.md.
+// Scylla Manager backs up to buckets with holds and retention. See docs/systems/hold-release.md.
 Scenario HoldReleaseScenario();
 
 }  // namespace detsim::holds

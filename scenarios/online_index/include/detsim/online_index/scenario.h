@@ -5,7 +5,8 @@
 
 namespace detsim::online_index {
 
-// Alternator adds and deletes the indexes of a table that is in use. See docs/online-index.md.
+// Alternator adds and deletes the indexes of a table that is in use. See
+// docs/systems/online-index.md.
 Scenario OnlineIndexScenario();
 
 }  // namespace detsim::online_index

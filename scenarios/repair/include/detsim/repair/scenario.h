@@ -5,10 +5,10 @@
 
 namespace detsim::repair {
 
-// Reaper repairs a cluster's segments. See docs/repair-timestamps.md.
+// Reaper repairs a cluster's segments. See docs/systems/repair-timestamps.md.
 Scenario RepairTimestampsScenario();
 
-// An old Reaper is replaced in the middle of a run. See docs/repair-upgrade.md.
+// An old Reaper is replaced in the middle of a run. See docs/systems/repair-upgrade.md.
 Scenario RepairUpgradeScenario();
 
 }  // namespace detsim::repair

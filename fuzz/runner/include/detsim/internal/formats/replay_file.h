@@ -1,4 +1,4 @@
-// Reads and writes replay files. docs/replay-files.md describes the format.
+// Reads and writes replay files. docs/reference/replay-files.md describes the format.
 
 #ifndef DETSIM_INTERNAL_FORMATS_REPLAY_FILE_H_
 #define DETSIM_INTERNAL_FORMATS_REPLAY_FILE_H_

@@ -31,7 +31,7 @@ struct ReplayOptions {
   std::string out = "out";  // Where one of them that fails is written.
 };
 
-// Runs it in a fresh process, and judges the result as docs/replay-files.md says.
+// Runs it in a fresh process, and judges the result as docs/reference/replay-files.md says.
 proto::Sweep RunReplay(const Replay& replay, const ReplayOptions& options);
 
 // Runs it in this process, with no handlers, so that a debugger sees a crash too. Without one it
