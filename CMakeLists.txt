@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(detsim VERSION 1.0.0 LANGUAGES CXX)
+project(detsim VERSION 1.1.0 LANGUAGES CXX)
 
 option(DETSIM_BUILD_SIMULATOR "Build more than detsim::env and detsim::real" ON)
 option(DETSIM_BUILD_SCENARIOS "Build the bundled models and the detsim program"

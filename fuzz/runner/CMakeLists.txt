@@ -22,6 +22,7 @@ detsim_library(runner INSTALL
     src/process/limits.cc
     src/process/parent_channel.cc
     src/process/run_result.cc
+    src/process/snapshot.cc
     src/process/watchdog.cc
     src/process/worker.cc
     src/process/worker_pool.cc

@@ -52,7 +52,8 @@ sweep() {
   read -r wall user system <"$scratch/times"
   note "$series.wall" "$wall"
   note "$series.runs" "$(jq .runs "$scratch/json") / ($user + $system)"
-  note "$series.events" "$(jq '.steps + .messages' "$scratch/json") / ($user + $system)"
+  note "$series.run_ns" "($user + $system) * 1e9 / $(jq .runs "$scratch/json")"
+  note "$series.event_ns" "($user + $system) * 1e9 / $(jq '.steps + .messages' "$scratch/json")"
   note "$series.hours" "$(jq .simulated_seconds "$scratch/json") / 3600 / ($user + $system)"
 }
 
@@ -86,8 +87,15 @@ for ((round = 1; round <= rounds; ++round)); do
   sample short.simgrid simgrid short-runs 200
   for who in detsim floor go simgrid; do sample "scale.$who" "$who" scale 10000; done
   sample rpc detsim protobuf-rpc 50000
-  for scenario in "${scenarios[@]}"; do sweep "$scenario" run "$scenario" --seeds 1..1000 --jobs 1; done
-  sweep exec exec --seeds 1..1000 --jobs 1 -- build/peers/small-program
+  product=1
+  for scenario in "${scenarios[@]}"; do
+    sweep "$scenario" run "$scenario" --seeds 1..1000 --jobs 1
+    product+=" * $(tail -n 1 "$scratch/$scenario.event_ns")"
+  done
+  note event_ns "($product) ^ (1 / ${#scenarios[@]})"
+  sample fork floor fork 2000
+  sweep exec exec --seeds 1..2000 --jobs 1 -- build/peers/small-program
+  sweep exec.isolate exec --isolate --seeds 1..1000 --jobs 1 -- build/peers/small-program
   for jobs in 1 2; do sweep "jobs$jobs" run "${scenarios[0]}" --seeds 1..4000 --jobs "$jobs"; done
 done
 
@@ -114,12 +122,15 @@ echo "| Cost per event with ten times the nodes | $(show %.2f ten.nodes ring.det
 echo "| Cost per event with ten times the tasks | $(show %.2f ten.tasks yield.detsim) times |"
 echo "| Cost per event with ten times the length | $(show %.2f ten.length ring.detsim) times |"
 echo "| Speed of --jobs 2 | $(show %.2f jobs1.wall jobs2.wall) times --jobs 1 |"
-echo "| detsim exec on two threads and a mutex | $(show %.0f exec.runs) runs per CPU second |"
+echo "| An event of a bundled scenario | $(show %.1f event_ns ring.floor) of the floor's messages |"
+echo "| A run of two threads and a mutex under exec | $(show %.1f exec.run_ns fork) bare forks |"
+echo "| The same with --isolate | $(show %.1f exec.isolate.run_ns fork) bare forks |"
+echo "| A bare fork | $(show %.0f fork) ns |"
 echo "| 100,000 tasks | $(build/bin/detsim-bench scale 100000 2>&1 | sed 's/^scale .*/work/') |"
 echo
-echo "| Scenario, per CPU second | Runs | Events | Simulated hours |"
+echo "| Scenario | Runs a CPU second | Simulated hours a CPU second | An event, in the floor's messages |"
 echo "|---|--:|--:|--:|"
 for scenario in "${scenarios[@]}"; do
-  echo "| $scenario | $(show %.0f "$scenario.runs") | $(show %.0f "$scenario.events") |" \
-    "$(show %.0f "$scenario.hours") |"
+  echo "| $scenario | $(show %.0f "$scenario.runs") | $(show %.0f "$scenario.hours") |" \
+    "$(show %.1f "$scenario.event_ns" ring.floor) |"
 done

@@ -95,11 +95,14 @@ file(CONFIGURE OUTPUT system_call_names.inc CONTENT "${calls}\n")
 if(DETSIM_BUILD_TESTS)
   detsim_program(plain_program SOURCES tests/plain_program.cc LINK Threads::Threads)
   detsim_program(plain_program-c SOURCES tests/c_threads_program.cc LINK Threads::Threads)
+  detsim_program(plain_program-leftovers SOURCES tests/leftovers_program.cc
+                 LINK Threads::Threads ${CMAKE_DL_LIBS})
   detsim_program(plain_program-static SOURCES tests/static_program.cc LINK -static)
-  set_target_properties(plain_program plain_program-c plain_program-static PROPERTIES
-                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_target_properties(plain_program plain_program-c plain_program-leftovers plain_program-static
+                        PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_compile_options(plain_program PRIVATE -O0 -g)
   target_compile_options(plain_program-c PRIVATE -O0 -g)
+  target_compile_options(plain_program-leftovers PRIVATE -O0 -g)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/tests/exec_test.sh)
   file(STRINGS ${script} cases REGEX "^[A-Z][A-Za-z]+\\(\\) {$")
   list(TRANSFORM cases REPLACE "\\(.*" "")

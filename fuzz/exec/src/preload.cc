@@ -81,7 +81,7 @@ extern "C" int __libc_start_main(Main main, int argc, char** argv, void* init, v
   // Without `loader_fini`, which would run the destructors of the harness's libraries.
   const auto start = [=] { real(MainInRun, argc, argv, init, fini, nullptr, stack_end); };
   const Scenario scenario = ScenarioOfProgram(argv[0], start);
-  internal::posix::PrepareToFork();
+  internal::posix::PrepareToFork(kProgramStackBytes);
   const int status = RunCommandLine(
       words, internal::Subject{.scenario = &scenario,
                                .command = {argv, argv + argc},

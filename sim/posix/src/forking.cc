@@ -1,5 +1,6 @@
-// Keeps forked runs cheap. Most of what a short one costs is in the kernel: copying and freeing
-// mappings, and the first touch of each page. Without either of the two measures here, a run of
+// Keeps the runs of a whole program cheap, whether each is forked or follows a restored snapshot.
+// Most of what a short one costs is in the kernel: making, copying and freeing mappings, and the
+// first touch of each page. Without either of the first two measures here, a forked run of
 // `plain_program synchronize` takes a tenth more processor time.
 
 #include <malloc.h>
@@ -11,8 +12,13 @@
 
 #include "calls/allocator.h"
 #include "calls/system_calls.h"
+#include "core/arena.h"
 #include "core/modules.h"
+#include "core/stacks.h"
+#include "core/thread_storage.h"
 #include "detsim/internal/posix_program.h"
+#include "detsim/sim.h"
+#include "detsim/text.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -50,11 +56,32 @@ void FillHeapHoles() {
   }
 }
 
+// What a snapshot has mapped stays mapped from run to run, with its pages.
+void MapAheadForRuns(std::size_t stack_bytes) {
+  constexpr std::size_t kThreads = 8;
+  ThreadStorage::MapAhead();
+  ProgramStacks::MapAhead(kThreads, stack_bytes);
+  Arena::OfLayer().MapAhead();
+  for (const bool for_c_library : {false, true}) {
+    Arena::OfNode(RunKind::kSearch, 0, for_c_library).MapAhead();
+  }
+  constexpr int kSpareHeapBytes = 2 << 20;
+  mallopt(M_TOP_PAD, kSpareHeapBytes);
+  mallopt(M_MMAP_THRESHOLD, kSpareHeapBytes);
+  void* volatile grows_heap = std::malloc(kSpareHeapBytes / 2);
+  std::free(grows_heap);
+  // Tasks' stacks pass from one simulation to the next.
+  Sim sim;
+  sim.SetStackSize(stack_bytes);
+  for (std::size_t i = 0; i < kThreads; ++i) sim.AddClient(Concat("client-", i), [](Env&) {});
+  sim.Run();
+}
+
 }  // namespace
 
-void PrepareToFork() {
+void PrepareToFork(std::size_t stack_bytes) {
   LeaveAllocatorToProgram();
-  ThreadStorage::Prepare();
+  MapAheadForRuns(stack_bytes);
   JoinHarnessMappings();
   pthread_atfork(FillHeapHoles, nullptr, nullptr);
   SystemCalls();

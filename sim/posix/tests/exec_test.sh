@@ -51,6 +51,28 @@ ALoopWithoutCallsWaitsForOtherThreads() {
   expect 0 exec --jobs 1 --seed 1 -- "$program" count-in-place
 }
 
+ARunSeesNothingOfTheOneBefore() {
+  local part forked
+  for part in globals library stacks heaps added replaced much; do
+    forked=$("$detsim" exec --isolate --seeds 1..20 -- "$program-leftovers" "$part" | grep 'Trace hash')
+    expect 0 exec --jobs 1 --seeds 1..20 -- "$program-leftovers" "$part"
+    shows "$forked"
+  done
+}
+
+# The minor page faults of this shell's children.
+page_faults() { cut -d ' ' -f 11 "/proc/$$/stat"; }
+
+AWorkerIsRestoredAndNotForkedAnew() {
+  local start restored forked
+  start=$(page_faults)
+  expect 0 exec --jobs 1 --seeds 1..500 -- "$program" lost-wake-up fixed
+  restored=$(($(page_faults) - start))
+  expect 0 exec --jobs 1 --seeds 1..500 --isolate -- "$program" lost-wake-up fixed
+  forked=$(($(page_faults) - start - restored))
+  ((3 * restored < forked)) || fail "$restored page faults, against $forked with --isolate"
+}
+
 FindsUsesOfFreedMemory() {
   local freed='freed by program/main at plain_program.cc:[0-9]+'
   finds 'use-after-free lock' "'pthread_mutex_lock' by program/thread-1 .* uses memory that was $freed"

@@ -26,8 +26,9 @@ class ExecCommand : public Command {
           "name the program after --: exec [OPTIONS] -- PROGRAM [ARG...]");
     }
     DETSIM_ASSIGN_OR_RETURN(const internal::Subject program, host.Enter(command_));
-    flags_.Isolate();
+    const bool forks = flags_.Isolate();
     DETSIM_ASSIGN_OR_RETURN(Campaign campaign, flags_.Parse({program.scenario}, host));
+    campaign.options.restores = !forks;
     return RunCampaign(std::move(campaign), host, console);
   }
 

@@ -4,6 +4,7 @@
 #define DETSIM_CLI_SWEEP_FLAGS_H_
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -20,7 +21,8 @@ class SweepFlags {
   // Empty for the default.
   std::string variant() const { return variant_.value_or(""); }
 
-  void Isolate() { isolate_ = true; }
+  // As if --isolate were given. Returns whether it was.
+  bool Isolate() { return std::exchange(isolate_, true); }
 
   // A sweep for each of `scenarios` that has the variant.
   absl::StatusOr<Campaign> Parse(const std::vector<const Scenario*>& scenarios,

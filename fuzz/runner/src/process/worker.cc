@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <stdexcept>
 #include <unordered_map>
 #include <utility>
@@ -29,26 +30,35 @@ std::uint64_t RetireAtMib(const Limits& limits) {
       {kMaxGrowthMib, limits.memory_mib / 4, AllocatableMib().value_or(UINT64_MAX) / 4});
 }
 
+bool Recover(internal::Leftovers leftovers, std::optional<Snapshot>& snapshot) {
+  if (!snapshot) return leftovers == internal::Leftovers::kNone;
+  return leftovers != internal::Leftovers::kMappings && snapshot->Restore();
+}
+
 // The child's side.
 class Worker::Loop {
  public:
   Loop(const Work& work, Role role, Counters& counters, ParentChannel& channel)
       : work_(work), role_(role), counters_(counters), channel_(channel) {}
 
-  void Run() {
+  // A snapshot restores this object, but not these locals.
+  [[gnu::noinline]] void Run() {
     const std::uint64_t retire_at = RetireAtMib(work_.limits);
+    std::optional<Snapshot> snapshot;
+    if (work_.restores && role_ == Role::kSearch) snapshot.emplace(__builtin_frame_address(0));
     for (bool retiring = false; !retiring;) {
       const Batch batch = channel_.AwaitBatch();
       counters_.corpus_entry = batch.corpus_entry;
       bool wanted = true;
       for (std::uint64_t i = 0; i < batch.count && wanted && !retiring; ++i) {
         wanted = RunOne(batch.begin + i);
-        retiring = spent_ || ResidentGrowthMib() >= retire_at;
+        retiring = ResidentGrowthMib() >= retire_at || !Recover(leftovers_, snapshot);
       }
       retiring = retiring || role_ != Role::kSearch;
       channel_.Send(Frame::kBatchDone, retiring ? "." : "");
       channel_.WakeParent();
     }
+    ExitChild(EXIT_SUCCESS);
   }
 
  private:
@@ -62,7 +72,7 @@ class Worker::Loop {
         (is_recheck ? work_.repeat : work_.search)({seed, counters_.corpus_entry});
     EndRun();
     ThrowIfLimitIsToBlame(verdict);
-    spent_ = internal::SimAccess::SpentProcess(verdict);
+    leftovers_ = internal::SimAccess::LeftoversOf(verdict);
     for (const SometimesCheck& check : verdict.sometimes) {
       counters_.reached[IndexOf(check.name)] += check.reached ? 1 : 0;
     }
@@ -76,12 +86,18 @@ class Worker::Loop {
   }
 
   std::size_t IndexOf(const Label& name) {
+    for (std::size_t i = indexes_.size(); i < counters_.checks; ++i) {
+      indexes_[counters_.check_hashes[i]] = i;  // A snapshot has made it forget.
+    }
     const auto [entry, is_new] = indexes_.try_emplace(name.hash(), indexes_.size());
     if (entry->second == kMaxSometimesChecks) {
       throw std::length_error(
           Concat("it has more than ", kMaxSometimesChecks, " sometimes-checks"));
     }
-    if (is_new) channel_.Send(Frame::kSometimes, name.text());
+    if (is_new) {
+      counters_.check_hashes[counters_.checks++] = name.hash();
+      channel_.Send(Frame::kSometimes, name.text());
+    }
     return entry->second;
   }
 
@@ -89,7 +105,7 @@ class Worker::Loop {
   Role role_;
   Counters& counters_;
   ParentChannel& channel_;
-  bool spent_ = false;
+  internal::Leftovers leftovers_ = internal::Leftovers::kNone;
   std::unordered_map<std::uint64_t, std::size_t> indexes_;
 };
 

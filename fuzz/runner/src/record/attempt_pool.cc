@@ -144,7 +144,7 @@ bool AttemptPool::Serve(std::string_view request, ParentChannel& channel) const 
     EndRun();
     ThrowIfLimitIsToBlame(verdict);
     proto::RunOutcome outcome = OutcomeOf(verdict);
-    const bool spent = internal::SimAccess::SpentProcess(verdict);
+    const bool spent = internal::SimAccess::LeftoversOf(verdict) != internal::Leftovers::kNone;
     if (spent || !verdict.failure || !reports::SameIdentity(outcome.failure(), sought_)) {
       outcome.clear_failure();
       channel.Send(Frame::kOutcome, outcome);

@@ -17,6 +17,7 @@
 #include "detsim/internal/formats/known_failures.h"
 #include "detsim/internal/formats/replay_file.h"
 #include "detsim/internal/formats/results_file.h"
+#include "detsim/internal/process/code_coverage.h"
 #include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/internal/process/interrupt.h"
 #include "detsim/internal/process/worker_pool.h"
@@ -89,6 +90,9 @@ class Sweeper {
     return !settings_.keep_going() && !IsKnown(failure, known_);
   }
 
+  // Counts of coverage would go back with the rest.
+  bool Restores() const { return options_.restores && !MeasuresCodeCoverage(); }
+
   RunSpec SpecOf(const proto::RunOutcome& outcome) const {
     return SpecOfRun(subject_, *strategy_, outcome);
   }
@@ -107,7 +111,8 @@ class Sweeper {
             },
         .seeds = seeds,
         .ends_search = [this](const proto::Failure& failure) { return EndsSearch(failure); },
-        .limits = options_.limits};
+        .limits = options_.limits,
+        .restores = Restores()};
   }
 
   absl::Status Search() {
@@ -117,7 +122,7 @@ class Sweeper {
         .work = WorkOf(seeds),
         .start = sweep_.tally().runs(),
         .jobs = options_.jobs,
-        .isolate = settings_.isolate(),
+        .isolate = settings_.isolate() && !Restores(),
         .recheck = options_.out.empty() ? Recheck::kSample : Recheck::kSampleAndFailures,
         .deadline = After(
             began, settings_.time_limit_ns() == 0 ? kForever : Duration(settings_.time_limit_ns())),

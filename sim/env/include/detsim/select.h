@@ -1,7 +1,7 @@
 // Waiting for several things at once, as an event loop does.
 //
-//   DETSIM_ASSIGN_OR_RETURN(const std::size_t ready, Select(env, {jobs, socket}, next_tick -
-//   env.Now())); if (ready == 0) Run(jobs.TryReceive());
+//   const absl::StatusOr<std::size_t> ready = Select(env, {jobs, socket}, next_tick - env.Now());
+//   if (ready.ok() && *ready == 0) Run(jobs.TryReceive());
 
 #ifndef DETSIM_SELECT_H_
 #define DETSIM_SELECT_H_

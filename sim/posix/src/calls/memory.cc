@@ -18,6 +18,12 @@ FileMappings& MappingsOf(Thread& thread) { return thread.process.StateOf<FileMap
 
 bool IsPageAligned(const void* address) { return NumberOf(address) % kPageBytes == 0; }
 
+void NoteChangeOfMappings(Thread& thread, const char* address, std::size_t size) {
+  if (!thread.layer.address_space.Covers(address, size)) {
+    thread.engine.leftovers = Leftovers::kMappings;
+  }
+}
+
 // 0, or why the description cannot be mapped so.
 IoResult CheckMappable(const Description* description, int protection, int flags) {
   if (description == nullptr || (description->flags & O_PATH) != 0) return -EBADF;
@@ -29,6 +35,8 @@ IoResult CheckMappable(const Description* description, int protection, int flags
 
 IoResult RemapMemory(Thread& thread, char* address, std::size_t size, std::size_t new_size,
                      int flags, char* target) {
+  NoteChangeOfMappings(thread, address, size);
+  if ((flags & MREMAP_FIXED) != 0) NoteChangeOfMappings(thread, target, new_size);
   void* const moved = thread.layer.address_space.Remap(address, size, new_size, flags, target);
   if (moved == MAP_FAILED) return -errno;
   MappingsOf(thread).Move({address, size}, {static_cast<char*>(moved), new_size});
@@ -40,6 +48,7 @@ IoResult ProtectMemory(Thread& thread, char* address, std::size_t size, int prot
   if (const IoResult error = stores ? MappingsOf(thread).AllowStores({address, size}) : 0) {
     return error;
   }
+  NoteChangeOfMappings(thread, address, size);
   return CallKernel(*thread.system_call);
 }
 
@@ -78,6 +87,7 @@ IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protecti
     if (offset < 0) return -EINVAL;
     if (!IsZeroDevice(*file)) flags = (flags & ~MAP_TYPE) | MAP_PRIVATE | MAP_NORESERVE;
   }
+  if ((flags & MAP_FIXED) != 0) NoteChangeOfMappings(thread, address, size);
   const auto* const host = dynamic_cast<const HostFile*>(file.get());
   AddressSpace& space = thread.layer.address_space;
   void* const mapped = host != nullptr
@@ -95,6 +105,7 @@ IoResult MapMemory(Thread& thread, char* address, std::size_t size, int protecti
 }
 
 IoResult UnmapMemory(Thread& thread, char* address, std::size_t size) {
+  NoteChangeOfMappings(thread, address, size);
   if (munmap(address, size) != 0) return -errno;
   MappingsOf(thread).Forget({address, size});
   thread.layer.heap.ForgetWords(address, size);

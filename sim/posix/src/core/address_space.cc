@@ -17,6 +17,10 @@ constexpr std::size_t kMappingsOfARun = kMappingsBytes / 2;
 AddressSpace::AddressSpace(RunKind kind)
     : begin_(kMappingsAddress + (kind == RunKind::kStory ? kMappingsOfARun : 0)) {}
 
+bool AddressSpace::Covers(const void* address, std::size_t size) const {
+  return size <= kMappingsOfARun && NumberOf(address) - begin_ <= kMappingsOfARun - size;
+}
+
 void* AddressSpace::Map(void* address, std::size_t size, int protection, int flags, int descriptor,
                         off_t offset) {
   if ((flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)) != 0) {

@@ -15,6 +15,7 @@ inline constexpr std::size_t kTebibyte = std::size_t{1} << 40;
 
 inline constexpr std::uintptr_t kMappingsAddress = 0x1800'0000'0000;
 inline constexpr std::size_t kMappingsBytes = 16 * kTebibyte;
+inline constexpr std::uintptr_t kStacksAheadAddress = 0x3f00'0000'0000;
 inline constexpr std::uintptr_t kThreadStorageAddress = 0x4000'0000'0000;
 inline constexpr std::uintptr_t kArenasAddress = 0x4100'0000'0000;
 inline constexpr std::size_t kArenasBytes = 17 * kTebibyte;
@@ -36,6 +37,9 @@ enum class RunKind { kSearch, kStory };
 class AddressSpace {
  public:
   explicit AddressSpace(RunKind kind);
+
+  // Whether nothing but this run's mappings can lie there.
+  bool Covers(const void* address, std::size_t size) const;
 
   // As mmap.
   void* Map(void* address, std::size_t size, int protection, int flags, int descriptor = -1,

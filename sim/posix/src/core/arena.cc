@@ -166,6 +166,11 @@ void Arena::Free(Block& block) {
   first_free_[block.size_class] = static_cast<std::uint32_t>(&block - records()) + 1;
 }
 
+void Arena::MapAhead() {
+  MapAtLeast(data(), mapped_for_data_, 1, kDataBytes);
+  MapAtLeast(data() - kRecordsBytes, mapped_for_records_, 1, kRecordsBytes);
+}
+
 void Arena::StartAfresh() {
   const Locked locked(*this);
   used_ = RoundUp(used_, std::size_t{4} << 20);

@@ -53,6 +53,9 @@ class Arena {
   bool Resize(Block& block, std::size_t size);
   void Free(Block& block);
 
+  // Maps its first pages now, and not at the first allocation.
+  void MapAhead();
+
   // Later blocks lie beyond all earlier ones, at addresses that hardly depend on them.
   void StartAfresh();
 

@@ -53,7 +53,7 @@ Layer::Layer(Engine& its_engine, Boundary::Handler on_call, bool separate_global
         thread.ReadCycleCounter(context);
       }) {
   active_layer = this;
-  engine.spent_process = true;
+  engine.leftovers = Leftovers::kMemory;
   if (separate_globals) globals.Separate();
   ForEachStream([&](std::FILE* file) { host_streams_.insert(file); });
   harness_terminate_handler = std::set_terminate(&OnThreadsTerminate);

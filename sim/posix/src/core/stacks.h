@@ -14,7 +14,10 @@ namespace detsim::internal::posix {
 // own, so these hold nothing that depends on it.
 class ProgramStacks {
  public:
-  explicit ProgramStacks(AddressSpace& space) : space_(space) {}
+  // Maps stacks for the first run of this process, and of each that is forked from it.
+  static void MapAhead(std::size_t count, std::size_t bytes);
+
+  explicit ProgramStacks(AddressSpace& space);
   ProgramStacks(const ProgramStacks&) = delete;
   ProgramStacks& operator=(const ProgramStacks&) = delete;
   ~ProgramStacks();

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include "core/address_space.h"
 #include "core/arena.h"
@@ -54,6 +55,8 @@ const Glibc& TheGlibc() {
   return glibc;
 }
 
+char* slots_mapped_ahead = nullptr;
+
 }  // namespace
 
 void ThreadStorage::Prepare() {
@@ -66,7 +69,7 @@ void ThreadStorage::Prepare() {
   TheGlibc();
 }
 
-ThreadStorage::ThreadStorage() {
+char* ThreadStorage::MapSlots() {
   Prepare();
   void* const mapping = mmap(
       AtAddress(kThreadStorageAddress), kMaxThreads * TheGlibc().slot_bytes, PROT_READ | PROT_WRITE,
@@ -75,10 +78,18 @@ ThreadStorage::ThreadStorage() {
     throw std::system_error(errno, std::generic_category(),
                             "the POSIX layer cannot map its threads' storage");
   }
-  slots_ = static_cast<char*>(mapping);
+  return static_cast<char*>(mapping);
 }
 
-ThreadStorage::~ThreadStorage() { munmap(slots_, kMaxThreads * TheGlibc().slot_bytes); }
+void ThreadStorage::MapAhead() { slots_mapped_ahead = MapSlots(); }
+
+ThreadStorage::ThreadStorage()
+    : mapped_ahead_(std::exchange(slots_mapped_ahead, nullptr)),
+      slots_(mapped_ahead_ != nullptr ? mapped_ahead_ : MapSlots()) {}
+
+ThreadStorage::~ThreadStorage() {
+  if (mapped_ahead_ == nullptr) munmap(slots_, kMaxThreads * TheGlibc().slot_bytes);
+}
 
 void* ThreadStorage::Take(int thread_id, void* creator) {
   const Glibc& glibc = TheGlibc();

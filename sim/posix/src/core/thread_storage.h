@@ -19,6 +19,9 @@ class ThreadStorage {
   // Puts the C and C++ libraries into their multithreaded mode, in which they take their locks.
   static void Prepare();
 
+  // Maps the storage for the first run of this process, and of each that is forked from it.
+  static void MapAhead();
+
   ThreadStorage();
   ThreadStorage(const ThreadStorage&) = delete;
   ThreadStorage& operator=(const ThreadStorage&) = delete;
@@ -40,7 +43,10 @@ class ThreadStorage {
  private:
   static constexpr std::size_t kMaxThreads = 16'384;
 
-  char* slots_;
+  static char* MapSlots();
+
+  char* const mapped_ahead_;
+  char* const slots_;
   std::size_t used_ = 0;
   std::vector<void*> free_;
 };

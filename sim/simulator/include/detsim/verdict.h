@@ -15,6 +15,13 @@ namespace detsim {
 namespace internal {
 class SimAccess;
 class World;
+
+// What a run has changed in its process, which the next run must not see.
+enum class Leftovers : std::uint8_t {
+  kNone,
+  kMemory,    // Globals, the heap, and mappings that it added.
+  kMappings,  // Also mappings that were there before it.
+};
 }  // namespace internal
 
 // Why a run failed. Two failures are the same bug if their invariant and place are equal.
@@ -50,7 +57,7 @@ struct Verdict {
 
   internal::PerKind<std::uint64_t> deviations_;
   internal::PerKind<std::uint64_t> scripted_faults_;
-  bool spent_process_ = false;
+  internal::Leftovers leftovers_ = internal::Leftovers::kNone;
 };
 
 }  // namespace detsim

@@ -89,7 +89,7 @@ const Verdict& World::CurrentVerdict() {
   verdict_.sometimes = checks.sometimes();
   verdict_.deviations_ = tracer.deviations();
   verdict_.scripted_faults_ = tracer.scripted_faults();
-  verdict_.spent_process_ = spent_process;
+  verdict_.leftovers_ = leftovers;
   return verdict_;
 }
 

@@ -3,6 +3,7 @@
 #ifndef DETSIM_INTERNAL_POSIX_PROGRAM_H_
 #define DETSIM_INTERNAL_POSIX_PROGRAM_H_
 
+#include <cstddef>
 #include <functional>
 
 #include "absl/functional/function_ref.h"
@@ -14,7 +15,7 @@ namespace detsim::internal::posix {
 void BeginLoading(bool is_whole_program);
 
 // Does once what each forked run would otherwise do for itself.
-void PrepareToFork();
+void PrepareToFork(std::size_t stack_bytes);
 
 // As posix::Process, for the only node of a run. `start` must end in exit, which runs the handlers
 // that were registered since it began. The working directory is the host's. With

@@ -34,8 +34,7 @@ class SimAccess {
     return verdict.scripted_faults_;
   }
 
-  // Whether the run's code kept state in globals, so that the next run needs a new process.
-  static bool SpentProcess(const Verdict& verdict) { return verdict.spent_process_; }
+  static Leftovers LeftoversOf(const Verdict& verdict) { return verdict.leftovers_; }
 };
 
 }  // namespace detsim::internal

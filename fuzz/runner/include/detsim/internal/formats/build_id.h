@@ -6,10 +6,10 @@
 
 namespace detsim::runner {
 
-// "1.0.0"
+// "1.1.0"
 std::string_view Version();
 
-// Identifies the code of this program and of its own shared libraries: "1.0.0+00c0ffee00c0ffee".
+// Identifies the code of this program and of its own shared libraries: "1.1.0+00c0ffee00c0ffee".
 // System libraries are left out, so that machines at different patch levels can share a sweep.
 const std::string& BuildId();
 

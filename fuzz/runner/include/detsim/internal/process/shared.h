@@ -11,12 +11,11 @@ namespace detsim::runner {
 // A `T` of all zero bytes, which processes forked from now on share with this one.
 template <class T>
 class Shared {
-  static_assert(std::is_trivially_destructible_v<T>);
-
  public:
   Shared()
       : memory_(
             mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)) {
+    static_assert(std::is_trivially_destructible_v<T>);
     if (memory_ == MAP_FAILED) throw std::bad_alloc();
   }
   Shared(const Shared&) = delete;

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "detsim/internal/decide/strategy.h"
 #include "detsim/internal/process/child.h"
+#include "detsim/internal/process/snapshot.h"
 
 namespace detsim::runner {
 
@@ -39,6 +40,9 @@ struct Work {
   // Whether no later seed is of interest. Both the workers and their parent ask.
   std::function<bool(const proto::Failure&)> ends_search = [](const auto&) { return true; };
   Limits limits;
+  // Whether a worker goes back to a Snapshot after each run. Only for runs whose system calls are
+  // all simulated.
+  bool restores = false;
 };
 
 struct BatchResult {
@@ -50,6 +54,9 @@ struct BatchResult {
 
 // A worker retires once abandoned tasks have left this much behind.
 std::uint64_t RetireAtMib(const Limits& limits);
+
+// In a child, after a run: whether it is fit for another. If not, it must exit at once.
+bool Recover(internal::Leftovers leftovers, std::optional<Snapshot>& snapshot);
 
 class Worker {
  public:
@@ -78,8 +85,10 @@ class Worker {
   // The batch so far. It is shared, so that nothing is lost if the worker dies.
   struct Counters {
     RunSums sums;
-    std::uint64_t corpus_entry;                              // Of the run in progress.
-    std::array<std::uint32_t, kMaxSometimesChecks> reached;  // Indexed as `sometimes_` is.
+    std::uint64_t corpus_entry;                                   // Of the run in progress.
+    std::array<std::uint32_t, kMaxSometimesChecks> reached;       // Indexed as `sometimes_` is.
+    std::array<std::uint64_t, kMaxSometimesChecks> check_hashes;  // Likewise.
+    std::size_t checks;
   };
   class Loop;
 

@@ -27,6 +27,8 @@ struct SweepOptions {
   int jobs = 1;
   Shard shard;
   Limits limits;
+  // Isolates the seeds by restoring a worker's memory, and not by forking. See Work::restores.
+  bool restores = false;
   // The folder for replay files. If empty, failures are recorded and replayed, but not kept.
   std::string out = "out";
   reports::Style style;  // For the commands on the findings' pages.

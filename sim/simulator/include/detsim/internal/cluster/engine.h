@@ -15,6 +15,7 @@
 #include "detsim/internal/disk/sim_disk.h"
 #include "detsim/internal/network/network.h"
 #include "detsim/node.h"
+#include "detsim/verdict.h"
 
 namespace detsim::internal {
 
@@ -36,7 +37,7 @@ struct Engine {
   int clients_at_work = 0;
   std::list<std::function<void(std::string_view node)>> crash_observers;  // One may add another.
   std::vector<std::shared_ptr<void>> owned;  // Destroyed, newest first, once all tasks are gone.
-  bool spent_process = false;                // See SimAccess::SpentProcess.
+  Leftovers leftovers = Leftovers::kNone;
 };
 
 // One node, and its lives. Every NodeState of an Engine is a Machine.
