@@ -52,6 +52,7 @@ class ShrinkCommand : public Command {
       const ReduceOptions options = {
           .limits = limits,
           .jobs = jobs,
+          .restores = !replay.subject.command.empty(),
           .path = replay.path,
           .original_path = UnusedOriginalPath(replay.path),
           .on_progress = std::bind_front(&Console::ShowShrinking, &console)};

@@ -18,6 +18,7 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
+#include "detsim/internal/process/code_coverage.h"
 
 namespace detsim::runner {
 namespace {
@@ -212,6 +213,8 @@ class Snapshot::State {
   int free_descriptor_;
   bool is_usable_;
 };
+
+bool Snapshot::IsAllowed() { return !MeasuresCodeCoverage(); }
 
 Snapshot::Snapshot(const void* frame) { state_->Take(reinterpret_cast<std::uintptr_t>(frame)); }
 

@@ -1,7 +1,9 @@
 #include "record/attempt_pool.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "detsim/internal/formats/plan_codec.h"
@@ -60,7 +62,17 @@ AttemptResult AttemptPool::Run(const internal::Plan& plan, std::uint64_t nearby)
     for (Slot& slot : slots_) Collect(slot);
     slots_.remove_if([](const Slot& slot) { return slot.retired; });
   }
-  return std::move(finished_.extract(request).mapped());
+  AttemptResult result = std::move(finished_.extract(request).mapped());
+  const bool lacks_deviations = restores_ && result.outcome.has_failure() &&
+                                reports::SameIdentity(result.outcome.failure(), sought_);
+  return lacks_deviations ? RecordAgain(plan, nearby) : result;
+}
+
+AttemptResult AttemptPool::RecordAgain(const internal::Plan& plan, std::uint64_t nearby) const {
+  absl::StatusOr<Recording> recording = Record({subject_, &plan, nearby}, {.limits = limits_});
+  if (!recording.ok()) return {recording.status()};
+  return {.outcome = std::move(recording->outcome),
+          .deviations = std::move(recording->plan.deviations)};
 }
 
 void AttemptPool::Dispatch() {
@@ -116,19 +128,22 @@ void AttemptPool::Collect(Slot& slot) {
   finished_[std::move(slot.request)] = std::exchange(result, {});
 }
 
-void AttemptPool::Work(const Slot& slot, ParentChannel& channel) const {
+[[gnu::noinline]] void AttemptPool::Work(const Slot& slot, ParentChannel& channel) const {
   const std::uint64_t retire_at = RetireAtMib(limits_);
+  std::optional<Snapshot> snapshot;
+  if (restores_) snapshot.emplace(__builtin_frame_address(0));
   for (std::string_view request = slot.request;;
        request = {slot.inbox->data(), channel.AwaitBatch().count}) {
-    const bool goes_on = Serve(request, channel) && ResidentGrowthMib() < retire_at;
+    const bool goes_on = Recover(Serve(request, channel), snapshot) && (reuses_ || restores_) &&
+                         ResidentGrowthMib() < retire_at;
     channel.Send(Frame::kBatchDone, goes_on ? "" : ".");
     channel.WakeParent();
-    if (!goes_on) return;
+    if (!goes_on) ExitChild(EXIT_SUCCESS);
   }
 }
 
 // Most attempts pass, and a run that is not recorded is much cheaper.
-bool AttemptPool::Serve(std::string_view request, ParentChannel& channel) const {
+internal::Leftovers AttemptPool::Serve(std::string_view request, ParentChannel& channel) const {
   proto::ReplayFile decoded;
   ParseFrame(request, decoded);
   internal::Plan plan;
@@ -138,21 +153,22 @@ bool AttemptPool::Serve(std::string_view request, ParentChannel& channel) const 
   plan.deviations.assign(std::make_move_iterator(deviations.begin()),
                          std::make_move_iterator(deviations.end()));
   const RunSpec spec = {subject_, &plan, decoded.seed()};
-  if (reuses_) {
+  if (reuses_ || restores_) {
     BeginRun();
     const Verdict verdict = spec.Execute().verdict;
     EndRun();
     ThrowIfLimitIsToBlame(verdict);
     proto::RunOutcome outcome = OutcomeOf(verdict);
-    const bool spent = internal::SimAccess::LeftoversOf(verdict) != internal::Leftovers::kNone;
-    if (spent || !verdict.failure || !reports::SameIdentity(outcome.failure(), sought_)) {
-      outcome.clear_failure();
+    const internal::Leftovers leftovers = internal::SimAccess::LeftoversOf(verdict);
+    if (leftovers != internal::Leftovers::kNone || restores_ || !verdict.failure ||
+        !reports::SameIdentity(outcome.failure(), sought_)) {
+      if (!restores_) outcome.clear_failure();
       channel.Send(Frame::kOutcome, outcome);
-      return !spent;
+      return leftovers;
     }
   }
   RecordInChild(spec, {}, channel);
-  return reuses_;
+  return internal::Leftovers::kNone;
 }
 
 }  // namespace detsim::runner

@@ -37,6 +37,9 @@ class AttemptPool {
   // that has run it before.
   void ReuseWorkersIfRepeatable(const internal::Plan& plan, const proto::RunOutcome& expected);
 
+  // Instead of that: workers go back to a Snapshot after each attempt. See Work::restores.
+  void RestoreWorkers() { restores_ = true; }
+
   // Says that Run will probably be asked for this, in this order.
   void RunAhead(const internal::Plan& plan, std::uint64_t nearby);
   void ForgetRunsAhead();
@@ -62,15 +65,18 @@ class AttemptPool {
   absl::Status Assign(Request request);
   void Collect(Slot& slot);
 
-  // The worker's side. Serve gives whether the process can take another.
+  AttemptResult RecordAgain(const internal::Plan& plan, std::uint64_t nearby) const;
+
+  // The worker's side.
   void Work(const Slot& slot, ParentChannel& channel) const;
-  bool Serve(std::string_view request, ParentChannel& channel) const;
+  internal::Leftovers Serve(std::string_view request, ParentChannel& channel) const;
 
   const internal::Subject& subject_;
   const proto::Failure& sought_;
   const Limits limits_;
   const std::size_t jobs_;
   bool reuses_ = false;
+  bool restores_ = false;
   std::deque<Request> queued_;
   std::list<Slot> slots_;
   std::map<Request, AttemptResult> finished_;

@@ -10,6 +10,7 @@
 #include "detsim/internal/formats/files.h"
 #include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/internal/process/interrupt.h"
+#include "detsim/internal/process/snapshot.h"
 #include "detsim/internal/record/finding.h"
 #include "detsim/internal/shrink/shrinker.h"
 #include "detsim/reports/summary.h"
@@ -59,7 +60,13 @@ class Reducer {
   internal::Shrunk Run(const proto::RunOutcome& outcome) {
     internal::Plan plan = replay_.plan;
     plan.deviations = WithoutWords(std::move(plan.deviations));
-    if (!options_.isolate && !IsSlowToFail(sought_)) pool_.ReuseWorkersIfRepeatable(plan, outcome);
+    if (!IsSlowToFail(sought_)) {
+      if (options_.restores && Snapshot::IsAllowed()) {
+        pool_.RestoreWorkers();
+      } else if (!options_.isolate) {
+        pool_.ReuseWorkersIfRepeatable(plan, outcome);
+      }
+    }
     return internal::Shrink(
         replay_.subject, std::move(plan), FailureOf(sought_),
         {.run = std::bind_front(&Reducer::Try, this),

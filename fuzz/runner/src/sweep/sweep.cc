@@ -17,7 +17,6 @@
 #include "detsim/internal/formats/known_failures.h"
 #include "detsim/internal/formats/replay_file.h"
 #include "detsim/internal/formats/results_file.h"
-#include "detsim/internal/process/code_coverage.h"
 #include "detsim/internal/process/diagnose_exit.h"
 #include "detsim/internal/process/interrupt.h"
 #include "detsim/internal/process/worker_pool.h"
@@ -90,8 +89,7 @@ class Sweeper {
     return !settings_.keep_going() && !IsKnown(failure, known_);
   }
 
-  // Counts of coverage would go back with the rest.
-  bool Restores() const { return options_.restores && !MeasuresCodeCoverage(); }
+  bool Restores() const { return options_.restores && Snapshot::IsAllowed(); }
 
   RunSpec SpecOf(const proto::RunOutcome& outcome) const {
     return SpecOfRun(subject_, *strategy_, outcome);
@@ -270,6 +268,7 @@ class Sweeper {
       const ReduceOptions reduce = {.limits = options_.limits,
                                     .jobs = options_.jobs,
                                     .isolate = settings_.isolate(),
+                                    .restores = options_.restores,
                                     .path = finding.replay_file(),
                                     .original_path = OriginalPathOf(finding.replay_file()),
                                     .on_progress = options_.on_shrinking};

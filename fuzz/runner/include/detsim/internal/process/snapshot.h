@@ -13,6 +13,9 @@ namespace detsim::runner {
 // but the mappings.
 class Snapshot {
  public:
+  // Not where code coverage is measured, since its counts would go back with the rest.
+  static bool IsAllowed();
+
   // `frame` is the frame address of the function that has this as a local, and calls Restore. Its
   // locals keep their values, so none of them may own memory on the heap.
   explicit Snapshot(const void* frame);

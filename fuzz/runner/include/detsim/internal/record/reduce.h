@@ -26,6 +26,7 @@ struct ReduceOptions {
   Limits limits;
   int jobs = 1;
   bool isolate = false;       // A process for each attempt, even if the code seems not to need it.
+  bool restores = false;      // As in SweepOptions.
   std::string path;           // Where a simpler failure is written.
   std::string original_path;  // Where the replay's own file is copied before that.
   std::function<void(const ShrinkProgress&)> on_progress;  // Optional.
