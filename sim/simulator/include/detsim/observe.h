@@ -5,11 +5,18 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
+#include <typeinfo>
 
 #include "absl/status/status.h"
 #include "detsim/env.h"
 
 namespace detsim {
+namespace internal {
+
+bool HasType(const google::protobuf::Message* message, const std::type_info& type);
+
+}  // namespace internal
 
 // A message as it is sent, before the network has decided its fate.
 struct SentMessage {
@@ -23,6 +30,8 @@ struct SentMessage {
   // The body of an RPC request, reply or one-way message, if it is a `Body`. Otherwise null.
   template <class Body>
   const Body* As() const {
+    // Observers try several types on every message, and a cast that fails is slow.
+    if (std::is_final_v<Body> && !internal::HasType(meaning.body, typeid(Body))) return nullptr;
     return dynamic_cast<const Body*>(meaning.body);
   }
 };

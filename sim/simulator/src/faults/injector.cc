@@ -153,17 +153,19 @@ std::uint32_t Injector::Choose(NodeState& node, const Label& label, std::uint32_
   if (!deciding() || count < 2) return 0;
   TaskState& task = scheduler_.actor();
   const Visit visit = task.PassBy(Verb::kChoose, label, where);
-  const auto describe = [&](const Outcome& choice) {
-    if (describe_value != nullptr) {
-      return Concat("chose  ", (*describe_value)(static_cast<std::uint32_t>(choice.amount)), "  (",
-                    DescribeSite(visit), " in ", FullNameOf(task), ")");
-    }
-    return Concat("chose  ", DescribeSite(visit), count == 2 ? "" : Concat(" = ", choice.amount),
-                  " in ", FullNameOf(task));
-  };
-  const Outcome largest{Kind::kChoice, count - 1};
-  return static_cast<std::uint32_t>(
-      Decide(visit, node, SetOf(Kind::kChoice), largest, describe).amount);
+  choices_.limit[Kind::kChoice] = count - 1;
+  const Outcome choice = Ask(visit, SetOf(Kind::kChoice), choices_, node);
+  const auto value = static_cast<std::uint32_t>(choice.amount);
+  if (choice.kind != Kind::kPlain && tracer_.recording()) {
+    const std::string site = DescribeSite(visit);
+    scheduler_.NoteDeviation(visit, node, choice,
+                             describe_value != nullptr
+                                 ? Concat("chose  ", (*describe_value)(value), "  (", site, " in ",
+                                          FullNameOf(task), ")")
+                                 : Concat("chose  ", site, count == 2 ? "" : Concat(" = ", value),
+                                          " in ", FullNameOf(task)));
+  }
+  return value;
 }
 
 Duration Injector::DrawJitter(NodeState& node, const Label& label, Duration least, Duration most,

@@ -38,6 +38,10 @@ std::string DescribeContents(const Outgoing& message, const PayloadDescriber& de
 
 }  // namespace
 
+bool HasType(const google::protobuf::Message* message, const std::type_info& type) {
+  return message != nullptr && typeid(*message) == type;
+}
+
 SentMessage AsSent(const Outgoing& message) {
   return {.from = message.from.name,
           .to = message.to != nullptr ? message.to->name : std::string_view(),

@@ -140,6 +140,7 @@ class Injector {
   std::vector<FaultRule> rules_;
   std::vector<Aftermath> aftermaths_;
   std::vector<OpenHold> open_holds_;
+  Profile choices_;                // For the one being asked about. No rule bears on a choice.
   std::vector<Profile> profiles_;  // The distinct ones, indexed by NodeState::profile.
   std::vector<Profile> links_;     // For each pair of those. Empty while no fault can strike.
 };

@@ -42,25 +42,22 @@ std::string DescribeSite(const Visit& visit);
 // For the trace hash.
 inline std::uint64_t HashPayload(std::string_view bytes) {
   std::uint64_t hash = bytes.size();
-  const auto add = [&hash](Uint128 block) {
-    hash = Mix(static_cast<std::uint64_t>(block) ^ hash, static_cast<std::uint64_t>(block >> 64));
-  };
-  Uint128 block = 0;
-  const std::size_t rest = bytes.size() % sizeof block;
-  for (std::size_t at = 0; at < bytes.size() - rest; at += sizeof block) {
-    std::memcpy(&block, &bytes[at], sizeof block);
-    add(block);
+  std::uint64_t words[2];
+  const std::size_t rest = bytes.size() % sizeof words;
+  for (std::size_t at = 0; at < bytes.size() - rest; at += sizeof words) {
+    std::memcpy(words, &bytes[at], sizeof words);
+    hash = Mix(words[0] ^ hash, words[1]);
   }
   if (rest == 0) return hash;
   // The last block is padded with zeros. A load of fixed size is far cheaper than another.
+  Uint128 block = 0;
   if (bytes.size() > sizeof block) {
     std::memcpy(&block, &bytes[bytes.size() - sizeof block], sizeof block);
     block >>= 8 * (sizeof block - rest);
   } else {
     std::memcpy(&block, bytes.data(), rest);
   }
-  add(block);
-  return hash;
+  return Mix(static_cast<std::uint64_t>(block) ^ hash, static_cast<std::uint64_t>(block >> 64));
 }
 
 // Keeps the trace hash, counts deviations, and passes the run on to the Recorder if there is one.
