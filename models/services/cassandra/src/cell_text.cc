@@ -41,16 +41,6 @@ void AppendEscaped(std::string& out, std::string_view text, const ByteSet& escap
   }
 }
 
-std::string_view FindEscapedName(std::string_view cells, std::string_view name) {
-  for (std::size_t at = cells.find(name); at < cells.size(); at = cells.find(name, at + 1)) {
-    std::string_view rest = cells.substr(at + name.size());
-    if (rest.starts_with('=') && (at == 0 || cells[at - 1] == ' ')) {
-      return TakeUntil(rest, ' ').substr(1);
-    }
-  }
-  return kNullText;
-}
-
 }  // namespace
 
 void AppendName(std::string& out, std::string_view name) {
@@ -71,6 +61,16 @@ std::string Unescape(std::string_view text) {
     (out += static_cast<char>(byte)) += TakeUntil(text, '%');
   }
   return out;
+}
+
+std::string_view FindEscapedName(std::string_view cells, std::string_view name) {
+  for (std::size_t at = cells.find(name); at < cells.size(); at = cells.find(name, at + 1)) {
+    std::string_view rest = cells.substr(at + name.size());
+    if (rest.starts_with('=') && (at == 0 || cells[at - 1] == ' ')) {
+      return TakeUntil(rest, ' ').substr(1);
+    }
+  }
+  return kNullText;
 }
 
 std::string_view FindCell(std::string_view cells, std::string_view name) {

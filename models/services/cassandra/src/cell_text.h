@@ -19,6 +19,10 @@ inline constexpr std::string_view kNowText = "<now>";
 void AppendName(std::string& out, std::string_view name);
 void AppendValue(std::string& out, std::string_view value);
 std::string Unescape(std::string_view text);
+// The same, but `scratch` is used only if there is something to undo.
+inline std::string_view Unescape(std::string_view text, std::string& scratch) {
+  return std::ranges::find(text, '%') == text.end() ? text : scratch = Unescape(text);
+}
 
 // Removes from `text` all up to and including the first `separator`, and returns what preceded it.
 inline std::string_view TakeUntil(std::string_view& text, char separator) {
@@ -42,6 +46,7 @@ inline CellText TakeCell(std::string_view& cells) {
 
 // The value of the cell called `name`, still escaped, or kNullText.
 std::string_view FindCell(std::string_view cells, std::string_view name);
+std::string_view FindEscapedName(std::string_view cells, std::string_view name);
 
 // The text of Rows::rows.
 void AppendRow(std::string& rows, const Row& row, bool with_write_time);

@@ -69,8 +69,9 @@ absl::Status Database::ChangeSchema(const SchemaChange& change, Timestamp now) {
       if (!keyspaces_.contains(keyspace)) {
         return absl::NotFoundError(Concat("keyspace ", keyspace, " does not exist"));
       }
-      if (!tables_.try_emplace(name, ++last_table_id_).second) return AlreadyExists(name);
-      if (now != kBeforeAll) schema_changes_[name] = now;
+      if (FindTable(name) != nullptr) return AlreadyExists(name);
+      AddTable(name);
+      if (now != kBeforeAll) NoteSchemaChange(name, now);
       break;
     case SchemaChange::DROP_TABLE:
       DropTable(name, now);
@@ -84,6 +85,7 @@ absl::Status Database::ChangeSchema(const SchemaChange& change, Timestamp now) {
 
 bool Database::ChangedSince(std::string_view table, Timestamp since) const {
   const Lock lock(mutex_);
+  if (last_schema_change_ < since) return false;
   const auto change = schema_changes_.find(table);
   return change != schema_changes_.end() && change->second >= since;
 }
@@ -129,7 +131,7 @@ absl::Status Database::Apply(Mutations mutations, std::size_t coordinator, Times
   WriteTime time = NextWriteTime(coordinator, now);
   if (IsConditional(mutations)) {
     const Mutation& first = *mutations.front();
-    time.timestamp = tables_.at(first.table()).NextBallot(first.partition(), time.timestamp);
+    time.timestamp = FindTable(first.table())->NextBallot(first.partition(), time.timestamp);
   }
   for (const Mutation* mutation : mutations) {
     if (HasCondition(mutation) && !ConditionHolds(*mutation, result)) return absl::OkStatus();
@@ -146,7 +148,7 @@ absl::Status Database::Load(const Mutation& mutation, Timestamp now) {
   const Mutation* const one = &mutation;
   Written result;
   DETSIM_RETURN_IF_ERROR(Apply({&one, 1}, /*coordinator=*/0, now, result));
-  tables_.at(mutation.table()).ForgetChanges();
+  FindTable(mutation.table())->ForgetChanges();
   return result.refused() ? Invalid(mutation, "the condition is false") : absl::OkStatus();
 }
 
@@ -260,9 +262,9 @@ void Database::OnSchemaChange(std::function<void(const SchemaChange&)> observer)
   schema_observers_.push_back(std::move(observer));
 }
 
-const Table* Database::FindTable(std::string_view name) const {
-  const auto table = tables_.find(name);
-  return table == tables_.end() ? nullptr : &table->second;
+Table* Database::FindTable(std::string_view name) const {
+  const auto table = tables_by_name_.find(name);
+  return table == tables_by_name_.end() ? nullptr : table->second;
 }
 
 WriteTime Database::NextWriteTime(std::size_t coordinator, Timestamp now) {
@@ -279,7 +281,7 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
     const std::string_view cells = row ? std::string_view(row->cells.text()) : "";
     for (std::string_view rest = mutation.if_cells(); !rest.empty();) {
       const CellText expected = TakeCell(rest);
-      if (FindCell(cells, Unescape(expected.name)) != expected.value) return false;
+      if (FindEscapedName(cells, expected.name) != expected.value) return false;
     }
     return true;
   };
@@ -296,7 +298,7 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
 
 void Database::ApplyOne(const Mutation& mutation, WriteTime time) {
   if (mutation.has_timestamp()) time.timestamp = mutation.timestamp();
-  Table& table = tables_.at(mutation.table());
+  Table& table = *FindTable(mutation.table());
   table.Apply(mutation, time, clock_, [&](const StoredRow& old, const StoredRow& now) {
     if (row_observers_.empty()) return;
     Row before;
@@ -307,13 +309,24 @@ void Database::ApplyOne(const Mutation& mutation, WriteTime time) {
   });
 }
 
+void Database::AddTable(const std::string& name) {
+  auto& [kept_name, table] = *tables_.try_emplace(name, ++last_table_id_).first;
+  tables_by_name_[kept_name] = &table;
+}
+
 void Database::DropTable(const std::string& table, Timestamp now) {
-  if (tables_.erase(table) == 0) return;
-  schema_changes_[table] = now;
+  if (tables_by_name_.erase(table) == 0) return;
+  tables_.erase(table);
+  NoteSchemaChange(table, now);
   SchemaChange change;
   change.set_kind(SchemaChange::DROP_TABLE);
   change.set_name(table);
   Announce(change);
+}
+
+void Database::NoteSchemaChange(const std::string& table, Timestamp now) {
+  schema_changes_[table] = now;
+  last_schema_change_ = std::max(last_schema_change_, now);
 }
 
 void Database::Announce(const SchemaChange& change) const {

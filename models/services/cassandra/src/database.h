@@ -15,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "detsim/cassandra/server.h"
 #include "detsim/cassandra/storage.h"
@@ -91,11 +92,13 @@ class Database {
   };
 
   // Null if there is none.
-  const Table* FindTable(std::string_view name) const;
+  Table* FindTable(std::string_view name) const;
   WriteTime NextWriteTime(std::size_t coordinator, Timestamp now);
   bool ConditionHolds(const Mutation& mutation, Written& result) const;
   void ApplyOne(const Mutation& mutation, WriteTime time);
+  void AddTable(const std::string& name);
   void DropTable(const std::string& table, Timestamp now);
+  void NoteSchemaChange(const std::string& table, Timestamp now);
   void Announce(const SchemaChange& change) const;
 
   // No Env call is made under it, so a simulated task never switches while it is held. Recursive
@@ -103,8 +106,10 @@ class Database {
   mutable std::recursive_mutex mutex_;
   std::set<std::string, std::less<>> keyspaces_;
   std::map<std::string, Table, std::less<>> tables_;
+  absl::flat_hash_map<std::string_view, Table*> tables_by_name_;  // Only for lookups.
   std::uint64_t last_table_id_ = 0;
   std::map<std::string, Timestamp, std::less<>> schema_changes_;  // The last of each table.
+  Timestamp last_schema_change_ = kBeforeAll;
   std::map<PendingId, std::variant<PendingWrite, SchemaChange>> pending_;
   PendingId last_pending_ = 0;
   Timestamp clock_ = 0;  // Never goes back, so that nothing expired returns.

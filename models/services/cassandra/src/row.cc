@@ -70,13 +70,17 @@ std::optional<std::int64_t> Cells::Int(std::string_view column) const {
 }
 
 bool Cells::Is(std::string_view column, std::string_view value) const {
-  return Text(column) == value;
+  const std::string_view found = FindCell(text_, column);
+  std::string scratch;
+  return found != kNullText && Unescape(found, scratch) == value;
 }
 
 void Cells::ForEach(absl::FunctionRef<void(std::string_view, std::string_view)> visit) const {
+  std::string name;
+  std::string value;
   for (std::string_view rest = text_; !rest.empty();) {
     const CellText cell = TakeCell(rest);
-    if (cell.value != kNullText) visit(Unescape(cell.name), Unescape(cell.value));
+    if (cell.value != kNullText) visit(Unescape(cell.name, name), Unescape(cell.value, value));
   }
 }
 

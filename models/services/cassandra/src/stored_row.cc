@@ -90,7 +90,10 @@ void StoredRow::SetCells(const CellList& cells, Timestamp now) {
     row_.write_time = std::max(row_.write_time, stamp.written);
   };
   if (marker_.dies > now) note_live(marker_);
+  std::size_t bytes = 0;
+  for (const Cell& cell : cells) bytes += cell.text.name.size() + cell.text.value.size() + 2;
   std::string text;
+  text.reserve(bytes);
   for (const Cell& cell : cells) {
     if (cell.stamp.written <= deletion_.written) continue;
     if (!text.empty()) text += ' ';
