@@ -91,6 +91,20 @@ TEST(Streams, GiveUpConnectingIfTheAcceptanceNeverComes) {
   EXPECT_TRUE(Passes(sim.Run()));
 }
 
+TEST(Streams, ConnectAgainIfThePowerFailsBeforeTheAcceptanceGetsThrough) {
+  OneFault fault({Kind::kDrop}, /*nth=*/2);
+  Sim sim(fault.controls());
+  Received received;
+  Node server = sim.AddNode("server", StreamSink(received));
+  sim.AddClient("client", WriteThreePieces);
+  sim.Allow(MessageLoss());
+  sim.RunFor(100ms);
+  server.PowerOff();
+  server.Restart();
+  sim.RunFor(2s);
+  EXPECT_EQ(received.bytes, "123");
+}
+
 TEST(Streams, AreResetByACrash) {
   Sim sim;
   Received received;

@@ -54,12 +54,25 @@ void Streams::Break(End& end, int error) {
   end.closed ? Erase(end) : Notify(end);
 }
 
-// A peer that waits for room sends nothing by which it could learn that this end is gone.
+// A peer that waits for room, or for this end's acceptance, has nothing under way by which it could
+// learn that this end is gone. Linux would have kept probing, or repeating its SYN.
 void Streams::ProbeFromPeer(const End& end) {
   End* const peer = PeerOf(end);
-  if (end.error != 0 || peer == nullptr || peer->room > 0 || peer->error != 0) return;
-  network_.StreamsOf(*end.peer_node)
-      .SendControl(*peer, Segment::Type::kProbe, "probe", peer->origin);
+  if (end.error != 0 || peer == nullptr || peer->error != 0) return;
+  Streams& theirs = network_.StreamsOf(*end.peer_node);
+  if (peer->peer_id == 0) {
+    theirs.SendLater(kFirstConnectWait,
+                     {.segment = theirs.NextSegment(*peer, Segment::Type::kConnect),
+                      .to = &node_,
+                      .from_port = peer->port,
+                      .to_port = end.port,
+                      .parent = end.origin,
+                      .verb = Verb::kSend,
+                      .label = "connect again",
+                      .route = {peer->ip, peer->peer.ip}});
+  } else if (peer->room == 0) {
+    theirs.SendControl(*peer, Segment::Type::kProbe, "probe", peer->origin);
+  }
 }
 
 void Streams::SendControl(End& end, Segment::Type type, const Label& label, const Cause& parent) {
@@ -77,9 +90,10 @@ void Streams::SendLater(Time delay, Followup followup) {
   scheduler_.At(time, [this, it = std::move(followup)]() mutable {
     Segment& segment = it.segment;
     if (segment.boot != boot_) return;
-    if (segment.retries > 0 && segment.type != Segment::Type::kReset) {
+    const bool connects = segment.type == Segment::Type::kConnect;
+    if (connects || (segment.retries > 0 && segment.type != Segment::Type::kReset)) {
       const End* const end = Find(segment.from_end);
-      if (end == nullptr || end->error != 0) return;
+      if (end == nullptr || end->error != 0 || (connects && end->peer_id != 0)) return;
     }
     const Visit visit = VisitAfter(it.parent, it.verb, it.label, std::max(1U, segment.retries));
     if (segment.retries == 0) segment.first_key = visit.key;
@@ -192,7 +206,8 @@ void Streams::Receive(Message& message) {
   if (segment.type == Type::kReset) {
     const bool refused = end != nullptr && end->peer_id == 0;
     if (end != nullptr) Break(*end, refused ? ECONNREFUSED : ECONNRESET);
-  } else if (end == nullptr || end->error != 0) {
+  } else if (end == nullptr || end->error != 0 ||
+             (end->peer_id != 0 && end->peer_id != segment.from_end)) {
     Refuse(message);
   } else if (segment.type == Type::kConnect) {
     Admit(message, *end);
