@@ -1,13 +1,11 @@
 // SQLite with two connections that move money between accounts, under power loss.
 
-#include <sqlite3.h>
-
 #include <array>
 #include <string>
 #include <thread>
 
-#include "detsim/posix.h"
 #include "detsim/scenario.h"
+#include "recovering_node.h"
 #include "sqlite_connection.h"
 
 namespace detsim::sqlite_scenario {
@@ -21,7 +19,7 @@ class Bank {
  public:
   Bank(Sim& sim, std::string_view synchronous) : sim_(sim), synchronous_(synchronous) {}
 
-  // One life of the process: recovers, checks, and goes on with the transfers.
+  // One life of the process.
   void Run() {
     SqliteConnection connection(sim_, synchronous_);
     if (connection.Execute("SELECT count(*) FROM sqlite_schema") == "0") OpenAccounts(connection);
@@ -32,11 +30,6 @@ class Bank {
       const std::jthread second([&] { Transfer(1); });
     }
     Audit(connection);
-    finished_ = true;
-  }
-
-  absl::Status Finished() const {
-    return finished_ ? absl::OkStatus() : absl::UnknownError("the transfers have not finished");
   }
 
  private:
@@ -73,20 +66,12 @@ class Bank {
   Sim& sim_;
   const std::string_view synchronous_;
   std::array<int, 2> made_ = {};
-  bool finished_ = false;
 };
 
 void Build(Sim& sim, const RunInput& input) {
-  using std::chrono::seconds;
   Bank& bank = sim.Make<Bank>(sim, input.variant == "sync-off" ? "OFF" : "FULL");
-  sim.AddNode("bank", posix::Process([&bank] {
-                // The statistics take a global lock, and so two steps, at each allocation.
-                sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-                bank.Run();
-              }));
-  sim.Allow(PowerLosses().UpTo(seconds(1)) | Stalls().UpTo(seconds(1)));
-  sim.HealAfter(seconds(2));
-  sim.Eventually("transfers-finish", seconds(60), [&bank] { return bank.Finished(); });
+  AddRecoveringNode(sim, "bank", "transfers-finish", [&bank] { bank.Run(); });
+  sim.Allow((PowerLosses() | Stalls()).UpTo(std::chrono::seconds(1)));
 }
 
 const RegisterScenario kScenario({

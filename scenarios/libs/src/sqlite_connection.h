@@ -15,6 +15,9 @@ class SqliteConnection {
  public:
   SqliteConnection(Sim& sim, std::string_view synchronous) : sim_(sim) {
     constexpr int kPatienceMillis = 600'000;
+    // The statistics take a global lock, and so two steps, at each allocation. Only a process's
+    // first call has an effect.
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     // One thread uses it.
     Require(sqlite3_open_v2("/bank.db", &db_,
                             SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,

@@ -1,12 +1,10 @@
 // SQLite in WAL mode with a writer, a reader and checkpoints, under kills and power loss.
 
-#include <sqlite3.h>
-
 #include <string>
 #include <thread>
 
-#include "detsim/posix.h"
 #include "detsim/scenario.h"
+#include "recovering_node.h"
 #include "sqlite_connection.h"
 
 namespace detsim::sqlite_wal_scenario {
@@ -19,7 +17,7 @@ class Ledger {
  public:
   Ledger(Sim& sim, std::string_view synchronous) : sim_(sim), synchronous_(synchronous) {}
 
-  // One life of the process: recovers, checks, and goes on with the commits.
+  // One life of the process.
   void Run() {
     SqliteConnection writer(sim_, synchronous_);
     if (writer.Execute("PRAGMA journal_mode = WAL") != "wal")
@@ -42,11 +40,6 @@ class Ledger {
     }
     const std::string integrity = writer.Execute("PRAGMA integrity_check");
     if (integrity != "ok") sim_.Fail("database-is-intact", integrity);
-    finished_ = true;
-  }
-
-  absl::Status Finished() const {
-    return finished_ ? absl::OkStatus() : absl::UnknownError("the commits have not finished");
   }
 
  private:
@@ -67,20 +60,12 @@ class Ledger {
   Sim& sim_;
   const std::string_view synchronous_;
   int acknowledged_ = 0;  // As the writer's client would remember it.
-  bool finished_ = false;
 };
 
 void Build(Sim& sim, const RunInput& input) {
-  using std::chrono::seconds;
   Ledger& ledger = sim.Make<Ledger>(sim, input.variant == "sync-normal" ? "NORMAL" : "FULL");
-  sim.AddNode("ledger", posix::Process([&ledger] {
-                // The statistics take a global lock, and so two steps, at each allocation.
-                sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-                ledger.Run();
-              }));
-  sim.Allow((PowerLosses() | Crashes() | Stalls()).UpTo(seconds(1)));
-  sim.HealAfter(seconds(2));
-  sim.Eventually("commits-finish", seconds(60), [&ledger] { return ledger.Finished(); });
+  AddRecoveringNode(sim, "ledger", "commits-finish", [&ledger] { ledger.Run(); });
+  sim.Allow((PowerLosses() | Crashes() | Stalls()).UpTo(std::chrono::seconds(1)));
 }
 
 const RegisterScenario kScenario({
