@@ -2,12 +2,27 @@
 
 #include <dwarf.h>
 
+#include <filesystem>
 #include <string_view>
 
 namespace detsim::internal {
 namespace {
 
-constexpr Dwfl_Callbacks kFindDebugFiles = {.find_debuginfo = dwfl_standard_find_debuginfo};
+// If the standard search finds nothing, it loads the debuginfod client. That may ask a server, and
+// it sets up libraries such as OpenSSL, which the code under test would then find changed.
+int FindDebugFile(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
+                  const char* file, const char* link, GElf_Word checksum, char** found) {
+  std::error_code error;
+  const auto is_beside = [&](const char* folder) {
+    return exists(std::filesystem::path(file).parent_path() / folder / link, error);
+  };
+  const bool is_linked =
+      file != nullptr && link != nullptr && (is_beside("") || is_beside(".debug"));
+  return (is_linked ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+      module, data, name, base, file, link, checksum, found);
+}
+
+constexpr Dwfl_Callbacks kFindDebugFiles = {.find_debuginfo = FindDebugFile};
 
 std::optional<SourceLine> OutsideSystemHeaders(const char* file, int line) {
   if (file == nullptr || line == 0) return std::nullopt;
