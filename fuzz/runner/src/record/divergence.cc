@@ -1,12 +1,15 @@
 #include "detsim/internal/record/divergence.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "detsim/internal/process/crash_record.h"
 #include "detsim/internal/process/diagnose_exit.h"
+#include "detsim/internal/sim_access.h"
 #include "detsim/text.h"
 
 namespace detsim::runner {
@@ -55,7 +58,10 @@ void WarmUp(const RunSpec& spec) {
   RunSpec earlier = spec;
   for (std::uint64_t back = spec.plan == nullptr ? kWarmUpSeeds : 1; back > 0; --back) {
     earlier.trial.seed = spec.trial.seed - back;
-    earlier.Execute();
+    // No process makes another run after one of unmodified code, so there is nothing to compare.
+    if (internal::SimAccess::LeftoversOf(earlier.Execute().verdict) != internal::Leftovers::kNone) {
+      ExitChild(EXIT_SUCCESS);
+    }
   }
 }
 
