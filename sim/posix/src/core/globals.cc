@@ -28,17 +28,32 @@ void LibraryGlobals::Separate() {
   }
   if (!Arena::OfConstructors().used().empty()) segments_.push_back(Arena::OfConstructors().used());
   for (const std::span<char> segment : segments_) fresh_.append(segment.data(), segment.size());
-  outside_ = fresh_;
+  const char* fresh = fresh_.data();
+  for (std::span<char> rest : segments_) {
+    while (!rest.empty()) {
+      const std::size_t size = std::min(rest.size(), kPageBytes);
+      unchanged_.push_back({rest.first(size), fresh});
+      rest = rest.subspan(size);
+      fresh += size;
+    }
+  }
 }
 
 void LibraryGlobals::Restore() { Use(outside_); }
 
 void LibraryGlobals::Swap(Image& image) {
+  std::erase_if(unchanged_, [this](const Piece& piece) {
+    if (std::memcmp(piece.bytes.data(), piece.fresh, piece.bytes.size()) == 0) return false;
+    changed_.push_back(piece);
+    changed_bytes_ += piece.bytes.size();
+    return true;
+  });
+  in_use_->resize(changed_bytes_);
   std::size_t offset = 0;
-  for (const std::span<char> segment : segments_) {
-    std::memcpy(in_use_->data() + offset, segment.data(), segment.size());
-    std::memcpy(segment.data(), image.data() + offset, segment.size());
-    offset += segment.size();
+  for (const auto& [bytes, fresh] : changed_) {
+    std::memcpy(in_use_->data() + offset, bytes.data(), bytes.size());
+    std::memcpy(bytes.data(), offset < image.size() ? image.data() + offset : fresh, bytes.size());
+    offset += bytes.size();
   }
   in_use_ = &image;
 }

@@ -13,6 +13,8 @@ namespace detsim::internal::posix {
 // take turns. What their constructors allocated counts among them.
 class LibraryGlobals {
  public:
+  // The pieces that any process has changed, in the order in which that was seen. Those beyond its
+  // end are as they were when Separate was called.
   using Image = std::string;
 
   // The executable, and the libraries that the harness runs on.
@@ -20,9 +22,6 @@ class LibraryGlobals {
 
   // Until then, all globals are shared.
   void Separate();
-
-  // As the libraries were when Separate was called.
-  const Image& fresh() const { return fresh_; }
 
   // Saves the libraries' state in the image that it came from, and loads `image`, which must live
   // until Restore.
@@ -34,10 +33,19 @@ class LibraryGlobals {
   bool Contains(const void* address) const;
 
  private:
+  struct Piece {
+    std::span<char> bytes;
+    const char* fresh;
+  };
+
   void Swap(Image& image);
 
   std::vector<std::span<char>> segments_;
-  Image fresh_;
+  std::string fresh_;
+  // Most are never written to, and comparing those costs a fraction of copying them out and in.
+  std::vector<Piece> unchanged_;
+  std::vector<Piece> changed_;
+  std::size_t changed_bytes_ = 0;
   Image outside_;
   Image* in_use_ = &outside_;
 };

@@ -82,7 +82,7 @@ Layer::~Layer() {
 Process& Layer::ProcessOf(Machine& node, void (*set_up)(Process&)) {
   Process*& process = live_[node.name];
   if (process != nullptr) return *process;
-  process = &processes_.emplace_back(Process{*this, node, last_id + 1, globals.fresh()});
+  process = &processes_.emplace_back(Process{*this, node, last_id + 1});
   set_up(*process);
   return *process;
 }
