@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "core/thread.h"
 
@@ -104,6 +105,8 @@ struct Stepping {
   bool active = false;
   int skipped_ticks = 0;
   int ticks_to_skip = 0;  // Grows while probes find threads at work.
+  // Set while the last probe has found no loop: the run's step at the last tick.
+  std::optional<std::uint64_t> step_at_tick;
   std::optional<Retry> retry;
   Probe probe;
 };
@@ -145,6 +148,7 @@ void AwaitChangeAt(Thread& thread, Snapshot stop, std::size_t period) {
     TrapInstructions(/*on_threads_stack=*/true);
     stepping.active = true;
     stepping.ticks_to_skip = 0;
+    stepping.step_at_tick.reset();
     stepping.retry = {&thread, stop, period, period};
   });
 }
@@ -198,6 +202,9 @@ void BeginStepping() {
 void OnTick(int /*signal*/, siginfo_t* /*info*/, void* raw_context) {
   ucontext_t& context = *static_cast<ucontext_t*>(raw_context);
   if (stepping.active || LeavesProgram(context)) return;
+  // A probe costs as much as a tick lasts, so a program that keeps taking steps is left alone.
+  const std::uint64_t step = current_thread->engine.scheduler.steps();
+  if (std::exchange(stepping.step_at_tick, step).value_or(step) != step) return;
   if (stepping.skipped_ticks++ < stepping.ticks_to_skip) return;
   if (!stepping.has_begun) InterruptAsHarness(BeginStepping);
   if (!stepping.earlier_trap_action) return;
