@@ -156,7 +156,9 @@ std::string Style::TraceCommand(std::string_view file, std::string_view variant)
 
 std::string Style::DebugCommand(std::string_view file, std::string_view step,
                                 std::string_view variant) const {
-  const char* gdb = "gdb -ex run --args ";
+  const char* const gdb = has_posix_layer
+                              ? "gdb -ex 'handle SIGSYS SIGSEGV nostop noprint' -ex run --args "
+                              : "gdb -ex run --args ";
   if (test.empty()) return Concat(gdb, ReplayCommand(program, file, variant), " --break-at ", step);
   return Concat("DETSIM_REPLAY=", ShellWord(file), " DETSIM_BREAK_AT=", step, " ", gdb,
                 TestCommand());

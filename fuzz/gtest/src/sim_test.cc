@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "detsim/gtest.h"
+#include "detsim/internal/layer_settings.h"
 #include "detsim/internal/record/restart.h"
 #include "detsim/internal/test/run_test.h"
 #include "detsim/reports/summary.h"
@@ -36,7 +37,10 @@ void RestartForTest(const std::string& name) {
 class SimTest : public testing::Test {
  public:
   explicit SimTest(const internal::TestDefinition& test)
-      : test_(test), style_{.program = program_invocation_name, .test = NameOfTest(test)} {}
+      : test_(test),
+        style_{.program = program_invocation_name,
+               .test = NameOfTest(test),
+               .has_posix_layer = !internal::LayerSettings().empty()} {}
 
  private:
   void TestBody() override {

@@ -30,6 +30,37 @@ APlaceIsAnOffsetIfNoLineCanBeFound() {
   shows 'held by program/thread-2, at program\+0x[0-9a-f]+$'
 }
 
+# libdw's client of debuginfod would set up OpenSSL for later runs, and might ask a server.
+DebugFilesAreFoundOnlyOnTheMachine() {
+  objcopy --only-keep-debug "$program" apart.debug
+  objcopy --strip-debug --add-gnu-debuglink=apart.debug "$program" stripped
+  expect 1 exec --jobs 1 --no-shrink -- ./stripped lock-order
+  shows 'held by program/thread-2, at plain_program.cc:[0-9]+'
+  rm apart.debug
+  LD_DEBUG=libs expect 1 exec --jobs 1 --no-shrink -- ./stripped lock-order
+  shows 'find library=libdw'
+  ! grep -q debuginfod output || fail "the client of debuginfod was looked for"
+}
+
+# debug STEP: runs the command that `replay --break-at` advises.
+debug() {
+  local command
+  expect 2 replay "$(shrunk_replay out)" --break-at "$1"
+  command=$(sed -n 's/.*needs a debugger: gdb //p' output)
+  eval "gdb -nx -batch -iex 'set debuginfod enabled off' ${command/--args/-ex backtrace --args}" >output 2>&1
+}
+
+GdbStopsAtAStepAndAtAFault() {
+  gdb -nx -batch -ex run /bin/true &>/dev/null || return 0
+  expect 1 exec --jobs 1 --no-shrink -- "$program" segfault
+  debug 2
+  shows 'signal SIGTRAP'
+  shows ' in main '
+  debug 1000
+  shows 'signal SIGTRAP'
+  shows 'std::thread::_State_impl'
+}
+
 FindsALostWakeUp() {
   finds lost-wake-up "thread-1 waits for a signal in 'pthread_cond_wait'"
   passes lost-wake-up fixed

@@ -9,6 +9,7 @@
 
 #include "detsim/internal/formats/files.h"
 #include "detsim/internal/formats/results_file.h"
+#include "detsim/internal/layer_settings.h"
 #include "detsim/internal/process/interrupt.h"
 #include "detsim/reports/json.h"
 #include "detsim/reports/junit.h"
@@ -38,7 +39,8 @@ Console::Console(std::string program, bool json)
     : json_(json),
       style_{.color = IsCapableTerminal(json ? STDERR_FILENO : STDOUT_FILENO) &&
                       EnvironmentValue("NO_COLOR").empty(),
-             .program = std::move(program)},
+             .program = std::move(program),
+             .has_posix_layer = !internal::LayerSettings().empty()},
       progress_(std::cerr, ProgressColumns()) {}
 
 std::ostream& Console::text() {

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "detsim/internal/formats/names.h"
+#include "detsim/internal/layer_settings.h"
 #include "detsim/internal/test/run_test.h"
 #include "detsim/reports/summary.h"
 #include "detsim/status_macros.h"
@@ -16,7 +17,10 @@ absl::StatusOr<Report> SweepOrError(const Scenario& scenario, std::string_view v
   DETSIM_ASSIGN_OR_RETURN(internal::Subject subject, runner::MakeSubject(scenario, variant));
   Report report = {.passed = true};
   const runner::TestOptions options = {
-      .style = {.program = program_invocation_name, .test = scenario.name, .test_flag = ""},
+      .style = {.program = program_invocation_name,
+                .test = scenario.name,
+                .test_flag = "",
+                .has_posix_layer = !internal::LayerSettings().empty()},
       .report = [&](const proto::Sweep& sweep, const std::string& text) {
         report.passed = report.passed && reports::Conclude(sweep) == reports::Conclusion::kPassed;
         report.text += text;

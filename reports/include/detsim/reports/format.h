@@ -44,6 +44,7 @@ struct Style {
   std::string program = "detsim";  // As printed commands should name it.
   std::string test = {};           // If set, `program` is a test program, and this is the test.
   std::string test_flag = "--gtest_filter=";  // What selects it, if anything does.
+  bool has_posix_layer = false;               // Whose signals a debugger must pass over.
 
   std::string Paint(Ink ink, std::string_view text) const;
 

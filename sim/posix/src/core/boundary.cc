@@ -110,6 +110,9 @@ bool AnswerCounterRead(const siginfo_t& info, ucontext_t& context) {
 }
 
 void DieOfSignal(int signal, siginfo_t* /*info*/, void* /*context*/) {
+  // A debugger has been told to pass over SIGSEGV, but stops even at a SIGTRAP that is ignored.
+  std::signal(SIGTRAP, SIG_IGN);
+  std::raise(SIGTRAP);
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
