@@ -29,6 +29,7 @@ detsim_library(posix INSTALL
     src/calls/paths.cc
     src/calls/pipes.cc
     src/calls/polling.cc
+    src/calls/privileges.cc
     src/calls/random_device.cc
     src/calls/resolver.cc
     src/calls/resource_limits.cc

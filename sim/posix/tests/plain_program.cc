@@ -387,7 +387,7 @@ int main(int argc, char** argv) {
       {"interrupted", BeInterrupted},
       {"broken-pipe", BreakAPipe},
       {"await-signal", AwaitASignal},
-      {"user", [] { CHECK(getpwuid(0) != nullptr); }},
+      {"user", [] { CHECK(getpwuid(0) != nullptr && getpwuid(getuid()) != nullptr); }},
       {"fork", [] { CHECK(fork() >= 0); }},
       {"inotify", [] { CHECK(inotify_init() >= 0); }},
       {"abort", [] { std::thread([] { CHECK(Fixed()); }).join(); }},

@@ -132,6 +132,13 @@ IoResult ChangeTimes(Thread& thread, int start, const char* name, const timespec
                      });
 }
 
+IoResult ChangeTimesInMicroseconds(Thread& thread, int start, const char* name,
+                                   const timeval* given) {
+  if (given == nullptr) return ChangeTimes(thread, start, name, nullptr, 0);
+  const std::array times = {ToTimespec(given[0]), ToTimespec(given[1])};
+  return ChangeTimes(thread, start, name, times.data(), 0);
+}
+
 IoResult DescribeDisk(Thread& thread, struct statfs* info) {
   const FileSystem& files = thread.node.disk().files;
   *info = {};
@@ -194,6 +201,10 @@ void AddAttributeCalls(CallTable& table) {
     return ChangeMode(thread, descriptor, "", mode, AT_EMPTY_PATH);
   });
   table.Add(SYS_utimensat, ChangeTimes);
+  table.Add(SYS_futimesat, ChangeTimesInMicroseconds);
+  table.Add(SYS_utimes, [](Thread& thread, const char* name, const timeval* times) {
+    return ChangeTimesInMicroseconds(thread, AT_FDCWD, name, times);
+  });
   table.Add(SYS_statfs, [](Thread& thread, const char* name, struct statfs* info) {
     const IoResult error = CheckAccess(thread, AT_FDCWD, name, F_OK, 0);
     return error < 0 ? error : DescribeDisk(thread, info);

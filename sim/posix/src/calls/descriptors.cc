@@ -78,6 +78,8 @@ IoResult ControlFile(Thread& thread, int descriptor, int command, std::int64_t a
   if (found == thread.process.descriptors.end()) return -EBADF;
   Process::Slot& slot = found->second;
   const int number = static_cast<int>(argument);
+  const bool needs_file = command > F_GETFL && command != F_DUPFD_CLOEXEC;
+  if (needs_file && !IsOpen(thread, descriptor)) return -EBADF;
   switch (command) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC:
@@ -131,6 +133,8 @@ IoResult ControlDevice(Thread& thread, int descriptor, unsigned request, int* ar
         description.flags = (description.flags & ~O_NONBLOCK) | (*argument != 0 ? O_NONBLOCK : 0);
         return 0;
       case FIONREAD:
+        if ((description.Stat().st_mode & S_IFMT) == 0) return -ENOTTY;
+        if (description.IsListening()) return -EINVAL;
         thread.Spin(/*is_waiting=*/true);
         *argument = static_cast<int>(description.Poll().bytes);
         return 0;
@@ -281,7 +285,8 @@ void AddDescriptorCalls(CallTable& table) {
     const iovec part = {bytes, size};
     return WriteParts(thread, descriptor, &part, 1);
   });
-  table.Add(SYS_lseek, [](Thread& thread, int descriptor, off_t offset, int whence) {
+  table.Add(SYS_lseek, [](Thread& thread, int descriptor, off_t offset, int whence) -> IoResult {
+    if (!IsOpen(thread, descriptor)) return -EBADF;
     return With(thread, descriptor, 0,
                 [&](Description& it) { return it.Seek(thread, offset, whence); });
   });

@@ -49,6 +49,7 @@ class Description {
   virtual IoResult Control(int /*command*/, std::int64_t /*argument*/) { return -EBADF; }
   // Takes no step.
   virtual Polled Poll() { return {.events = POLLIN | POLLOUT}; }
+  virtual bool IsListening() const { return false; }
   virtual bool SupportsEpoll() const { return true; }
   virtual struct stat Stat() const { return StatOfType(0, serial); }
 
@@ -91,6 +92,12 @@ std::shared_ptr<T> Find(Thread& thread, int descriptor) {
   const auto found = thread.process.descriptors.find(descriptor);
   if (found == thread.process.descriptors.end()) return nullptr;
   return std::dynamic_pointer_cast<T>(found->second.description);
+}
+
+// False for O_PATH too, which gives a descriptor that only names a file.
+inline bool IsOpen(Thread& thread, int descriptor) {
+  const std::shared_ptr<Description> found = Find(thread, descriptor);
+  return found != nullptr && (found->flags & O_PATH) == 0;
 }
 
 // Calls `work` with the description, which stays alive even if another thread closes it.

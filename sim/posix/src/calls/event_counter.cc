@@ -53,6 +53,9 @@ void AddEventCalls(CallTable& table) {
     return Install(thread.process, std::make_shared<EventCounter>(thread, count, is_semaphore),
                    flags);
   });
+  table.Add(SYS_eventfd, [](Thread& thread, unsigned count) {
+    return Install(thread.process, std::make_shared<EventCounter>(thread, count, false), 0);
+  });
 }
 
 }  // namespace detsim::internal::posix

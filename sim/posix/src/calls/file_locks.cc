@@ -97,9 +97,10 @@ void DescribeConflict(const Process& process, const RecordLock* conflict, struct
 IoResult LockWholeFile(Thread& thread, int descriptor, int operation) {
   const int wanted = operation & ~LOCK_NB;
   if (wanted != LOCK_SH && wanted != LOCK_EX && wanted != LOCK_UN) return -EINVAL;
+  if (!IsOpen(thread, descriptor)) return -EBADF;
   std::shared_ptr<DiskFile> file = Find<DiskFile>(thread, descriptor);
   if (const auto directory = Find<Directory>(thread, descriptor)) file = directory->Adopt(thread);
-  if (file == nullptr) return Find(thread, descriptor) != nullptr ? 0 : -EBADF;
+  if (file == nullptr) return 0;
   for (Duration pause = std::chrono::microseconds(100);; pause += pause / 2) {
     const IoResult result = file->TryLock(thread, wanted);
     if (result != -EAGAIN || (operation & LOCK_NB) != 0) return result;

@@ -136,6 +136,7 @@ IoResult CopyFileRange(Thread& thread, int in, off_t* in_offset, int out, off_t*
 }
 
 IoResult SyncDescriptor(Thread& thread, int descriptor) {
+  if (!IsOpen(thread, descriptor)) return -EBADF;
   if (const auto directory = Find<Directory>(thread, descriptor)) return directory->Sync(thread);
   if (Find<HostFile>(thread, descriptor) != nullptr) return 0;
   return With<DiskFile>(thread, descriptor, EINVAL, [&](DiskFile& it) { return it.Sync(thread); });
@@ -391,15 +392,19 @@ void AddFileCalls(CallTable& table) {
   table.Add(SYS_syncfs, [](Thread& thread, int descriptor) {
     return Find(thread, descriptor) != nullptr ? SyncDisk(thread) : -EBADF;
   });
-  table.Add(SYS_ftruncate, [](Thread& thread, int descriptor, off_t size) {
+  table.Add(SYS_ftruncate, [](Thread& thread, int descriptor, off_t size) -> IoResult {
+    if (!IsOpen(thread, descriptor)) return size < 0 ? -EINVAL : -EBADF;
     return With<DiskFile>(thread, descriptor, EINVAL,
                           [&](DiskFile& file) { return file.Truncate(thread, size); });
   });
   table.Add(SYS_fallocate, AllocateRange);
-  table.Add(SYS_getdents64, [](Thread& thread, int descriptor, char* bytes, unsigned size) {
-    return With<Directory>(thread, descriptor, ENOTDIR,
-                           [&](Directory& it) { return it.ReadEntries(thread, {bytes, size}); });
-  });
+  table.Add(SYS_getdents64,
+            [](Thread& thread, int descriptor, char* bytes, unsigned size) -> IoResult {
+              if (!IsOpen(thread, descriptor)) return -EBADF;
+              return With<Directory>(thread, descriptor, ENOTDIR, [&](Directory& it) {
+                return it.ReadEntries(thread, {bytes, size});
+              });
+            });
   table.AddEach({SYS_fadvise64, SYS_readahead, SYS_sync_file_range}, TakeHint);
 }
 

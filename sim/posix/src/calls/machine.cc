@@ -8,7 +8,9 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -19,8 +21,34 @@
 namespace detsim::internal::posix {
 namespace {
 
+// Older headers lack these.
+constexpr int kLandlockCreateRuleset = 444;
+constexpr int kMemfdSecret = 447;
+constexpr int kFutexWaitv = 449;
+
+int DescribeProcessor(unsigned* processor, unsigned* memory_node) {
+  for (unsigned* const number : {processor, memory_node}) {
+    if (number != nullptr) *number = 0;
+  }
+  return 0;
+}
+
+// The structure begins with its size. Zeros in the rest are the usual policy.
+IoResult DescribeScheduling(Thread& /*thread*/, int /*id*/, std::uint32_t* attributes,
+                            std::uint32_t size) {
+  constexpr std::uint32_t kFirstSize = 48;
+  constexpr std::uint32_t kSizeInLinux61 = 56;
+  if (attributes == nullptr || size < kFirstSize || size > kPageBytes) return -EINVAL;
+  size = std::min(size, kSizeInLinux61);
+  std::memset(attributes, 0, size);
+  *attributes = size;
+  return 0;
+}
+
 IoResult Control(Thread& thread, int option, char* name) {
   constexpr std::size_t kLongestName = 15;
+  constexpr int kLastOptionOfLinux61 = 64;
+  constexpr std::uintptr_t kLastCapabilityOfLinux61 = 40;
   switch (option) {
     case PR_GET_NAME:
       name[thread.given_name.copy(name, kLongestName)] = '\0';
@@ -30,6 +58,17 @@ IoResult Control(Thread& thread, int option, char* name) {
       return 0;
     case PR_GET_DUMPABLE:
       return 1;
+    case PR_CAPBSET_READ:
+      return NumberOf(name) <= kLastCapabilityOfLinux61 ? 1 : -EINVAL;
+    case PR_CAPBSET_DROP:
+    case PR_SET_SECUREBITS:
+    case PR_SET_MM:
+      return -EPERM;
+    case PR_GET_SECCOMP:
+    case PR_SET_SECCOMP:
+    case PR_GET_SPECULATION_CTRL:
+    case PR_SET_SPECULATION_CTRL:
+      return -EINVAL;
     case PR_GET_TIMERSLACK:
       return 50'000;
     // Hints, and settings that concern only other processes.
@@ -41,9 +80,14 @@ IoResult Control(Thread& thread, int option, char* name) {
     case PR_SET_PDEATHSIG:
     case PR_SET_PTRACER:
     case PR_SET_NO_NEW_PRIVS:
+    case PR_GET_NO_NEW_PRIVS:
+    case PR_GET_KEEPCAPS:
+    case PR_SET_KEEPCAPS:
+    case PR_GET_SECUREBITS:
     case PR_SET_CHILD_SUBREAPER:
       return 0;
     default:
+      if (option > kLastOptionOfLinux61) return -EINVAL;  // It came after Linux 6.1.
       thread.Refuse(Concat(" with option ", option));
   }
 }
@@ -87,22 +131,31 @@ void AddMachineCalls(CallTable& table) {
   table.Add(SYS_prctl, Control);
   table.AddConstant({SYS_getppid}, 1);
   table.AddConstant({SYS_wait4, SYS_waitid}, -ECHILD);
-  table.AddConstant({SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid}, kUserId);
-  table.AddEach({SYS_getresuid, SYS_getresgid},
-                [](Thread&, uid_t* real, uid_t* effective, uid_t* saved) -> IoResult {
-                  *real = *effective = *saved = kUserId;
-                  return 0;
-                });
+  // It leads its group and its session already.
+  table.AddConstant({SYS_setpgid, SYS_personality}, 0);
+  table.AddConstant({SYS_setsid}, -EPERM);
   table.AddConstant(
       {SYS_sched_setaffinity, SYS_setpriority, SYS_sched_getscheduler, SYS_sched_setscheduler,
-       SYS_sched_setparam, SYS_sched_setattr, SYS_ioprio_set, SYS_ioprio_get, SYS_getgroups},
+       SYS_sched_setparam, SYS_sched_setattr, SYS_ioprio_set, SYS_ioprio_get},
       0);
   table.Add(SYS_sched_getparam,
             [](Thread&, int, sched_param* parameters) -> IoResult { return *parameters = {}, 0; });
+  table.Add(SYS_sched_getattr, DescribeScheduling);
+  table.Add(SYS_sched_rr_get_interval, [](Thread&, int, timespec* slice) -> IoResult {
+    return *slice = ToTimespec(std::chrono::milliseconds(4)), 0;
+  });
+  table.Add(SYS_getcpu, [](Thread&, unsigned* processor, unsigned* memory_node) -> IoResult {
+    return DescribeProcessor(processor, memory_node);
+  });
   table.AddConstant({SYS_getpriority}, 20);  // A nice value of 0.
   table.AddReal({SYS_sched_get_priority_min, SYS_sched_get_priority_max});
   // Libraries try these, and have another way for kernels that lack them.
-  table.AddConstant({SYS_io_uring_setup, SYS_membarrier, SYS_pidfd_open, SYS_rseq}, -ENOSYS);
+  table.AddConstant(
+      {SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_membarrier,
+       SYS_pidfd_open, SYS_rseq, SYS_openat2, SYS_name_to_handle_at, SYS_kcmp, SYS_seccomp,
+       SYS_keyctl, SYS_add_key, SYS_request_key, SYS_pkey_alloc, SYS_process_vm_readv,
+       SYS_get_robust_list, kLandlockCreateRuleset, kMemfdSecret, kFutexWaitv},
+      -ENOSYS);
 }
 
 extern "C" {
@@ -134,10 +187,7 @@ int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_
 int sched_getcpu() noexcept { return DETSIM_INTERPOSE(sched_getcpu, (), 0); }
 int getcpu(unsigned* processor, unsigned* memory_node) noexcept {
   if (current_thread == nullptr) return DETSIM_REAL(getcpu)(processor, memory_node);
-  for (unsigned* const number : {processor, memory_node}) {
-    if (number != nullptr) *number = 0;
-  }
-  return 0;
+  return DescribeProcessor(processor, memory_node);
 }
 
 }  // extern "C"

@@ -125,7 +125,7 @@ void AddMemoryCalls(CallTable& table) {
   table.AddConstant({SYS_mlock, SYS_mlock2, SYS_munlock, SYS_mlockall, SYS_munlockall, SYS_mbind,
                      SYS_set_mempolicy},
                     0);
-  table.AddConstant({SYS_get_mempolicy}, -ENOSYS);
+  table.AddConstant({SYS_get_mempolicy, SYS_move_pages, SYS_migrate_pages}, -ENOSYS);
 }
 
 }  // namespace detsim::internal::posix

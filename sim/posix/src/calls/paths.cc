@@ -20,7 +20,13 @@
 namespace detsim::internal::posix {
 namespace {
 
-constexpr int kKeptFlags = O_ACCMODE | O_APPEND | O_SYNC | O_DIRECT | O_NOATIME | O_PATH;
+constexpr int kKeptFlags =
+    O_ACCMODE | O_APPEND | O_SYNC | O_DIRECT | O_NOATIME | O_PATH | O_DIRECTORY | O_NOFOLLOW;
+constexpr int kLargeFile = 0100000;  // The kernel's O_LARGEFILE. The C library's is 0.
+
+bool EndsInSlash(const char* name) {
+  return name != nullptr && std::string_view(name).ends_with('/');
+}
 
 struct CreationMask {
   mode_t bits = 022;
@@ -42,7 +48,7 @@ IoResult Missing(Thread& thread, const std::string& path) {
 }
 
 IoResult InstallOpened(Thread& thread, std::shared_ptr<Description> description, int flags) {
-  description->flags = flags & kKeptFlags;
+  description->flags = (flags & kKeptFlags) | ((flags & O_PATH) == 0 ? kLargeFile : 0);
   return Install(thread.process, std::move(description), flags);
 }
 
@@ -108,20 +114,41 @@ IoResult OpenPath(Thread& thread, const std::string& path, int flags, mode_t mod
   return InstallOpened(thread, std::make_shared<HostFile>(descriptor, *host), flags);
 }
 
+// For the calls that act on a name itself, and not on what it links to, even if a slash follows it.
+IoResult WithName(Thread& thread, int start, const char* name, PathWork work) {
+  if (name == nullptr) return -EFAULT;
+  std::string bare = name;
+  while (bare.size() > 1 && bare.ends_with('/')) bare.pop_back();
+  return WithPath(thread, start, bare.c_str(), AT_SYMLINK_NOFOLLOW, work);
+}
+
+// The type of what is there, or 0.
+mode_t TypeAt(Thread& thread, const std::string& path) {
+  const Overlay overlay(thread);
+  if (const InodePtr inode = overlay.OnDisk(path)) return inode->type;
+  const std::optional<struct stat> host = overlay.OnHost(path);
+  return host ? host->st_mode & S_IFMT : 0;
+}
+
+bool IsOtherThanDirectory(mode_t type) { return type != 0 && !S_ISDIR(type); }
+
+// As WithName, for a call that makes other than a directory.
+IoResult WithNewName(Thread& thread, int start, const char* name, PathWork work) {
+  return WithName(thread, start, name, [&](const std::string& path) {
+    return EndsInSlash(name) && TypeAt(thread, path) == 0 ? -ENOENT : work(path);
+  });
+}
+
 IoResult OpenAt(Thread& thread, int start, const char* name, int flags, mode_t mode) {
   if ((flags & O_PATH) != 0) flags &= O_PATH | O_CLOEXEC | O_DIRECTORY | O_NOFOLLOW;
   if (!HasRoomForDescriptor(thread.process)) return -EMFILE;
   const bool creates = (flags & O_CREAT) != 0;
   const bool follows = (flags & O_NOFOLLOW) == 0 && !(creates && (flags & O_EXCL) != 0);
-  return WithPath(thread, start, name, follows ? 0 : AT_SYMLINK_NOFOLLOW, [&](const auto& path) {
-    const bool wants_directory = std::string_view(name).ends_with('/');
-    return creates && wants_directory ? -EISDIR : OpenPath(thread, path, flags, mode);
-  });
-}
-
-// For the calls that act on a name itself, and not on what it links to.
-IoResult WithName(Thread& thread, int start, const char* name, PathWork work) {
-  return WithPath(thread, start, name, AT_SYMLINK_NOFOLLOW, work);
+  if (creates && EndsInSlash(name)) {
+    return WithName(thread, start, name, [](const std::string& /*path*/) { return -EISDIR; });
+  }
+  return WithPath(thread, start, name, follows ? 0 : AT_SYMLINK_NOFOLLOW,
+                  [&](const std::string& path) { return OpenPath(thread, path, flags, mode); });
 }
 
 IoResult MakeDirectoryAt(Thread& thread, int start, const char* name, mode_t mode) {
@@ -137,15 +164,16 @@ IoResult MakeDirectoryAt(Thread& thread, int start, const char* name, mode_t mod
 IoResult MakeNodeAt(Thread& thread, int start, const char* name, mode_t mode) {
   if ((mode & S_IFMT) == 0) mode |= S_IFREG;
   if (!S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode)) return -EPERM;
-  return WithName(thread, start, name,
-                  [&](const std::string& path) { return MakeNode(thread, path, mode); });
+  return WithNewName(thread, start, name,
+                     [&](const std::string& path) { return MakeNode(thread, path, mode); });
 }
 
 IoResult MakeSymbolicLinkAt(Thread& thread, const char* target, int start, const char* name) {
   if (target == nullptr) return -EFAULT;
   if (*target == '\0') return -ENOENT;
-  return WithName(thread, start, name,
-                  [&](const std::string& path) { return MakeNode(thread, path, S_IFLNK, target); });
+  return WithNewName(thread, start, name, [&](const std::string& path) {
+    return MakeNode(thread, path, S_IFLNK, target);
+  });
 }
 
 IoResult AddName(Thread& thread, const InodePtr& file, const std::string& path) {
@@ -162,8 +190,8 @@ IoResult LinkAt(Thread& thread, int from_start, const char* from_name, int to_st
   const auto link = [&](const InodePtr& file) -> IoResult {
     if (file == nullptr) return -ENOENT;
     if (file->directory) return -EPERM;
-    return WithName(thread, to_start, to_name,
-                    [&](const std::string& to) { return AddName(thread, file, to); });
+    return WithNewName(thread, to_start, to_name,
+                       [&](const std::string& to) { return AddName(thread, file, to); });
   };
   // These two are how a file that was opened with O_TMPFILE gets its name.
   absl::string_view number = from_name;
@@ -189,6 +217,7 @@ IoResult RemoveAt(Thread& thread, int start, const char* name, int flags) {
   return WithName(thread, start, name, [&](const std::string& path) -> IoResult {
     const bool directory = flags != 0;
     if (directory && Concat("/", name).ends_with("/.")) return -EINVAL;
+    if (EndsInSlash(name) && IsOtherThanDirectory(TypeAt(thread, path))) return -ENOTDIR;
     Overlay overlay(thread);
     if (directory && HasHostEntries(overlay, path)) return -ENOTEMPTY;
     IoResult result = overlay.Adopt(path);
@@ -222,14 +251,25 @@ IoResult RenameAt(Thread& thread, int from_start, const char* from_name, int to_
                   const char* to_name, unsigned flags) {
   if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE) return -EINVAL;
   return WithName(thread, from_start, from_name, [&](const std::string& from) {
-    return WithName(thread, to_start, to_name,
-                    [&](const std::string& to) { return RenamePath(thread, from, to, flags); });
+    return WithName(thread, to_start, to_name, [&](const std::string& to) -> IoResult {
+      if (Concat("/", from_name).ends_with("/.") || Concat("/", to_name).ends_with("/."))
+        return -EBUSY;
+      const auto lacks_directory = [&](const char* name, const std::string& path) {
+        return EndsInSlash(name) && IsOtherThanDirectory(TypeAt(thread, path));
+      };
+      if (lacks_directory(from_name, from) ||
+          lacks_directory(to_name, flags == RENAME_EXCHANGE ? to : from)) {
+        return -ENOTDIR;
+      }
+      return RenamePath(thread, from, to, flags);
+    });
   });
 }
 
 IoResult TruncatePath(Thread& thread, const char* name, off_t size) {
+  if (size < 0) return -EINVAL;
   const IoResult opened = OpenAt(thread, AT_FDCWD, name, O_WRONLY | O_NONBLOCK, 0);
-  if (opened < 0) return opened;
+  if (opened < 0) return opened == -ENXIO ? -EINVAL : opened;
   const auto file = Find<DiskFile>(thread, static_cast<int>(opened));
   thread.process.descriptors.erase(static_cast<int>(opened));
   return file != nullptr ? file->Truncate(thread, size) : -EINVAL;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "calls/descriptors.h"
+#include "calls/files.h"
 #include "calls/overlay.h"
 #include "calls/signals.h"
 #include "calls/system_calls.h"
@@ -16,7 +17,7 @@ namespace detsim::internal::posix {
 namespace {
 
 struct Pipe {
-  std::size_t room() const { return capacity - bytes.size(); }
+  std::size_t room() const { return capacity - std::min(capacity, bytes.size()); }
 
   ObjectId object;
   InodePtr file;  // Null unless it has a name.
@@ -48,15 +49,9 @@ class PipeEnd final : public Description {
 
   IoResult Read(Thread& thread, std::span<char> buffer) override {
     if (buffer.empty()) return 0;
-    thread.Step(pipe_->object);
-    const IoResult ended =
-        AwaitCondition(thread, "something to read in", blocks() ? kEndOfTime : 0,
-                       [&] { return !pipe_->bytes.empty() || pipe_->writers == 0; });
-    if (ended != 0) return ended;
-    const bool was_full = pipe_->room() < PIPE_BUF;
+    if (const IoResult ready = AwaitBytes(thread, blocks()); ready < 0) return ready;
     const std::size_t count = pipe_->bytes.copy(buffer.data(), buffer.size());
-    pipe_->bytes.erase(0, count);
-    if (was_full) Notify(pipe_->edges.openings);
+    Drop(count);
     return static_cast<IoResult>(count);
   }
 
@@ -66,18 +61,11 @@ class PipeEnd final : public Description {
     const std::size_t least = std::min<std::size_t>(bytes.size(), PIPE_BUF);
     std::size_t sent = 0;
     while (sent < bytes.size()) {
-      IoResult ended = AwaitCondition(thread, "room to write in", blocks() ? kEndOfTime : 0, [&] {
-        return pipe_->room() >= std::min(least, bytes.size() - sent) || pipe_->readers == 0;
-      });
-      if (pipe_->readers == 0) {
-        RaiseSignal(thread, SIGPIPE);
-        ended = -EPIPE;
-      }
-      if (ended != 0) return sent > 0 ? static_cast<IoResult>(sent) : ended;
-      const std::string_view part = bytes.substr(sent, pipe_->room());
-      pipe_->bytes += part;
+      const IoResult room = AwaitRoom(thread, blocks(), std::min(least, bytes.size() - sent));
+      if (room < 0) return sent > 0 ? static_cast<IoResult>(sent) : room;
+      const std::string_view part = bytes.substr(sent, room);
+      Insert(pipe_->bytes.size(), part);
       sent += part.size();
-      Notify(pipe_->edges.arrivals);
     }
     return static_cast<IoResult>(sent);
   }
@@ -112,6 +100,36 @@ class PipeEnd final : public Description {
 
   bool HasMetWriter() const { return pipe_->writers_ever > departed_writers_; }
 
+  bool IsOfPipeOf(const PipeEnd& other) const { return pipe_ == other.pipe_; }
+
+  // Each waits until the pipe allows a transfer, and gives how large that can be.
+  IoResult AwaitBytes(Thread& thread, bool waits) {
+    thread.Step(pipe_->object);
+    const IoResult ended =
+        AwaitCondition(thread, "something to read in", waits ? kEndOfTime : 0,
+                       [&] { return !pipe_->bytes.empty() || pipe_->writers == 0; });
+    return ended != 0 ? ended : std::ssize(pipe_->bytes);
+  }
+  IoResult AwaitRoom(Thread& thread, bool waits, std::size_t least = PIPE_BUF) {
+    const IoResult ended = AwaitCondition(thread, "room to write in", waits ? kEndOfTime : 0, [&] {
+      return pipe_->room() >= least || pipe_->readers == 0;
+    });
+    if (pipe_->readers == 0) return RaiseSignal(thread, SIGPIPE), -EPIPE;
+    return ended != 0 ? ended : static_cast<IoResult>(pipe_->room());
+  }
+
+  // These take no step.
+  std::string_view bytes() const { return pipe_->bytes; }
+  void Drop(std::size_t count) {
+    const bool was_full = pipe_->room() < PIPE_BUF;
+    pipe_->bytes.erase(0, count);
+    if (was_full) Notify(pipe_->edges.openings);
+  }
+  void Insert(std::size_t at, std::string_view added) {
+    pipe_->bytes.insert(at, added);
+    if (!added.empty()) Notify(pipe_->edges.arrivals);
+  }
+
  private:
   void Notify(std::uint64_t& count) {
     ++count;
@@ -136,6 +154,94 @@ IoResult OpenPipe(Thread& thread, int* descriptors, int flags) {
   return InstallPair(thread.process, std::move(reader), std::move(writer), flags, descriptors);
 }
 
+constexpr unsigned kSpliceFlags = SPLICE_F_MOVE | SPLICE_F_NONBLOCK | SPLICE_F_MORE | SPLICE_F_GIFT;
+
+IoResult CopyBetweenPipes(Thread& thread, PipeEnd& from, PipeEnd& to, std::size_t most, bool waits,
+                          bool consumes) {
+  if (from.IsOfPipeOf(to)) return -EINVAL;
+  waits = waits && from.blocks() && to.blocks();
+  for (;;) {
+    const IoResult ready = from.AwaitBytes(thread, waits);
+    const IoResult room = ready < 0 ? ready : to.AwaitRoom(thread, waits);
+    if (room < 0 || ready == 0) return std::min<IoResult>(room, 0);
+    const std::string_view part = from.bytes().substr(0, std::min<std::size_t>(most, room));
+    if (part.empty()) continue;  // Another thread was first.
+    to.Insert(to.bytes().size(), part);
+    if (consumes) from.Drop(part.size());
+    return std::ssize(part);
+  }
+}
+
+IoResult SpliceFromPipe(Thread& thread, PipeEnd& from, Description& to, off_t* offset,
+                        std::size_t most, bool waits) {
+  auto* const file = dynamic_cast<DiskFile*>(&to);
+  if ((to.flags & O_APPEND) != 0 || (offset != nullptr && file == nullptr)) return -EINVAL;
+  if (const IoResult ready = from.AwaitBytes(thread, waits && from.blocks()); ready <= 0) {
+    return ready;
+  }
+  // Other readers must not get these bytes while the write waits.
+  const std::string part(from.bytes().substr(0, most));
+  from.Drop(part.size());
+  const IoResult count = thread.Resume(offset != nullptr ? file->WriteAt(thread, *offset, part)
+                                                         : to.Write(thread, part));
+  from.Insert(0, std::string_view(part).substr(std::max<IoResult>(count, 0)));
+  if (offset != nullptr && count > 0) *offset += count;
+  return count;
+}
+
+IoResult SpliceToPipe(Thread& thread, Description& from, off_t* offset, PipeEnd& to,
+                      std::size_t most, bool waits) {
+  auto* const file = dynamic_cast<RegularFile*>(&from);
+  if (offset != nullptr && file == nullptr) return -EINVAL;
+  const IoResult room = to.AwaitRoom(thread, waits && to.blocks());
+  if (room < 0) return room;
+  std::string part(std::min<std::size_t>(most, room), '\0');
+  const IoResult count = thread.Resume(offset != nullptr ? file->ReadAt(thread, *offset, part)
+                                                         : from.Read(thread, part));
+  if (count <= 0) return count;
+  to.Insert(to.bytes().size(), std::string_view(part).substr(0, count));
+  if (offset != nullptr) *offset += count;
+  return count;
+}
+
+IoResult Splice(Thread& thread, int in, off_t* in_offset, int out, off_t* out_offset,
+                std::size_t most, unsigned flags) {
+  if (most == 0) return 0;
+  if ((flags & ~kSpliceFlags) != 0) return -EINVAL;
+  const auto from = Find(thread, in);
+  const auto to = Find(thread, out);
+  if (from == nullptr || to == nullptr || !from->reads() || !to->writes()) return -EBADF;
+  auto* const source = dynamic_cast<PipeEnd*>(from.get());
+  auto* const sink = dynamic_cast<PipeEnd*>(to.get());
+  if ((source != nullptr && in_offset != nullptr) || (sink != nullptr && out_offset != nullptr)) {
+    return -ESPIPE;
+  }
+  const auto carries_bytes = [](const Description& it, const off_t* offset) {
+    const mode_t type = it.Stat().st_mode & S_IFMT;
+    return type != 0 && type != S_IFDIR && (offset == nullptr || *offset >= 0);
+  };
+  if (!carries_bytes(*from, in_offset) || !carries_bytes(*to, out_offset)) return -EINVAL;
+  const bool waits = (flags & SPLICE_F_NONBLOCK) == 0;
+  if (source != nullptr && sink != nullptr) {
+    return CopyBetweenPipes(thread, *source, *sink, most, waits, /*consumes=*/true);
+  }
+  if (source != nullptr) return SpliceFromPipe(thread, *source, *to, out_offset, most, waits);
+  return sink != nullptr ? SpliceToPipe(thread, *from, in_offset, *sink, most, waits) : -EINVAL;
+}
+
+IoResult Tee(Thread& thread, int in, int out, std::size_t most, unsigned flags) {
+  if ((flags & ~kSpliceFlags) != 0) return -EINVAL;
+  if (most == 0) return 0;
+  const auto from = Find(thread, in);
+  const auto to = Find(thread, out);
+  if (from == nullptr || to == nullptr || !from->reads() || !to->writes()) return -EBADF;
+  auto* const source = dynamic_cast<PipeEnd*>(from.get());
+  auto* const sink = dynamic_cast<PipeEnd*>(to.get());
+  if (source == nullptr || sink == nullptr) return -EINVAL;
+  return CopyBetweenPipes(thread, *source, *sink, most, (flags & SPLICE_F_NONBLOCK) == 0,
+                          /*consumes=*/false);
+}
+
 }  // namespace
 
 IoResult OpenNamedPipe(Thread& thread, const InodePtr& file, int flags) {
@@ -157,6 +263,9 @@ IoResult OpenNamedPipe(Thread& thread, const InodePtr& file, int flags) {
 void AddPipeCalls(CallTable& table) {
   table.Add(SYS_pipe, [](Thread& thread, int* ends) { return OpenPipe(thread, ends, 0); });
   table.Add(SYS_pipe2, OpenPipe);
+  table.Add(SYS_splice, Splice);
+  table.Add(SYS_tee, Tee);
+  table.AddConstant({SYS_vmsplice}, -ENOSYS);
 }
 
 }  // namespace detsim::internal::posix

@@ -1,6 +1,8 @@
 // Host names are the names of nodes.
 
 #include "calls/resolver.h"
+#include "calls/descriptors.h"
+#include "calls/system_files.h"
 
 #include <arpa/inet.h>
 #include <netdb.h>
@@ -34,9 +36,19 @@ int ResolveNumeric(const char* host, const char* service, addrinfo hints, addrin
   return DETSIM_REAL(getaddrinfo)(host, service, &hints, answers);
 }
 
+// Empty if the host's own file has the user's id.
+std::optional<std::string> WithEntryOfUser(const char* path, std::string_view rest_of_entry) {
+  const std::string id = Concat(":x:", kUserId, ":");
+  const std::string entries = ReadOnHost(path);
+  if (entries.find(id) != std::string::npos) return std::nullopt;
+  return Concat("detsim", id, rest_of_entry, "\n", entries);
+}
+
 }  // namespace
 
 std::optional<std::string> ResolverFile(const Machine& node, std::string_view path) {
+  if (path == "/etc/passwd") return WithEntryOfUser("/etc/passwd", Concat(kUserId, "::/:/bin/sh"));
+  if (path == "/etc/group") return WithEntryOfUser("/etc/group", "");
   if (path == "/etc/hostname") return node.name + "\n";
   if (path == "/etc/resolv.conf") return "nameserver 127.0.0.1\n";
   if (path == "/etc/host.conf" || path == "/etc/gai.conf") return "";

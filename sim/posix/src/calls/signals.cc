@@ -88,7 +88,11 @@ IoResult SendToProcess(Thread& thread, int process, int signal, const siginfo_t*
 }
 
 IoResult SendToThread(Thread& thread, int process, int target, int signal, const siginfo_t* info) {
+  // With this one, setuid and its kin call on the real threads, whose ids may be those of others
+  // here.
+  constexpr int kChangeOfIds = 33;
   if (process <= 0 || target <= 0) return -EINVAL;
+  if (signal == kChangeOfIds) return -ESRCH;
   return process == thread.process.id ? SendSignal(thread, target, signal, *info) : -ESRCH;
 }
 
@@ -251,6 +255,9 @@ void AddSignalCalls(CallTable& table) {
   table.Add(SYS_rt_sigsuspend, Suspend);
   table.Add(SYS_rt_sigtimedwait, TakeSignal);
   table.Add(SYS_signalfd4, OpenSignalFile);
+  table.Add(SYS_signalfd, [](Thread& thread, int descriptor, SignalSet* set, std::size_t size) {
+    return OpenSignalFile(thread, descriptor, set, size, 0);
+  });
   table.MarkCancellable({SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait});
 }
 

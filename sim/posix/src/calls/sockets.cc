@@ -3,6 +3,7 @@
 #include "calls/sockets.h"
 
 #include <netinet/in.h>
+#include <netinet/udp.h>
 
 #include <algorithm>
 #include <climits>
@@ -39,8 +40,8 @@ IoResult GiveName(std::string_view name, void* to, socklen_t* size) {
 
 IoResult CheckKind(Thread& thread, int family, int type, int protocol) {
   if (type < SOCK_STREAM || type > SOCK_PACKET) return -EINVAL;
-  if (family <= AF_UNSPEC || family >= AF_MAX || family == AF_INET6) return -EAFNOSUPPORT;
-  if ((family != AF_UNIX && family != AF_INET) || type == SOCK_RAW || type == SOCK_PACKET) {
+  if (family != AF_UNIX && family != AF_INET && family != AF_PACKET) return -EAFNOSUPPORT;
+  if (family == AF_PACKET || type == SOCK_RAW || type == SOCK_PACKET) {
     thread.Refuse(Concat(" with family ", family, " and type ", type));
   }
   if (type != SOCK_STREAM && type != SOCK_DGRAM && (family != AF_UNIX || type != SOCK_SEQPACKET)) {
@@ -102,8 +103,10 @@ IoResult CollectRights(Thread& thread, const Endpoint& socket, msghdr message, E
   for (cmsghdr* it = CMSG_FIRSTHDR(&message); it != nullptr; it = CMSG_NXTHDR(&message, it)) {
     const std::size_t start = reinterpret_cast<char*>(it) - static_cast<char*>(message.msg_control);
     if (it->cmsg_len < sizeof *it || it->cmsg_len > message.msg_controllen - start) return -EINVAL;
-    if (socket.family != AF_UNIX) thread.Refuse(" with control data");
-    if (it->cmsg_level != SOL_SOCKET || it->cmsg_type != SCM_RIGHTS) continue;
+    if (it->cmsg_level == SOL_UDP && it->cmsg_type == UDP_SEGMENT) return -EIO;  // No offload.
+    // Others, such as IP_TOS and IP_PKTINFO, are hints to a network with one route.
+    if (socket.family != AF_UNIX || it->cmsg_level != SOL_SOCKET || it->cmsg_type != SCM_RIGHTS)
+      continue;
     for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= it->cmsg_len; at += sizeof(int)) {
       int descriptor = 0;
       std::memcpy(&descriptor, CMSG_DATA(it) + at, sizeof descriptor);
@@ -130,6 +133,18 @@ void GiveRights(Thread& thread, const Envelope& envelope, int how, msghdr& messa
     *header = {CMSG_LEN(used), SOL_SOCKET, SCM_RIGHTS};
   }
   message.msg_controllen = used > 0 ? std::min(CMSG_SPACE(used), message.msg_controllen) : 0;
+}
+
+void GiveArrival(const in_pktinfo& arrival, msghdr& message) {
+  if (message.msg_control == nullptr || message.msg_controllen < CMSG_LEN(sizeof arrival)) {
+    message.msg_flags |= MSG_CTRUNC;
+    message.msg_controllen = 0;
+    return;
+  }
+  auto* const header = static_cast<cmsghdr*>(message.msg_control);
+  *header = {CMSG_LEN(sizeof arrival), SOL_IP, IP_PKTINFO};
+  std::memcpy(CMSG_DATA(header), &arrival, sizeof arrival);
+  message.msg_controllen = std::min(CMSG_SPACE(sizeof arrival), message.msg_controllen);
 }
 
 IoResult CheckMessage(const msghdr* message) {
@@ -165,7 +180,7 @@ IoResult ReceiveMessage(Thread& thread, int descriptor, msghdr* message, int how
     const auto room = static_cast<IoResult>(SizeOf(parts));
     if (message->msg_name != nullptr) GiveName(from.name, message->msg_name, &message->msg_namelen);
     message->msg_flags = (size > room ? MSG_TRUNC : 0) | (how & MSG_CMSG_CLOEXEC);
-    GiveRights(thread, from, how, *message);
+    from.arrival ? GiveArrival(*from.arrival, *message) : GiveRights(thread, from, how, *message);
     return (how & MSG_TRUNC) != 0 ? size : std::min(size, room);
   });
 }

@@ -1,10 +1,12 @@
 #ifndef DETSIM_POSIX_CALLS_SOCKETS_H_
 #define DETSIM_POSIX_CALLS_SOCKETS_H_
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,6 +25,7 @@ std::string BytesOf(const T& value) {
 struct Envelope {
   std::string name;  // Of the receiver or the sender. May be empty.
   std::vector<std::shared_ptr<Description>> rights;
+  std::optional<in_pktinfo> arrival;  // If the receiver has asked for IP_PKTINFO.
 };
 
 // A socket of any family. A name is the bytes of a sockaddr, and `how` holds MSG_ flags.
@@ -48,7 +51,6 @@ class Endpoint : public Description {
   // It has one while IsConnected, and as it is accepted.
   virtual std::string PeerName() const = 0;
   virtual bool IsConnected() = 0;
-  virtual bool IsListening() const { return false; }
   // The pending errno, or 0. Each is given once, here or by the call that meets it.
   virtual int TakeError() = 0;
 
@@ -66,9 +68,9 @@ class Endpoint : public Description {
 
  protected:
   template <class T = int>
-  T OptionOf(int name) const {
+  T OptionOf(int name, int level = SOL_SOCKET) const {
     T value = {};
-    const auto found = options_.find({SOL_SOCKET, name});
+    const auto found = options_.find({level, name});
     if (found != options_.end()) found->second.copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }

@@ -91,6 +91,7 @@ void AddMemoryCalls(CallTable& table);
 void AddPathCalls(CallTable& table);
 void AddPipeCalls(CallTable& table);
 void AddPollCalls(CallTable& table);
+void AddPrivilegeCalls(CallTable& table);
 void AddSignalCalls(CallTable& table);
 void AddSocketCalls(CallTable& table);
 void AddTimerCalls(CallTable& table);

@@ -29,17 +29,6 @@ void AddLine(SystemTree& tree, std::string path, std::string line) {
   tree[std::move(path)] = [line = std::move(line)] { return line + "\n"; };
 }
 
-std::string ReadOnHost(const char* path) {
-  std::string text;
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  std::array<char, 4096> part;
-  for (ssize_t size = 0; (size = read(file, part.data(), part.size())) > 0;) {
-    text.append(part.data(), size);
-  }
-  close(file);
-  return text;
-}
-
 std::string FormatUuid(std::array<std::uint64_t, 2> bits) {
   return absl::StrFormat("%08x-%04x-4%03x-%04x-%012x\n", bits[0] >> 32, bits[0] >> 16 & 0xffff,
                          bits[0] & 0xfff, 0x8000 | bits[1] >> 50, bits[1] & 0xffff'ffff'ffff);
@@ -167,6 +156,17 @@ std::pair<SystemTree, std::string> TreeWith(Thread& thread, std::string_view pat
 }
 
 }  // namespace
+
+std::string ReadOnHost(const char* path) {
+  std::string text;
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  std::array<char, 4096> part;
+  for (ssize_t size = 0; (size = read(file, part.data(), part.size())) > 0;) {
+    text.append(part.data(), size);
+  }
+  close(file);
+  return text;
+}
 
 bool IsSystemPath(std::string_view path) {
   // That one is how programs find themselves.

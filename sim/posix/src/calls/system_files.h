@@ -13,6 +13,9 @@
 
 namespace detsim::internal::posix {
 
+// Empty if it cannot be read.
+std::string ReadOnHost(const char* path);
+
 // Whether an absolute and normal path is answered here.
 bool IsSystemPath(std::string_view path);
 

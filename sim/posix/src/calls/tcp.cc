@@ -88,14 +88,15 @@ class TcpSocket final : public InetSocket {
         (how & MSG_WAITALL) != 0 ? buffer.size() : std::min(low_water, buffer.size());
     const Time deadline = DeadlineOf(thread, how, SO_RCVTIMEO);
     std::size_t got = 0;
-    while (got < least) {
+    while (got < least || buffer.empty()) {
       const IoResult ended = AwaitCondition(thread, "bytes to read in", deadline, [&] {
-        return State().bytes >= (peeks ? least : 1) || HasEnded();
+        return State().bytes >= (peeks && !buffer.empty() ? least : 1) || HasEnded();
       });
       if (State().bytes == 0) {
         if (got > 0) break;
         return Idle(thread, ended != 0 || State().peer_finished ? ended : -TakeError());
       }
+      if (buffer.empty()) return 0;
       const IoResult count = streams_.Read(
           id(), buffer.subspan(got), peeks ? ReadMode::kPeek : ReadMode::kSome, AtOnce(thread));
       if (count == -ECANCELED) return got > 0 ? static_cast<IoResult>(got) : count;
@@ -124,6 +125,7 @@ class TcpSocket final : public InetSocket {
       if (count == -ECANCELED) return sent > 0 ? static_cast<IoResult>(sent) : count;
       if (count < 0) continue;  // Another thread took the room, or the stream has just broken.
       sent += count;
+      wrote_to_finished_peer_ = wrote_to_finished_peer_ || (count > 0 && State().peer_finished);
       if (sent == bytes.size() || deadline == 0) break;
     }
     // The search has split the write, as if the buffer had been full for a moment.
@@ -164,7 +166,12 @@ class TcpSocket final : public InetSocket {
   enum class Phase { kIdle, kConnecting, kConnected, kListening };
 
   IoId id() const { return end_ != nullptr ? end_->id() : 0; }
-  Readiness State() const { return end_ != nullptr ? streams_.Poll(id()) : Readiness(); }
+  Readiness State() const {
+    Readiness state = end_ != nullptr ? streams_.Poll(id()) : Readiness();
+    // A peer that has closed answers even the end of the stream with a reset. Linux's awaits that.
+    if (state.peer_finished && shut_for_writing_ && !wrote_to_finished_peer_) state.error = 0;
+    return state;
+  }
   bool HasStream() const { return phase_ == Phase::kConnecting || phase_ == Phase::kConnected; }
   bool IsUnderWay() const { return HasStream() && !State().connected && State().error == 0; }
   // Nothing more will arrive.
@@ -218,7 +225,7 @@ class TcpSocket final : public InetSocket {
     if (HasStream()) streams_.Reset(id());
     end_.reset();
     phase_ = Phase::kIdle;
-    shut_for_reading_ = shut_for_writing_ = error_was_given_ = false;
+    shut_for_reading_ = shut_for_writing_ = wrote_to_finished_peer_ = error_was_given_ = false;
     local_.ip = asked_.ip;
     if (asked_.port == 0) GiveUpPort();
     Notify(own_edges_.changes);
@@ -229,6 +236,7 @@ class TcpSocket final : public InetSocket {
   Phase phase_ = Phase::kIdle;
   bool shut_for_reading_ = false;
   bool shut_for_writing_ = false;
+  bool wrote_to_finished_peer_ = false;
   bool error_was_given_ = false;
   Polled own_edges_;
 };

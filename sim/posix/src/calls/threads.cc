@@ -127,9 +127,6 @@ int CancelThread(Thread& thread, pthread_t handle) {
   thread.Step(0);
   Thread* const target = FindThread(thread, handle);
   if (target == nullptr) return ESRCH;
-  if (target->cancel_type == PTHREAD_CANCEL_ASYNCHRONOUS && !target->finished) {
-    thread.Refuse(" on a thread with asynchronous cancellation");
-  }
   target->Cancel();
   return 0;
 }

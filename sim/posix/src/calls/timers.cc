@@ -4,6 +4,7 @@
 #include <sys/timerfd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstring>
 #include <map>
@@ -14,7 +15,7 @@
 namespace detsim::internal::posix {
 namespace {
 
-// When a timer expires.
+// When a timer expires. Work takes no time, so one of processor time stands still.
 class Countdown {
  public:
   Countdown(Process& process, clockid_t clock) : process_(process), clock_(clock) {}
@@ -31,6 +32,7 @@ class Countdown {
   }
 
   itimerspec Get() const {
+    if (IsProcessorClock(clock_)) return {ToTimespec(period_), ToTimespec(standing_at_)};
     Countdown current = *this;
     current.CatchUp();
     if (current.due_ == kNever) return {ToTimespec(period_), {}};
@@ -41,7 +43,8 @@ class Countdown {
     const Duration value = ToDuration(setting.it_value);
     const Duration wait = absolute ? value - thread.ReadClock(clock_) : value;
     due_ = wait > Duration() ? After(Reading(), wait) : process_.node.env.Now() + wait;
-    if (value == Duration()) due_ = kNever;
+    if (value == Duration() || IsProcessorClock(clock_)) due_ = kNever;
+    standing_at_ = value == Duration() ? value : std::max(wait, Duration(1));
     period_ = ToDuration(setting.it_interval);
   }
 
@@ -52,6 +55,7 @@ class Countdown {
   const clockid_t clock_;
   Instant due_ = kNever;
   Duration period_{};
+  Duration standing_at_{};
 };
 
 bool IsValidSetting(const itimerspec& setting) {
@@ -160,17 +164,18 @@ class SignalTimer : public std::enable_shared_from_this<SignalTimer> {
 };
 
 struct SignalTimers {
-  std::shared_ptr<SignalTimer> alarm;
+  std::array<std::shared_ptr<SignalTimer>, ITIMER_PROF + 1> alarms;
   std::map<int, std::shared_ptr<SignalTimer>> by_id;
   int made = 0;
 };
 
-SignalTimer& AlarmOf(Process& process) {
-  std::shared_ptr<SignalTimer>& alarm = process.StateOf<SignalTimers>().alarm;
+SignalTimer& AlarmOf(Process& process, int which = ITIMER_REAL) {
+  std::shared_ptr<SignalTimer>& alarm = process.StateOf<SignalTimers>().alarms[which];
+  const clockid_t clock = which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
   siginfo_t info = {};
   info.si_signo = SIGALRM;
   info.si_code = SI_KERNEL;
-  if (alarm == nullptr) alarm = std::make_shared<SignalTimer>(process, CLOCK_MONOTONIC, info, 0);
+  if (alarm == nullptr) alarm = std::make_shared<SignalTimer>(process, clock, info, 0);
   return *alarm;
 }
 
@@ -183,7 +188,7 @@ IoResult SetAlarm(Thread& thread, unsigned seconds) {
 
 IoResult GetIntervalTimer(Thread& thread, int which, itimerval* setting) {
   if (which != ITIMER_REAL && which != ITIMER_VIRTUAL && which != ITIMER_PROF) return -EINVAL;
-  const itimerspec exact = which == ITIMER_REAL ? AlarmOf(thread.process).Get() : itimerspec{};
+  const itimerspec exact = AlarmOf(thread.process, which).Get();
   const auto round_up = [](const timespec& time) {
     return ToTimeval(std::chrono::ceil<std::chrono::microseconds>(ToDuration(time)));
   };
@@ -196,12 +201,8 @@ IoResult SetIntervalTimer(Thread& thread, int which, const itimerval* setting, i
   itimerspec exact = {ToTimespec(given.it_interval), ToTimespec(given.it_value)};
   if (!IsValidSetting(exact)) return -EINVAL;
   if (const IoResult result = GetIntervalTimer(thread, which, old); result < 0) return result;
-  if (ToDuration(exact.it_value) == Duration()) {
-    exact = {};
-  } else if (which != ITIMER_REAL) {
-    thread.Refuse(" for a timer of processor time");
-  }
-  if (which == ITIMER_REAL) AlarmOf(thread.process).Set(thread, /*absolute=*/false, exact);
+  if (ToDuration(exact.it_value) == Duration()) exact = {};
+  AlarmOf(thread.process, which).Set(thread, /*absolute=*/false, exact);
   return 0;
 }
 
@@ -210,8 +211,8 @@ bool IsTimerClock(clockid_t clock) {
 }
 
 IoResult CreateTimer(Thread& thread, clockid_t clock, const sigevent* given, int* id) {
-  if (IsProcessorClock(clock)) thread.Refuse(" for a timer of processor time");
-  if (!IsTimerClock(clock) && clock != CLOCK_TAI) return IsClock(clock) ? -EOPNOTSUPP : -EINVAL;
+  if (!IsClock(clock)) return -EINVAL;
+  if (!IsTimerClock(clock) && clock != CLOCK_TAI && !IsProcessorClock(clock)) return -EOPNOTSUPP;
   auto& timers = thread.process.StateOf<SignalTimers>();
   const sigevent usual = {{.sival_int = timers.made}, SIGALRM, SIGEV_SIGNAL};
   const sigevent& event = given != nullptr ? *given : usual;

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "calls/inet.h"
+#include "calls/interfaces.h"
 
 namespace detsim::internal::posix {
 namespace {
@@ -49,6 +50,7 @@ class UdpSocket final : public InetSocket {
         if (!status.ok()) continue;  // Another thread was first.
       }
       from.name = NameOf(datagram.from);
+      if (OptionOf(IP_PKTINFO, SOL_IP) != 0) from.arrival = ArrivalFrom(datagram.from);
       datagram.payload.copy(buffer.data(), buffer.size());
       return static_cast<IoResult>(datagram.payload.size());
     }
@@ -91,6 +93,12 @@ class UdpSocket final : public InetSocket {
   int TakeError() override { return sockets_.TakeError(id_); }
 
  private:
+  in_pktinfo ArrivalFrom(Address sender) const {
+    const std::uint32_t ip = SourceFor(sender);
+    const Interface interface = InterfacesOf(node_)[IsLoopback(ip) ? 0 : 1];
+    return {static_cast<int>(interface.index), {htonl(ip)}, {htonl(ip)}};
+  }
+
   IoResult FindDestination(std::string_view name, Address& to) const {
     if (const IoResult error = ParseDestination(name, to)) return error;
     return to.ip == INADDR_BROADCAST && OptionOf(SO_BROADCAST) == 0 ? -EACCES : 0;

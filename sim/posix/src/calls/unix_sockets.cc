@@ -141,6 +141,7 @@ class UnixSocket final : public Endpoint, public std::enable_shared_from_this<Un
                                             [&] { return !inbox_.empty() || shut_for_reading_; });
       if (inbox_.empty()) {
         if (got > 0) break;
+        if (type == SOCK_DGRAM && deadline == 0 && ended == 0) return -EAGAIN;
         return ended != 0 ? ended : -TakeError();
       }
       if (type != SOCK_STREAM) return TakePacket(buffer, peeks, from);

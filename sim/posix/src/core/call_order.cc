@@ -44,6 +44,10 @@ void CallOrder::Before(Thread& thread, const SystemCall& call) {
     case SYS_timerfd_settime:
     case SYS_flock:
       return Send(thread, call.arguments[0]);
+    case SYS_splice:
+      return Send(thread, call.arguments[2]);
+    case SYS_tee:
+      return Send(thread, call.arguments[1]);
     case SYS_close:
       Send(thread, call.arguments[0]);
       channels_.erase(static_cast<int>(call.arguments[0]));
@@ -80,6 +84,8 @@ void CallOrder::After(Thread& thread, const SystemCall& call, std::int64_t resul
     case SYS_recvmmsg:
     case SYS_accept:
     case SYS_accept4:
+    case SYS_splice:
+    case SYS_tee:
     case SYS_flock:
       return Receive(thread, call.arguments[0]);
     case SYS_open:

@@ -157,6 +157,7 @@ void Thread::Spin(bool is_waiting) {
 }
 
 bool Thread::Block(internal::Wait wait, TaskId holder) {
+  RefuseToWaitIfCancelled();
   const std::atomic<TaskId> awaited = holder;
   // A wait with a deadline is no part of a deadlock.
   if (holder != 0 && wait.deadline >= kEndOfTime) wait.holder = &awaited;
@@ -213,6 +214,7 @@ bool Thread::SleepUntil(Time deadline) {
 // since its loop may store something, but not for ever: they would keep each other busy.
 void Thread::AwaitChange() {
   constexpr int kMaxIdleTurns = 2;
+  RefuseToWaitIfCancelled();
   if (++layer.idle_turns <= kMaxIdleTurns) engine.scheduler.WakeAll(layer.spinners);
   if (HandleSignals()) return;
   is_blocked_ = true;
@@ -279,6 +281,21 @@ void Thread::Cancel() {
   cancellation_ = Cancellation::kRequested;
   TaskState* const task = engine.scheduler.Find(task_id);
   if (task != nullptr && at_cancellation_point_) engine.scheduler.Cancel(*task);
+  if (!at_cancellation_point_ && IsCancelledAsynchronously()) Interrupt();
+}
+
+bool Thread::IsCancelledAsynchronously() const {
+  return cancellation_ == Cancellation::kRequested && cancel_type == PTHREAD_CANCEL_ASYNCHRONOUS &&
+         cancel_state == PTHREAD_CANCEL_ENABLE;
+}
+
+// Asynchronous cancellation may be late, so it too waits for a cancellation point. But the thread
+// might never come to one.
+void Thread::RefuseToWaitIfCancelled() {
+  if (at_cancellation_point_ || !IsCancelledAsynchronously()) return;
+  Fail("unsupported-call",
+       Concat(FullName(), " was cancelled asynchronously in '", call.text(), "' at ",
+              PlaceOf(site().where), ". That is simulated only at a cancellation point"));
 }
 
 void Thread::ThrowIfCancelled() const {

@@ -206,6 +206,8 @@ class Thread {
 
   bool Block(internal::Wait wait, TaskId holder);
   void ThrowIfCancelled() const;
+  bool IsCancelledAsynchronously() const;
+  void RefuseToWaitIfCancelled();
   // Within a call that goes on afterwards. False if none was due.
   bool HandleSignals();
   void UseProcessor(Duration time);

@@ -289,5 +289,26 @@ CASE(TimerDescriptorIsSetAgain) {
   FAILS(timerfd_gettime(eventfd(0, 0), &setting), EINVAL);
 }
 
+CASE(PipeSplicedFromAFileToASocket) {
+  const int file = Create("a", "abcdef");
+  const auto [reader, writer] = Piped();
+  const auto [copy_reader, copy_writer] = Piped();
+  const auto [near, far] = Paired();
+  FAILS(splice(file, nullptr, near, nullptr, 4, 0), EINVAL);
+  FAILS(splice(reader, nullptr, near, nullptr, 4, SPLICE_F_NONBLOCK), EAGAIN);
+  off_t offset = 2;
+  FAILS(splice(reader, &offset, near, nullptr, 4, 0), ESPIPE);
+  EQ(splice(file, &offset, writer, nullptr, 100, 0), 4);
+  EQ(offset, 6);
+  EQ(tee(reader, copy_writer, 3, 0), 3);
+  EQ(splice(reader, nullptr, near, nullptr, 1, 0), 1);
+  EQ(Take(far), 1);
+  EQ(splice(reader, nullptr, copy_writer, nullptr, 100, 0), 3);
+  EQ(splice(copy_reader, nullptr, file, &offset, 100, 0), 6);
+  TRUE(Contents(file) == "abcdefcdedef");
+  OK(close(writer));
+  EQ(splice(reader, nullptr, near, nullptr, 4, 0), 0);
+}
+
 }  // namespace
 }  // namespace linux_cases

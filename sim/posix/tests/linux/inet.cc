@@ -397,5 +397,46 @@ CASE(NamesThroughEachInterface) {
   TRUE(entry != nullptr && entry->h_addr_list[0][0] == 127);
 }
 
+CASE(TcpShutAfterThePeerHasClosed) {
+  const auto [near, far] = Connected();
+  OK(close(far));
+  EQ(Take(near), 0);
+  Nap();
+  OK(shutdown(near, SHUT_WR));
+  Nap();
+  EQ(Polled(near, 0), POLLHUP);
+  EQ(Option(near, SO_ERROR), 0);
+}
+
+CASE(TcpReceivesNothing) {
+  const auto [near, far] = Connected();
+  FAILS(Take(near, MSG_DONTWAIT, 0), EAGAIN);
+  EQ(Put(far, "x"), 1);
+  EQ(Polled(near, POLLIN), POLLIN);
+  EQ(Take(near, 0, 0), 0);
+  EQ(Take(near), 1);
+  int count = 0;
+  FAILS(ioctl(Bound(SOCK_STREAM).socket, FIONREAD, &count), EINVAL);
+}
+
+CASE(UdpTellsWhereADatagramArrived) {
+  Bound bound(SOCK_DGRAM);
+  const int on = 1;
+  OK(setsockopt(bound.socket, SOL_IP, IP_PKTINFO, &on, sizeof on));
+  OK(bound.ConnectFrom(bound.socket));
+  EQ(Put(bound.socket, "x"), 1);
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(in_pktinfo))] = {};
+  char byte = 0;
+  iovec part = {&byte, 1};
+  msghdr message = {nullptr, 0, &part, 1, control, sizeof control};
+  EQ(recvmsg(bound.socket, &message, 0), 1);
+  const auto* const header = reinterpret_cast<cmsghdr*>(control);
+  EQ(header->cmsg_type, IP_PKTINFO);
+  EQ(reinterpret_cast<const in_pktinfo*>(CMSG_DATA(header))->ipi_addr.s_addr,
+     htonl(INADDR_LOOPBACK));
+  EQ(sendmsg(bound.socket, &message, 0), 1);
+  EQ(Take(bound.socket), 1);
+}
+
 }  // namespace
 }  // namespace linux_cases

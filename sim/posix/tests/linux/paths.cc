@@ -1,4 +1,5 @@
 #include <dirent.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 
 #include <cstdio>
@@ -226,6 +227,36 @@ CASE(FileTimesAreSetApart) {
   TRUE(extended.stx_mtime.tv_sec == 3000 && extended.stx_ino == Info(file).st_ino);
   struct statvfs disk = {};
   FAILS(statvfs("none", &disk), ENOENT);
+}
+
+CASE(NamesThatEndInASlash) {
+  Create("a");
+  OK(mkdir("d/", 0755));
+  OK(symlink("d", "l"));
+  FAILS(mkdir("a/", 0755), EEXIST);
+  FAILS(open("a/", O_CREAT | O_WRONLY, 0644), EISDIR);
+  FAILS(mkfifo("new/", 0644), ENOENT);
+  FAILS(symlink("a", "new/"), ENOENT);
+  FAILS(link("a", "new/"), ENOENT);
+  FAILS(rename("a", "new/"), ENOTDIR);
+  FAILS(rename("d/.", "new"), EBUSY);
+  FAILS(unlink("a/"), ENOTDIR);
+  FAILS(rmdir("l/"), ENOTDIR);
+  OK(rename("d/", "new/"));
+  OK(rmdir("new/"));
+}
+
+CASE(DescriptorThatOnlyNamesAFile) {
+  Create("a");
+  const int directory = open(".", O_PATH);
+  const int file = openat(directory, "a", O_PATH);
+  EQ(Info(file).st_size, 0);
+  EQ(fcntl(file, F_GETFL), O_PATH);
+  FAILS(fsync(directory), EBADF);
+  FAILS(ftruncate(file, 0), EBADF);
+  FAILS(lseek(file, 0, SEEK_SET), EBADF);
+  FAILS(flock(file, LOCK_SH), EBADF);
+  FAILS(fcntl(file, F_SETFL, O_APPEND), EBADF);
 }
 
 }  // namespace

@@ -290,5 +290,19 @@ CASE(TimerRunsAFunction) {
   OK(timer_delete(timer));
 }
 
+CASE(TimerOfProcessorTimeOutlastsASleep) {
+  timer_t timer = {};
+  OK(timer_create(CLOCK_THREAD_CPUTIME_ID, nullptr, &timer));
+  itimerspec setting = {.it_value = {.tv_sec = 100}};
+  OK(timer_settime(timer, 0, &setting, nullptr));
+  itimerval profile = {.it_value = {.tv_sec = 100}};
+  OK(setitimer(ITIMER_PROF, &profile, nullptr));
+  Nap();
+  OK(timer_gettime(timer, &setting));
+  OK(getitimer(ITIMER_PROF, &profile));
+  TRUE(setting.it_value.tv_sec >= 99 && profile.it_value.tv_sec >= 99);
+  EQ(alarm(0), 0);
+}
+
 }  // namespace
 }  // namespace linux_cases

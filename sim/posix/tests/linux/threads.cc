@@ -215,5 +215,41 @@ CASE(MutexOutlivesItsHolder) {
   EQ(pthread_mutex_lock(&mutex), ENOTRECOVERABLE);
 }
 
+CASE(IdsCanBeSetToWhatTheyAre) {
+  const std::jthread other(Nap);
+  OK(setuid(getuid()));
+  OK(setresgid(-1, getegid(), -1));
+  FAILS(setgid(-1), EINVAL);
+  std::uint32_t header[2] = {};
+  OK(syscall(SYS_capget, header, nullptr));
+  EQ(header[0], 0x20080522);
+  EQ(prctl(PR_CAPBSET_READ, 1000), -EINVAL);
+}
+
+CASE(SchedulingIsDescribed) {
+  std::uint32_t attributes[12] = {0, 7};
+  OK(syscall(SYS_sched_getattr, 0, attributes, sizeof attributes, 0));
+  EQ(attributes[0], sizeof attributes);
+  FAILS(syscall(SYS_sched_getattr, 0, attributes, 8, 0), EINVAL);
+  timespec slice = {-1};
+  OK(sched_rr_get_interval(0, &slice));
+  EQ(slice.tv_sec, 0);
+}
+
+CASE(ThreadCancelledAsynchronously) {
+  static std::atomic<bool> has_begun = false;
+  const auto sleep_for_ever = [](void* /*argument*/) -> void* {
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
+    for (has_begun = true;;) sleep(1);
+  };
+  pthread_t thread = {};
+  OK(pthread_create(&thread, nullptr, sleep_for_ever, nullptr));
+  while (!has_begun) Nap();
+  OK(pthread_cancel(thread));
+  void* result = nullptr;
+  OK(pthread_join(thread, &result));
+  TRUE(result == PTHREAD_CANCELED);
+}
+
 }  // namespace
 }  // namespace linux_cases
