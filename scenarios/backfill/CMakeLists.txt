@@ -1,6 +1,7 @@
 detsim_library(backfill_scenario
   SOURCES src/checks.cc src/cluster.cc src/liveness.cc src/operator.cc src/replies.cc
-          src/scenario.cc src/stored.cc src/variants.cc src/workers.cc src/workload.cc
+          src/scenario.cc src/steps.cc src/stored.cc src/timing.cc src/variants.cc
+          src/workers.cc src/workload.cc
   PROTOS detsim/backfill/workload.proto
   PUBLIC detsim::backfill detsim::scenario_common)
 

@@ -1,6 +1,7 @@
 detsim_library(repair_scenario
-  SOURCES src/attempts.cc src/checks.cc src/cluster.cc src/liveness.cc src/operator.cc
-          src/scenario.cc src/triggers.cc src/variants.cc src/workload.cc
+  SOURCES src/attempts.cc src/checks.cc src/cluster.cc src/gossip.cc src/liveness.cc
+          src/operator.cc src/scenario.cc src/steps.cc src/timing.cc src/triggers.cc
+          src/variants.cc src/workload.cc
   PROTOS detsim/repair/workload.proto
   PUBLIC detsim::repair detsim::scenario_common)
 

@@ -23,16 +23,21 @@ printed() { jq -er "$1" "$out/printed" || fail "$1 does not hold of $(<"$out/pri
 
 # finds SCENARIO VARIANT INVARIANT MESSAGE [TRACE]: a search fails so, shrinks to at most two
 # deviations, and replays exactly in a new process. The last two arguments are regular expressions.
+# A bug can have several causes, so one of the first five failures must have that trace.
 finds() {
-  local file hash
-  expect 1 run "$1" --variant "$2" --seeds 1..2000 --out "$out" --json
-  printed ".failures[0] | .invariant == \"$3\" and .deviations <= 2 and (.message | test(\"$4\"))"
-  file=$(printed '.failures[0].replay_file')
-  hash=$(printed '.failures[0].trace_hash')
-  expect 1 replay "$file" --json
-  printed ".trace_hash == \"$hash\" and .failures[0].invariant == \"$3\""
-  expect 1 replay "$file" --trace
-  grep -qE "${5:-FAIL}" "$out/printed" || fail "the trace lacks ${5:-FAIL}: $(<"$out/printed")"
+  local file hash seed=0
+  for _ in {1..5}; do
+    expect 1 run "$1" --variant "$2" --seeds $((seed + 1))..2000 --out "$out" --json
+    printed ".failures[0] | .invariant == \"$3\" and .deviations <= 2 and (.message | test(\"$4\"))"
+    seed=$(printed '.failures[0].seed')
+    file=$(printed '.failures[0].replay_file')
+    hash=$(printed '.failures[0].trace_hash')
+    expect 1 replay "$file" --json
+    printed ".trace_hash == \"$hash\" and .failures[0].invariant == \"$3\""
+    expect 1 replay "$file" --trace
+    if grep -qE "${5:-FAIL}" "$out/printed"; then return; fi
+  done
+  fail "the trace lacks ${5:-FAIL}: $(<"$out/printed")"
 }
 
 lost_start='dropped .* -> reaper.*Notification\{kind: START'

@@ -21,8 +21,6 @@
 namespace detsim::backfill {
 namespace {
 
-constexpr int kCommitAttempts = 8;
-
 absl::StatusOr<Item> ReadItem(const Context& context, const Label& label,
                               const ItemChange& change) {
   const Item& item = change.item;
@@ -135,7 +133,7 @@ absl::Status HandleWriteItem(const Context& context, Queue& queue, const WriteIt
   DETSIM_ASSIGN_OR_RETURN(
       std::vector<Index> indexes,
       ListIndexes(context, "write lists indexes", change.table, cassandra::Consistency::kOne));
-  for (int attempt = 0; attempt < kCommitAttempts; ++attempt) {
+  for (std::uint32_t attempt = 0; attempt < context.config.commit_attempts; ++attempt) {
     DETSIM_ASSIGN_OR_RETURN(const Item old_item, ReadItem(context, "write reads item", change));
     if (!old_item.attributes && !change.item.attributes) return absl::OkStatus();
 

@@ -12,8 +12,6 @@ namespace detsim::backfill {
 namespace {
 
 constexpr cassandra::Timestamp kMillisecond = 1000;
-// When a write's intent falls due. No value is unsafe; a short one makes slow writes retry.
-constexpr cassandra::Timestamp kIntentDelay = 30'000 * kMillisecond;
 constexpr int kDueDigits = 16;
 
 cassandra::Cells EntryCells(std::string_view table, const Item& item,
@@ -63,7 +61,8 @@ Queue::Queue(const Context& context) : context_(context) {
 
 absl::StatusOr<QueueSlot> Queue::AddIntent(std::string_view account, std::string_view table,
                                            const Item& old_item) const {
-  QueueSlot slot = NewSlot(PartitionOf(old_item), context_.WallNow() + kIntentDelay);
+  const cassandra::Timestamp delay = context_.config.intent_delay.count() * kMillisecond;
+  QueueSlot slot = NewSlot(PartitionOf(old_item), context_.WallNow() + delay);
   DETSIM_RETURN_IF_ERROR(context_.db.Execute(
       "write records intent", EntryWrite(cassandra::Mutation::INSERT, account, slot,
                                          EntryCells(table, old_item, old_item.attributes))));

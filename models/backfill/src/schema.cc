@@ -67,15 +67,16 @@ std::string_view IndexKey(const std::optional<std::string>& attributes,
 }
 
 Index Index::FromRow(const cassandra::Row& row) {
-  Index index{.table = row.partition,
-              .name = row.clustering,
-              .id = row.cells.Text("id").value_or(""),
-              .definition = row.cells.Text("definition").value_or(""),
-              .active = row.cells.Is("status", "ACTIVE"),
-              .heartbeat = row.cells.Int("heartbeat"),
-              .epoch = row.cells.Int("epoch"),
-              .data_table = row.cells.Text("data_table").value_or(""),
-              .deleted_id = row.cells.Text("deleted_id")};
+  Index index{.table = row.partition, .name = row.clustering};
+  row.cells.ForEach([&](std::string_view name, std::string_view value) {
+    if (name == "id") index.id = value;
+    if (name == "definition") index.definition = value;
+    if (name == "status") index.active = value == "ACTIVE";
+    if (name == "heartbeat") std::from_chars(value.begin(), value.end(), index.heartbeat.emplace());
+    if (name == "epoch") std::from_chars(value.begin(), value.end(), index.epoch.emplace());
+    if (name == "data_table") index.data_table = value;
+    if (name == "deleted_id") index.deleted_id = value;
+  });
   if (index.data_table.empty()) index.data_table = DataTableName{index.id}.ToString();
   return index;
 }

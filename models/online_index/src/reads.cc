@@ -112,9 +112,13 @@ absl::Status CheckItemKey(const ItemKey& key) {
 
 absl::StatusOr<BaseRow> ReadBaseRow(const Context& context, const Label& label,
                                     const ItemKey& key) {
-  DETSIM_ASSIGN_OR_RETURN(const std::optional<cassandra::Row> row,
-                          context.db.Get(label, BaseKey(key)));
-  return row ? ParseBaseRow(*row) : ParseBaseRow({key.partition(), key.sort()});
+  const absl::StatusOr<std::optional<cassandra::Row>> row = context.db.Get(label, BaseKey(key));
+  if (absl::IsNotFound(row.status()) && context.behaviour.doubt_missing_table) {
+    context.env.Sometimes("a new table seems to be missing");
+    return absl::UnavailableError("the coordinator does not know the table yet");
+  }
+  DETSIM_RETURN_IF_ERROR(row.status());
+  return *row ? ParseBaseRow(**row) : ParseBaseRow({key.partition(), key.sort()});
 }
 
 absl::StatusOr<std::vector<BuildStatus>> ReadStatuses(const Context& context, const Label& label) {

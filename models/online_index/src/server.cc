@@ -19,8 +19,8 @@ absl::Status CheckConfig(const Config& config, std::string_view node) {
   if (std::ranges::count(config.nodes, node) != 1) {
     return absl::InvalidArgumentError(Concat("nodes must list ", node, " once"));
   }
-  if (config.shards == 0 || config.page_size == 0) {
-    return absl::InvalidArgumentError("shards and page_size must be at least 1");
+  if (config.shards == 0 || config.page_size == 0 || config.change_ids_kept == 0) {
+    return absl::InvalidArgumentError("shards, page_size and change_ids_kept must be at least 1");
   }
   return absl::OkStatus();
 }

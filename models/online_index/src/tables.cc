@@ -19,8 +19,6 @@ namespace {
 
 constexpr Duration kAnnounceTimeout = std::chrono::seconds(2);
 constexpr Duration kAgreementTimeout = std::chrono::seconds(10);
-constexpr int kMaxPublishAttempts = 10;
-constexpr int kChangeIdsKept = 16;
 
 // Nothing is written to a table before a schema names it, so one that a rival or a failed request
 // has left under the same name is still empty.
@@ -44,7 +42,7 @@ absl::StatusOr<bool> WasPublished(const Context& context, const Schema& refused)
 // False if another change came first.
 absl::StatusOr<bool> Publish(const Context& context, const Schema& old, Schema next) {
   auto& ids = *next.mutable_change_ids();
-  if (ids.size() == kChangeIdsKept) ids.erase(ids.begin());
+  if (std::cmp_equal(ids.size(), context.config.change_ids_kept)) ids.erase(ids.begin());
   ids.Add(context.env.Random("change id"));
   for (const Index& index : next.indexes()) {
     if (index.id() <= old.last_index_id()) continue;
@@ -113,7 +111,7 @@ absl::Status HandleCreateTable(const Context& context, const CreateTable& reques
 
 absl::Status HandleUpdateTable(const Context& context, const UpdateTable& request,
                                TableChanged& reply) {
-  for (int attempt = 0; attempt < kMaxPublishAttempts; ++attempt) {
+  for (std::uint32_t attempt = 0; attempt < context.config.publish_attempts; ++attempt) {
     // 1. Validate.
     DETSIM_ASSIGN_OR_RETURN(const Schema old, ReadSchema(context, "read schema"));
     DETSIM_ASSIGN_OR_RETURN(const Schema next, NextSchema(old, request, context.behaviour));

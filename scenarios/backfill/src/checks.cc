@@ -27,7 +27,7 @@ class IndexChecker {
     storage.OnSchemaChange(std::bind_front(&IndexChecker::OnSchemaChange, this));
     sim.OnLog(Severity::kInfo, std::bind_front(&IndexChecker::OnLog, this));
     sim.OnSend([this](const SentMessage& message) {
-      const auto* change = message.As<SchemaChange>();
+      const auto* change = message.is_reply ? nullptr : message.As<SchemaChange>();
       if (change != nullptr && change->kind() == SchemaChange::DROP_TABLE) {
         CheckNotAboutToBeClaimed(message.from, change->name());
       }

@@ -19,6 +19,11 @@ inline constexpr char kActiveIsComplete[] = "active-is-complete";
 // Add them once the starting data is loaded. Every client must then report to the result.
 Replies& AddSafetyChecks(Sim& sim, cassandra::Storage& storage);
 
+// steps-followed: what each statement must carry, and what must have come before it.
+void CheckSteps(Sim& sim, cassandra::Storage& storage);
+// steps-followed, for a run without faults: work is done when it should be, and no sooner.
+void CheckTiming(Sim& sim, cassandra::Storage& storage);
+
 inline constexpr char kEventuallyActive[] = "eventually-active";
 inline constexpr char kHoldsClear[] = "holds-clear";
 inline constexpr char kIndexConverges[] = "index-converges";

@@ -30,12 +30,7 @@ class Session {
 
   absl::Status Get() const { return Ask(kGetItem, ItemRequest<GetItem>()); }
 
-  absl::Status Add() const {
-    auto request = IndexRequest<AddIndex>();
-    request.set_attribute(std::string(AttributeOf(op_)));
-    request.set_id(Concat(id_));
-    return Ask(kAddIndex, request);
-  }
+  absl::Status Add() const { return Ask(kAddIndex, AddRequest()); }
 
   absl::Status Delete() const { return Ask(kDeleteIndex, IndexRequest<DeleteIndex>()); }
 
@@ -49,6 +44,22 @@ class Session {
     auto request = TableRequest<EnableTtl>();
     request.set_attribute("expires");
     return Ask(kEnableTtl, request);
+  }
+
+  absl::Status Malformed() const {
+    if (op_.flaw() == Op::NO_TTL_ATTRIBUTE) return AskInVain(kEnableTtl, TableRequest<EnableTtl>());
+    if (op_.flaw() >= Op::EMPTY_PARTITION) {
+      auto write = ItemRequest<WriteItem>();
+      write.set_partition(op_.flaw() == Op::EMPTY_PARTITION ? "" : "p:0");
+      write.set_attributes(*item().attributes);
+      return AskInVain(kWriteItem, write);
+    }
+    AddIndex add = AddRequest();
+    if (op_.flaw() == Op::NAMELESS_INDEX) add.clear_name();
+    if (op_.flaw() == Op::KEYLESS_INDEX) add.clear_attribute();
+    if (op_.flaw() == Op::EMPTY_INDEX_ID) add.clear_id();
+    if (op_.flaw() == Op::ODD_INDEX_ID) add.set_id("1_e1");
+    return AskInVain(kAddIndex, add);
   }
 
   absl::Status Stop() const { return Command(kStopWorker, StopWorker(), std::nullopt); }
@@ -83,6 +94,20 @@ class Session {
     auto request = TableRequest<Request>();
     request.set_name(IndexName(AttributeOf(op_)));
     return request;
+  }
+
+  AddIndex AddRequest() const {
+    auto request = IndexRequest<AddIndex>();
+    request.set_attribute(std::string(AttributeOf(op_)));
+    request.set_id(Concat(id_));
+    return request;
+  }
+
+  template <class Request>
+  absl::Status AskInVain(const Method<Request, Done>& method, const Request& request) const {
+    absl::Status status = server_.Call(method, request, kPatient).status();
+    if (replies_) replies_->JudgeMalformed(Op::Flaw_Name(op_.flaw()), status);
+    return status;
   }
 
   template <class Request, class Reply>
@@ -128,6 +153,8 @@ absl::Status Perform(Env& env, Replies* replies, std::uint32_t id, const Op& op)
       return session.Start();
     case Op::ENABLE_TTL:
       return session.Ttl();
+    case Op::MALFORMED:
+      return session.Malformed();
     case Op::GET_ITEM:
       return session.Get();
     case Op::QUERY_INDEX:

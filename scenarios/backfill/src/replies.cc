@@ -74,6 +74,9 @@ Replies::Judge<Items> Replies::Expect(const GetItem& request) {
     const auto what = [&] { return Concat("reading ", key.second, " of ", key.first); };
     if (IsRefusal(answer.status())) Fail(what(), answer.status(), "nothing stands against it");
     if (!answer.ok()) return;
+    if (!answer->items().empty() && answer->items(0).key() != key.second) {
+      return Fail(what(), answer.status(), "it gave item " + answer->items(0).key());
+    }
     const Attributes seen =
         answer->items().empty() ? std::nullopt : Attributes(answer->items(0).attributes());
     if (item.AnySince(began, [&](const Attributes& state) { return state == seen; })) return;
@@ -176,6 +179,11 @@ Replies::Judge<Done> Replies::Expect(const EnableTtl& request) {
         fail("nothing stands against it");
     }
   };
+}
+
+void Replies::JudgeMalformed(std::string_view flaw, const absl::Status& answer) {
+  if (absl::IsInvalidArgument(answer) || (!answer.ok() && !IsRefusal(answer))) return;
+  Fail(Concat("a request with the flaw ", flaw), answer, "it must be refused as malformed");
 }
 
 std::string Replies::FlawInRows(const ReadIndex& request, const Items& reply,

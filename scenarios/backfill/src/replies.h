@@ -38,6 +38,8 @@ class Replies {
   Judge<Items> Expect(const ReadIndex& request);
   Judge<Done> Expect(const EnableTtl& request);
 
+  void JudgeMalformed(std::string_view flaw, const absl::Status& answer);
+
   // The servers' writes update the indexes themselves, so no index stands against TTL.
   void ExpectNoPropagationDelay() { delayed_propagation_ = false; }
 

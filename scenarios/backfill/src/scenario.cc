@@ -21,6 +21,10 @@ Config ConfigOf(const Setup& setup, const Setup::Server& server, const Parameter
                 .idle_poll = std::chrono::seconds(parameters.Get("idle_poll_s"))};
   if (setup.writes_update_indexes()) config.propagation_delay = {};
   if (setup.entries_per_read() > 0) config.entries_per_read = setup.entries_per_read();
+  if (setup.intent_delay_ms() > 0) {
+    config.intent_delay = std::chrono::milliseconds(setup.intent_delay_ms());
+  }
+  if (setup.commit_attempts() > 0) config.commit_attempts = setup.commit_attempts();
   return config;
 }
 
@@ -60,6 +64,10 @@ void BuildRun(Sim& sim, const RunInput& input) {
   }
   Replies& replies = AddSafetyChecks(sim, storage);
   if (setup.writes_update_indexes()) replies.ExpectNoPropagationDelay();
+  if (input.variant == "fixed") {
+    CheckSteps(sim, storage);
+    if (setup.calm()) CheckTiming(sim, storage);
+  }
   const Goals& goals = sim.Make<Goals>(LivenessGoals(storage, WorkIn(setup, input.workload)));
   RequireGoals(sim, goals);
   sim.AddClient("client", [&replies, &workload = input.workload](Env& env) {
@@ -70,6 +78,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
     AuditIndexChanges(sim, env, replies, workload, goals);
   });
   sim.SetStepLimit(StepLimitOf(setup, input, goals.within));
+  if (setup.calm()) return sim.Heal();
   AllowAllFaults(sim);
 }
 

@@ -74,6 +74,21 @@ absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& ind
   return status;
 }
 
+absl::Status CheckListsNoLonger(const cassandra::Storage& storage, const Index& index,
+                                std::string_view key, const std::string& old) {
+  DETSIM_ASSIGN_OR_RETURN(const std::string_view attribute, ParseDefinition(index.definition));
+  const std::string owner = OwnerOf(storage, index.table);
+  const std::optional<std::string> before = old;
+  const std::string_view old_key = ValueOf(before, attribute);
+  if (!storage.Find({AccountTable(owner, index.data_table), old_key, key}) ||
+      old_key ==
+          ValueOf(StoredAttributes(storage, AccountTable(owner, index.table), key), attribute)) {
+    return absl::OkStatus();
+  }
+  return absl::InternalError(
+      Concat(Describe(index), " still lists item ", key, " under ", old_key));
+}
+
 absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Index& index) {
   DETSIM_ASSIGN_OR_RETURN(const std::string_view attribute, ParseDefinition(index.definition));
   const std::string owner = OwnerOf(storage, index.table);

@@ -36,6 +36,9 @@ absl::Status CheckListsItems(const cassandra::Storage& storage, const Index& ind
                              absl::FunctionRef<bool(const Item&)> required,
                              std::optional<std::string_view> only = std::nullopt);
 
+// Whether the index has no row from the time when the item with this Item::Key had `old`.
+absl::Status CheckListsNoLonger(const cassandra::Storage& storage, const Index& index,
+                                std::string_view key, const std::string& old);
 // Whether the index has no row for an item that lacks that key.
 absl::Status CheckListsNothingElse(const cassandra::Storage& storage, const Index& index);
 

@@ -95,8 +95,10 @@ void Workers::OnLog(const LogLine& line) {
 }
 
 void Workers::OnSend(const SentMessage& message) {
-  if (message.is_reply || !message.from.starts_with("server-") || !IsRecoverys(message)) return;
+  if (message.is_reply || !message.from.starts_with("server-")) return;
   const Worker& worker = workers_[std::string(message.from)];
+  const bool may_send_anything = worker.state == State::kRunning && worker.scope.empty();
+  if (may_send_anything || !IsRecoverys(message)) return;
   if (worker.state == State::kReturned ||
       (worker.state == State::kStopping && !ConcludesBuild(message))) {
     FailStop(message.from, Concat("sent '", message.label, "'"), worker.state);

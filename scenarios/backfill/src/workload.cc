@@ -20,7 +20,11 @@ constexpr std::uint32_t kMaxItems = 100'000;
 constexpr std::uint32_t kMaxPageSize = 5'000;
 constexpr std::uint32_t kMaxQueuePartitions = 16;
 constexpr std::uint32_t kPassIntervalMs = 60'000;
-constexpr std::uint32_t kMaxDelayMs = 3'600'000;
+constexpr Pace kPace{.overlapping = 100,
+                     .settling = 400,
+                     .recovering = 3 * kPassIntervalMs,
+                     .settling_in_32 = 7,
+                     .waits_one_in = 3};
 
 // Which indexes exist if every operation so far succeeds.
 struct Expected {
@@ -54,16 +58,15 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   setup.set_extra_queue_partitions(dice.Below(parameters.Get("queue_partitions")));
   setup.set_writes_update_indexes(dice.OneIn(4));
   if (dice.OneIn(4)) setup.set_entries_per_read(dice.UpTo(3));
+  setup.set_calm(dice.OneIn(16));
+  // Short enough for a fence to meet a commit. That takes an idle worker, so it is still rare.
+  if (!setup.calm() && dice.OneIn(4)) setup.set_intent_delay_ms(dice.UpTo(20));
+  if (dice.OneIn(4)) setup.set_commit_attempts(dice.UpTo(2));
   return setup;
 }
 
-// Most operations overlap. Some wait for a build, and a few for the recovery of one.
 Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
-  Op op;
-  op.set_kind(kind);
-  const std::uint32_t pace = dice.Below(32);
-  op.set_delay_ms(dice.Below(pace == 0 ? 3 * kPassIntervalMs : pace < 8 ? 400 : 100));
-  op.set_waits(dice.OneIn(3));
+  Op op = DrawRequest<Op>(dice, kind, kPace);
   op.set_server(dice.Below(setup.servers_size()));
   if (kind != Op::STOP_WORKER) op.set_account(MostlyFirst(dice, setup.extra_accounts() + 1));
   return op;
@@ -98,6 +101,11 @@ Op DrawIndexOp(Dice& dice, const Expected& expected) {
 
 Op DrawReadOrTtl(Dice& dice, const Expected& expected) {
   if (dice.OneIn(10)) return DrawTableOp(dice, expected.setup, Op::ENABLE_TTL);
+  if (dice.OneIn(16)) {
+    Op op = DrawOp(dice, expected.setup, Op::MALFORMED);
+    op.set_flaw(static_cast<Op::Flaw>(dice.Below(Op::Flaw_ARRAYSIZE)));
+    return op;
+  }
   Op op = DrawTableOp(dice, expected.setup, dice.OneIn(3) ? Op::GET_ITEM : Op::QUERY_INDEX);
   if (op.kind() == Op::GET_ITEM) {
     op.set_item(MostlyFirst(dice, expected.setup.items() + 2));
@@ -127,13 +135,12 @@ bool CanRunSetup(const Setup& setup) {
   return !setup.servers().empty() && std::cmp_less_equal(setup.servers_size(), kMaxServers) &&
          std::all_of(setup.servers().begin(), setup.servers().end(), can_run) &&
          setup.extra_accounts() < kMaxAccounts && setup.items() <= kMaxItems &&
-         setup.extra_page_size() < kMaxPageSize &&
+         setup.extra_page_size() < kMaxPageSize && setup.intent_delay_ms() <= kPassIntervalMs &&
          setup.extra_queue_partitions() < kMaxQueuePartitions;
 }
 
 bool CanRunOp(const Expected& expected, const Op& op) {
-  return Op::Kind_IsValid(op.kind()) && Op::Colour_IsValid(op.colour()) &&
-         op.delay_ms() <= kMaxDelayMs &&
+  return CanRunRequest(op) && Op::Colour_IsValid(op.colour()) && Op::Flaw_IsValid(op.flaw()) &&
          std::cmp_less(op.server(), expected.setup.servers_size()) &&
          std::max(op.account(), op.intruder()) <= expected.setup.extra_accounts();
 }
@@ -162,6 +169,8 @@ std::string DescribeAction(const Op& op) {
     }
     case Op::ENABLE_TTL:
       return "enable TTL on " + table;
+    case Op::MALFORMED:
+      return Concat("send a request with the flaw ", Op::Flaw_Name(op.flaw()));
     case Op::STOP_WORKER:
       return "stop the recovery worker";
     default:
@@ -183,6 +192,11 @@ std::string DescribeSetup(const Setup& setup) {
       setup.writes_update_indexes() ? ", no propagation delay" : "");
   if (setup.entries_per_read() > 0)
     text += Concat(", queue entries per read: ", setup.entries_per_read());
+  if (setup.intent_delay_ms() > 0) {
+    text += Concat(", intents due after ", std::chrono::milliseconds(setup.intent_delay_ms()));
+  }
+  if (setup.commit_attempts() > 0) text += Concat(", commit attempts: ", setup.commit_attempts());
+  if (setup.calm()) text += ", no faults";
   std::uint32_t number = 0;
   for (const Setup::Server& server : setup.servers()) {
     text += Concat("; ", ServerName(number++), " recovers ",

@@ -1,6 +1,7 @@
 // Breaches that no variant reaches first, and requests that a server must refuse.
 
 #include "detsim/cassandra/client.h"
+#include "detsim/scenarios/steps.h"
 #include "story.h"
 
 namespace detsim::backfill {
@@ -143,6 +144,79 @@ TEST(Checks, AHealedClusterMustServeRequests) {
   });
   story.sim.AddNode(ServerName(0), [](Env&) {});
   EXPECT_EQ(story.Ending(), kRequestsServed);
+}
+
+TEST(Checks, AMalformedRequestMustBeRefused) {
+  EXPECT_EQ(Forgery().Answering(MakeOp(Op::MALFORMED), kAddIndex, {}), kRepliesTruthful);
+}
+
+// What breaks if a server adds an index, and then puts and deletes an item, without any fault.
+std::string EndingOfSteps(const Behaviour& behaviour) {
+  Story story;
+  LoadItems(story.storage, 0, 1);
+  CheckSteps(story.sim, story.storage);
+  story.AddServer(behaviour);
+  for (const Op::Kind kind : {Op::ADD_INDEX, Op::PUT_ITEM, Op::DELETE_ITEM}) {
+    story.Do(MakeOp(kind)).IgnoreError();
+    story.sim.RunFor(seconds(1));
+  }
+  return story.Ending();
+}
+
+TEST(Steps, ALapseFailsBeforeItHasDoneAnyHarm) {
+  EXPECT_EQ(EndingOfSteps({}), "none");
+  for (const Behaviour& lapse : {Behaviour{.stamp_copies = false},
+                                 {.claim = Claim::kFenced},
+                                 {.fence_backfills = false},
+                                 {.guard_index_rows = false},
+                                 {.read_catalog_at_quorum = false},
+                                 {.record_intents = false},
+                                 {.keep_deleted_versions = false}}) {
+    EXPECT_EQ(EndingOfSteps(lapse), kStepsFollowed);
+  }
+}
+
+// What breaks if a put is held up at `point`, and its entries are taken from the queue.
+std::string EndingWithoutEntriesAt(const char* point) {
+  Story story;
+  LoadActiveIndex(story.storage, 0);
+  CheckSteps(story.sim, story.storage);
+  story.AddServer({});
+  const TaskTrap trap = story.sim.PauseAt({.point = point});
+  story.Begin(MakeOp(Op::PUT_ITEM));
+  EXPECT_TRUE(story.RunUntilCaught(trap));
+  for (const cassandra::Row& row : story.storage.Read({.table = "account1.queue"})) {
+    story.storage.Load(
+        cassandra::Delete({"account1.queue", row.partition, row.clustering}).At(row.write_time));
+  }
+  return story.Ending();
+}
+
+TEST(Steps, AnEntryStaysUntilItsWorkIsDone) {
+  EXPECT_EQ(EndingWithoutEntriesAt("before commit"), kStepsFollowed);
+  EXPECT_EQ(EndingWithoutEntriesAt("before propagation"), kStepsFollowed);
+}
+
+// What breaks in a run that is taken to have no fault, if one task stands still at `point`.
+std::string EndingAfterPause(const char* point, Duration time, const Op& op) {
+  Story story;
+  LoadActiveIndex(story.storage, 0);
+  CheckTiming(story.sim, story.storage);
+  story.AddServer({});
+  TaskTrap trap = story.sim.PauseAt({.point = point});
+  EXPECT_TRUE(story.Do(op).ok());
+  story.sim.RunFor(time);
+  trap.Resume();
+  return story.Ending();
+}
+
+TEST(Steps, OnlyAFaultCanMakeWorkLate) {
+  const Op put = MakeOp(Op::PUT_ITEM);
+  EXPECT_EQ(EndingAfterPause("before propagation", milliseconds(100), put), "none");
+  EXPECT_EQ(EndingAfterPause("before propagation", seconds(2), put), kStepsFollowed);
+  const Op add = MakeOp(Op::ADD_INDEX, {.by_size = true});
+  EXPECT_EQ(EndingAfterPause("before claim", seconds(2), add), "none");
+  EXPECT_EQ(EndingAfterPause("before claim", seconds(30), add), kStepsFollowed);
 }
 
 TEST(Requests, ANameIsRefusedWhileTakenAndUnknownOnceDeleted) {

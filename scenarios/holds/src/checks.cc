@@ -186,7 +186,7 @@ const char* WhyKept(Ledger& ledger, const Snapshot& snapshot, WallTime now) {
            (other.complete || (other.promoted && other.lost_manifest));
   });
   const Cluster& cluster = ledger.cluster();
-  const bool stale = PastPolicy(snapshot, cluster.setup(), newer, now) ||
+  const bool stale = PastPolicy(snapshot, cluster, newer, now) ||
                      (cluster.TaskDeleted(snapshot.task()) && PastDefaultPolicy(snapshot, now));
   return stale ? nullptr : "within its task's policy";
 }
@@ -208,7 +208,8 @@ void CheckKeptIntact(Sim& sim, Ledger& ledger) {
       check(bucket, change.name, "deleted");
   });
   sim.OnSend([&ledger, check](const SentMessage& message) {
-    const auto* request = message.from == "manager" ? message.As<ObjectRequest>() : nullptr;
+    const auto* request =
+        message.from == "manager" && !message.is_reply ? message.As<ObjectRequest>() : nullptr;
     if (request == nullptr || request->write().kind() != bucket::WriteRequest::DELETE) return;
     check(ledger.cluster().BucketNamed(request->bucket()), request->write().name(),
           "asks to delete");
@@ -337,11 +338,11 @@ void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed) {
   CheckBoundedDirs(sim, ledger.cluster());
 }
 
-bool PastPolicy(const Snapshot& snapshot, const workload::Setup& setup, std::size_t newer,
-                WallTime now) {
-  return newer > setup.extra_keep_count() ||
-         (setup.keep_days() > 0 &&
-          TagOf(snapshot.name) < TagAt(now - std::chrono::days(setup.keep_days())));
+bool PastPolicy(const Snapshot& snapshot, const Cluster& cluster, std::size_t newer, WallTime now) {
+  const TaskSpec spec = cluster.SpecOf(snapshot.task());
+  return newer >= spec.keep_count() ||
+         (spec.keep_days() > 0 &&
+          TagOf(snapshot.name) < TagAt(now - std::chrono::days(spec.keep_days())));
 }
 
 bool PastDefaultPolicy(const Snapshot& snapshot, WallTime now) {

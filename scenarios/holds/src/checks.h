@@ -35,6 +35,9 @@ enum class Backups { kTimely, kAtAnyTime };
 
 void AddSafetyChecks(Sim& sim, Ledger& ledger, Backups assumed);
 
+// steps-followed.
+void CheckSteps(Sim& sim, Ledger& ledger);
+
 inline constexpr char kBackupFinishes[] = "backup-finishes";
 inline constexpr char kNoHoldLeak[] = "no-hold-leak";
 inline constexpr char kPurgeDrains[] = "purge-drains";
@@ -44,9 +47,8 @@ inline constexpr char kPurgeDrains[] = "purge-drains";
 // purges.
 void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user);
 
-// Whether the tasks' policy gives up a complete snapshot that has `newer` ones.
-bool PastPolicy(const Snapshot& snapshot, const workload::Setup& setup, std::size_t newer,
-                WallTime now);
+// Whether its task's policy gives up a complete snapshot that has `newer` ones.
+bool PastPolicy(const Snapshot& snapshot, const Cluster& cluster, std::size_t newer, WallTime now);
 // The same, by the rule for tasks that have been deleted.
 bool PastDefaultPolicy(const Snapshot& snapshot, WallTime now);
 

@@ -116,9 +116,16 @@ const bucket::Storage& Cluster::BucketNamed(std::string_view name) const {
 TaskSpec Cluster::SpecOf(std::uint32_t task) const {
   TaskSpec spec;
   spec.set_name(TaskNameOf(task));
-  spec.set_keep_count(1 + setup_.extra_keep_count());
-  spec.set_keep_days(setup_.keep_days());
+  const std::uint32_t more = setup_.uneven_policies() ? task : 0;
+  spec.set_keep_count(1 + setup_.extra_keep_count() + more);
+  spec.set_keep_days(setup_.keep_days() == 0 ? 0 : setup_.keep_days() + more);
   return spec;
+}
+
+TaskSpec Cluster::SpecOf(std::string_view name) const {
+  std::uint32_t task = 0;
+  while (task < setup_.extra_tasks() && TaskNameOf(task) != name) ++task;
+  return SpecOf(task);
 }
 
 TaskRecord Cluster::ReadTask(std::string_view name) const {

@@ -76,6 +76,7 @@ class Cluster {
 
   // As it was first defined.
   TaskSpec SpecOf(std::uint32_t task) const;
+  TaskSpec SpecOf(std::string_view name) const;
   // What the database has now.
   TaskRecord ReadTask(std::string_view name) const;
   bool TaskDeleted(std::string_view name) const;

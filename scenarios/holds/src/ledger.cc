@@ -53,7 +53,8 @@ Ledger::Ledger(Sim& sim, Cluster& cluster) : sim_(sim), cluster_(cluster) {
   cluster.database().OnRowChange([this](const cassandra::RowChange& change) {
     if (!cassandra::Cells::FromText(change.mutation.set()).Has("keep_count")) return;
     const TaskSpec spec = DecodeTask(*change.after).spec;
-    if (SpecOf(spec.name()).Observe(spec.SerializeAsString())) return;
+    if (specs_.contains(spec.name()) && SpecOf(spec.name()).Observe(spec.SerializeAsString()))
+      return;
     sim_.Fail(kRepliesTruthful,
               Concat(spec.name(), " got a definition that no open request asked for"));
   });

@@ -81,6 +81,18 @@ void CheckNoHoldLeak(Sim& sim, Ledger& ledger) {
   }
 }
 
+// Each task's last run has just dropped its older ones, on the nodes that it selects.
+void CheckNoLocalLeak(Sim& sim, const Ledger& ledger) {
+  for (const Snapshot* newest : ledger.Newest()) {
+    for (const Part& part : newest->parts) {
+      for (const auto& local : part.node->disk.snapshots) {
+        if (TaskOf(local.first) != newest->task() || local.first >= newest->name) continue;
+        sim.Fail(kPurgeDrains, Concat(part.node->disk.place, " still has ", local.first));
+      }
+    }
+  }
+}
+
 bool HasLoneTemporary(const Snapshot& snapshot) {
   return std::ranges::any_of(
       snapshot.parts, [](const Part& part) { return part.HasTemporary() && !part.HasRegular(); });
@@ -95,9 +107,8 @@ void CheckNothingStale(Sim& sim, Ledger& ledger, WallTime purged_at) {
     });
     const Cluster& cluster = ledger.cluster();
     if (HasLoneTemporary(snapshot) ||
-        (cluster.TaskDeleted(snapshot.task())
-             ? PastDefaultPolicy(snapshot, purged_at)
-             : PastPolicy(snapshot, cluster.setup(), newer, purged_at))) {
+        (cluster.TaskDeleted(snapshot.task()) ? PastDefaultPolicy(snapshot, purged_at)
+                                              : PastPolicy(snapshot, cluster, newer, purged_at))) {
       sim.Fail(kPurgeDrains, Concat("the last purge has left the stale snapshot ", snapshot.name));
     }
   }
@@ -140,7 +151,9 @@ void CheckAtRest(Sim& sim, Ledger& ledger, Operator& user) {
   OutwaitReusedNumbers(ledger.cluster(), user);
   FinishNewRuns(sim, ledger.cluster(), user);
   CheckNoHoldLeak(sim, ledger);
-  Require(sim, "restoring the last snapshot", user.Restore(ledger.running()->name));
+  CheckNoLocalLeak(sim, ledger);
+  Require(sim, "restoring the last snapshot",
+          user.Restore(ledger.running()->name, /*one_to_one=*/ledger.snapshots().size() % 2 == 0));
 
   // The manager hears the time in whole seconds.
   user.Wait(ledger.cluster().retention() + std::chrono::seconds(2));

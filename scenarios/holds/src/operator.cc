@@ -1,6 +1,7 @@
 #include "operator.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <vector>
 
@@ -134,6 +135,8 @@ absl::Status Operator::Perform(const workload::Op& op) {
       return DeleteTask(op.delete_task().task());
     case Op::kDisableTask:
       return SetDisabled(op.disable_task().task(), !op.disable_task().enable());
+    case Op::kMisuse:
+      return Perform(op.misuse());
     case Op::kPurge:
       return Purge();
     case Op::kDeleteSnapshot:
@@ -196,6 +199,18 @@ absl::Status Operator::Perform(const workload::Op::Delete& deletion) {
     requests.Spawn(Concat("delete-", ++count), [&] { Delete({snapshot}).IgnoreError(); });
   }
   return requests.Join();
+}
+
+absl::Status Operator::Perform(const workload::Op::Misuse& misuse) {
+  constexpr std::array kBadNames = {"", "a,b", "a/b", "a b"};
+  TaskSpec spec;
+  spec.set_name(kBadNames.at(misuse.name() % kBadNames.size()));
+  const absl::Status defined = Ask(kPutTask, spec, {}).status();
+  JudgeMisuse(sim_, Concat("defining the task '", spec.name(), "'"), defined);
+  TaskName unknown;
+  unknown.set_task("task-");
+  JudgeMisuse(sim_, "a backup of an unknown task", Ask(kBackup, unknown, {}).status());
+  return absl::OkStatus();
 }
 
 absl::Status Operator::Perform(const workload::Op::Intrude& intrude) {

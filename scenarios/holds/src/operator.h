@@ -52,6 +52,7 @@ class Operator {
   absl::Status Perform(const workload::Op& op);
   absl::Status Perform(const workload::Op::Backup& backup);
   absl::Status Perform(const workload::Op::Delete& deletion);
+  absl::Status Perform(const workload::Op::Misuse& misuse);
   absl::Status Perform(const workload::Op::Intrude& intrude);
   // Empty if there is none.
   std::string SnapshotBack(std::uint32_t count) const;

@@ -85,6 +85,11 @@ std::string DifferenceFrom(Sim& sim, Cluster& cluster, const Snapshot& snapshot,
     if (snapshot.Has(*node.bucket, SchemaName(snapshot.name)) == filter.skip_schema()) {
       return filter.skip_schema() ? "has a schema" : "has no schema";
     }
+    const bucket::Object* const schema = node.bucket->Find(SchemaName(snapshot.name));
+    for (const auto& table : node.disk.tables) {
+      if (schema == nullptr || schema->data.find(table.first) != std::string::npos) continue;
+      return "has a schema without " + table.first;
+    }
   }
   return "";
 }
@@ -286,6 +291,10 @@ Judge<Done> ExpectRestore(Sim& sim, Ledger& ledger, const RestoreRequest& reques
                 "it is complete and has lost nothing");
     }
   };
+}
+
+void JudgeMisuse(Sim& sim, std::string_view request, const absl::Status& answer) {
+  if (answer.ok()) FailReply(sim, request, answer, "it must be refused");
 }
 
 Judge<Validation> ExpectValidation(Sim& sim, Ledger& ledger) {

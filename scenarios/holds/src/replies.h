@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "detsim/holds/api.pb.h"
@@ -24,6 +25,9 @@ Judge<BackupResult> ExpectBackup(Sim& sim, Ledger& ledger, const std::string& ta
 Judge<Done> ExpectDelete(Sim& sim, Ledger& ledger, const std::set<std::string>& names);
 Judge<Done> ExpectRestore(Sim& sim, Ledger& ledger, const RestoreRequest& request);
 Judge<Validation> ExpectValidation(Sim& sim, Ledger& ledger);
+
+// For a request that no state allows.
+void JudgeMisuse(Sim& sim, std::string_view request, const absl::Status& answer);
 
 }  // namespace detsim::holds
 

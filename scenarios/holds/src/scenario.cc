@@ -40,6 +40,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
   NoteRunEvents(sim, ledger);
   AddSafetyChecks(sim, ledger,
                   input.parameters.Get("timely") == 1 ? Backups::kTimely : Backups::kAtAnyTime);
+  if (input.variant == "fixed") CheckSteps(sim, ledger);
 }
 
 }  // namespace

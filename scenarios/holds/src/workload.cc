@@ -60,6 +60,7 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   if (dice.OneIn(10)) setup.set_page_size(1 + dice.UpTo(3));
   setup.set_no_retention(dice.OneIn(crowded ? 2 : 8));
   setup.set_integer_sstables(dice.OneIn(4));
+  setup.set_uneven_policies(setup.extra_tasks() > 0 && dice.OneIn(2));
   return setup;
 }
 
@@ -132,7 +133,7 @@ struct OpKind {
   std::array<std::uint32_t, Setup::Mix_ARRAYSIZE> weights;
 };
 
-constexpr std::array<OpKind, 13> kOpKinds = {{
+constexpr std::array<OpKind, 14> kOpKinds = {{
     {DrawBackup, {24, 24, 14, 10}},
     {DrawWrite, {6, 2, 3, 8}},
     {DrawDrop, {5, 1, 1, 2}},
@@ -146,6 +147,8 @@ constexpr std::array<OpKind, 13> kOpKinds = {{
     {DrawIntrusion, {4, 0, 16, 1}},
     {[](Dice&, const Setup&, Op& op) { op.mutable_purge(); }, {2, 0, 5, 3}},
     {[](Dice&, const Setup&, Op& op) { op.mutable_validate(); }, {2, 1, 1, 3}},
+    {[](Dice& dice, const Setup&, Op& op) { op.mutable_misuse()->set_name(dice.UpTo(3)); },
+     {1, 0, 0, 0}},
 }};
 
 struct Drawn {
@@ -218,6 +221,7 @@ std::string DescribeSetup(const Setup& setup) {
                  Counted(1 + setup.extra_tasks(), "task"), " keeping ",
                  Counted(1 + setup.extra_keep_count(), "snapshot"));
   if (setup.keep_days() > 0) text += " for " + Counted(setup.keep_days(), "day");
+  if (setup.uneven_policies()) text += " (each later task one more)";
   if (setup.integer_sstables()) text += ", integer-numbered sstables";
   text += setup.no_retention() ? ", no retention" : Concat(", retention ", RetentionOf(setup));
   if (setup.no_default_hold()) text += ", no default hold";
@@ -275,6 +279,8 @@ std::string DescribeAction(const Op& op) {
              TaskNameOf(op.disable_task().task());
     case Op::kJoinNode:
       return op.join_node().dc2() ? "a node joins dc2" : "a node joins dc1";
+    case Op::kMisuse:
+      return "define a task with a bad name, and run an unknown one";
     case Op::kPurge:
       return "purge";
     case Op::kDeleteSnapshot:

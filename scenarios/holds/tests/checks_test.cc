@@ -176,6 +176,44 @@ TEST(HoldChecks, NoRequestMayOutliveItsAttempt) {
             kAttemptsFenced);
 }
 
+TEST(HoldChecks, AMisuseMustBeRefused) {
+  EXPECT_EQ(Broken([](Story& story, const Snapshot&, const Snapshot&) {
+              JudgeMisuse(story.sim, "misuse", absl::OkStatus());
+            }),
+            kRepliesTruthful);
+}
+
+// The failure, if `variant` backs up twice without default holds and `between` runs in between.
+std::string AfterSteps(const std::string& variant, const Story::Script& between = [](Story&) {}) {
+  return Story::Tell({.setup = "no_default_hold: true", .variant = variant, .checks = std::nullopt},
+                     [&](Story& story) {
+                       CheckSteps(story.sim, story.ledger);
+                       story.user->Backup().IgnoreError();
+                       between(story);
+                       story.user->Backup().IgnoreError();
+                     });
+}
+
+TEST(HoldSteps, ALapseFailsBeforeItHasDoneAnyHarm) {
+  using ::testing::HasSubstr;
+  EXPECT_EQ(AfterSteps("fixed"), "");
+  EXPECT_THAT(AfterSteps("late-upload"), HasSubstr("without an expiry"));
+  EXPECT_THAT(AfterSteps("clock-stamped-records"), HasSubstr("without a condition"));
+  EXPECT_THAT(AfterSteps("unmarked-holds"), HasSubstr("stage 3 has not held"));
+  EXPECT_THAT(
+      AfterSteps("abandoned-holds", [](Story& story) { story.SetFilter("skip_schema: true"); }),
+      HasSubstr("has left a hold on schema/"));
+  EXPECT_THAT(AfterSteps("fixed",
+                         [](Story& story) {
+                           story.WaitOutRetention();
+                           const std::string twin = story.ledger.running()->parts[0].temporary;
+                           story.Tamper(bucket::SetHold(twin, false));
+                           story.WaitOutRetention();
+                           story.Tamper(bucket::Delete(twin));
+                         }),
+              HasSubstr("was deleted before"));
+}
+
 TEST(HoldChecks, ABackupMustStoreWhatItsNodesHave) {
   const auto with_disk_edited_at = [](const std::string& label,
                                       const std::function<void(Files&)>& edit) {

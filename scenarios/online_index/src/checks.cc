@@ -16,6 +16,7 @@ Checks::Checks(Sim& sim, cassandra::Storage& storage, std::vector<std::string> n
     HistoryOf(item.key()).states = Audited<ItemState>({item});
   });
   storage.OnRowChange(std::bind_front(&Checks::OnRowChange, this));
+  sim.OnCrash([this](std::string_view node) { crashed_ |= node.starts_with("node-"); });
   sim.OnSend([this](const SentMessage& message) {
     if (!message.from.starts_with("node-")) return;
     if (!message.is_reply) {

@@ -45,6 +45,7 @@ class Checks {
   using Judge = std::function<void(const absl::StatusOr<Reply>&)>;
   Judge<Done> Expect(const WriteItem& request);
   Judge<Items> Expect(const ItemKey& request);
+  Judge<TableChanged> Expect(const CreateTable& request);
   Judge<TableChanged> Expect(const UpdateTable& request);
   Judge<TableDescription> Expect(const DescribeTable& request);
   Judge<Items> Expect(const ReadIndex& request);
@@ -96,7 +97,9 @@ class Checks {
   const std::vector<std::string> nodes_;
   Audited<TableState> table_;
   bool table_exists_ = false;
-  Moment agreed_ = 0;  // Every node knows the table as it was then, or later.
+  int open_creations_ = 0;  // CreateTable requests that have not been refused.
+  bool crashed_ = false;    // Any node, so far.
+  Moment agreed_ = 0;       // Every node knows the table as it was then, or later.
   std::map<std::string, IndexHistory, std::less<>> indexes_;  // By view table.
   std::vector<IndexHistory*> live_;
   Views removed_;  // In the order of their removal.
@@ -104,6 +107,9 @@ class Checks {
   std::uint64_t drops_sent_ = 0;
   std::map<std::pair<std::string, std::string>, ItemHistory> items_;
 };
+
+// steps-followed. Add it once the run's first rows are loaded.
+void CheckSteps(Sim& sim, cassandra::Storage& storage, std::size_t nodes);
 
 inline constexpr char kBuildTerminates[] = "build-terminates";
 inline constexpr char kIndexConverges[] = "index-converges";

@@ -8,10 +8,13 @@
 #include "detsim/cassandra/server.h"
 #include "detsim/online_index/items.h"
 #include "detsim/online_index/schema.h"
+#include "reference.h"
 #include "stored.h"
 
 namespace detsim::online_index {
 namespace {
+
+constexpr auto kUnknownType = static_cast<Type>(3);
 
 Attribute MakeAttribute(std::string_view name, Type type, std::string value) {
   Attribute attribute;
@@ -80,6 +83,15 @@ ItemKey NumberedKey(std::uint32_t item, bool wide) {
   return key;
 }
 
+ItemKey KeyOf(const workload::Op& op) {
+  ItemKey key = NumberedKey(op.item(), op.wide());
+  if (op.longest_key()) {
+    key.mutable_partition()->resize(2048, 'x');
+    key.mutable_sort()->resize(1024, 'x');
+  }
+  return key;
+}
+
 Item NumberedItem(std::uint32_t item, const workload::Values& values, bool wide) {
   Item made;
   *made.mutable_key() = NumberedKey(item, wide);
@@ -132,13 +144,37 @@ CreateTable CreateTableRequest(bool global_index, bool local_index) {
   return request;
 }
 
+CreateTable CreateTableRequest(workload::Op::Extent extent) {
+  using workload::Op;
+  constexpr std::array<std::size_t, Op::Extent_ARRAYSIZE> kSizes = {20, 21, 5, 6, 3, 2, 255, 256};
+  const std::size_t size = kSizes.at(extent);
+  CreateTable request = CreateTableRequest(/*global_index=*/true, /*local_index=*/true);
+  if (extent >= Op::NAME_OF_3) {
+    std::string name = "_-.";
+    name.resize(size, 'Z');
+    request.mutable_global_indexes(0)->set_name(name);
+    return request;
+  }
+  auto& specs = extent >= Op::LOCAL_INDEXES_5 ? *request.mutable_local_indexes()
+                                              : *request.mutable_global_indexes();
+  for (std::size_t i = 1; i < size; ++i) {
+    IndexSpec spec = specs[0];
+    spec.set_name(Concat("more-", i));
+    specs.Add(std::move(spec));
+  }
+  return request;
+}
+
 UpdateTable CreateIndexRequest(std::uint32_t index, workload::Keys keys) {
   UpdateTable request;
   IndexSpec& spec = *request.add_index_updates()->mutable_create();
   spec.set_name(IndexName(index));
   const bool by_size = keys == workload::SIZE || keys == workload::SIZE_THEN_COLOUR;
   spec.set_partition_key(by_size ? "size" : "colour");
-  Define(request, spec.partition_key(), keys == workload::COLOUR ? STRING : NUMBER);
+  Define(request, spec.partition_key(),
+         keys == workload::COLOUR             ? STRING
+         : keys == workload::COLOUR_AS_BINARY ? BINARY
+                                              : NUMBER);
   if (keys == workload::SIZE_THEN_COLOUR) {
     spec.set_sort_key("colour");
     Define(request, "colour", STRING);
@@ -154,7 +190,7 @@ UpdateTable DeleteIndexRequest(std::uint32_t index) {
 
 WriteItem WriteRequest(std::uint32_t id, const workload::Op& op) {
   WriteItem request;
-  *request.mutable_key() = NumberedKey(op.item(), op.wide());
+  *request.mutable_key() = KeyOf(op);
   if (op.kind() == workload::Op::DELETE_ITEM) {
     request.set_kind(WriteItem::DELETE);
     return request;
@@ -193,6 +229,17 @@ UpdateTable MalformedUpdate(const workload::Op& op) {
   if (op.flaw() == Op::MISSING_DEFINITION) request.clear_attribute_definitions();
   if (op.flaw() == Op::UNUSED_DEFINITION) Define(request, "size", NUMBER);
   if (op.flaw() == Op::REPEATED_DEFINITION) Define(request, "colour", STRING);
+  if (op.flaw() == Op::UNKNOWN_KEY_TYPE) {
+    request.mutable_attribute_definitions(0)->set_type(kUnknownType);
+  }
+  if (op.flaw() == Op::NO_PARTITION_KEY) {
+    update.mutable_create()->set_sort_key("colour");
+    update.mutable_create()->clear_partition_key();
+  }
+  if (op.flaw() == Op::DEFINITION_WITH_DELETE) {
+    update.clear_create();
+    update.set_remove(IndexName(op.index()));
+  }
   if (op.flaw() == Op::NO_ACTION) request.Clear();
   return request;
 }
@@ -205,6 +252,13 @@ WriteItem MalformedWrite(std::uint32_t id, const workload::Op& op) {
   if (op.flaw() == Op::LONG_ITEM_KEY && op.index() == 0) key.set_sort(std::string(1025, 'x'));
   if (op.flaw() == Op::LONG_ITEM_KEY && op.index() != 0) key.set_partition(std::string(2049, 'x'));
   if (op.flaw() == Op::NAMELESS_ATTRIBUTE) request.add_set()->set_value("x");
+  if (op.flaw() == Op::UNKNOWN_OPERATION) request.set_kind(static_cast<WriteItem::Kind>(3));
+  if (op.flaw() == Op::UNKNOWN_ATTRIBUTE_TYPE) {
+    *request.add_set() = MakeAttribute("odd", kUnknownType, "x");
+  }
+  if (op.flaw() == Op::LARGE_ITEM) {
+    *request.add_set() = MakeAttribute("large", STRING, std::string(kMaxItemBytes, 'x'));
+  }
   return request;
 }
 

@@ -25,6 +25,7 @@ inline constexpr std::uint32_t kLocalIndex = 3;  // "lsi"
 std::string IndexName(std::uint32_t index);
 // Two items share each partition, but all that are `wide` share one.
 ItemKey NumberedKey(std::uint32_t item, bool wide = false);
+ItemKey KeyOf(const workload::Op& op);
 Item NumberedItem(std::uint32_t item, const workload::Values& values, bool wide = false);
 
 // Adds the node "cassandra", with the system tables.
@@ -36,6 +37,7 @@ void LoadTable(cassandra::Storage& storage, const CreateTable& table,
                const std::vector<Item>& items, const Behaviour& behaviour);
 
 CreateTable CreateTableRequest(bool global_index, bool local_index);
+CreateTable CreateTableRequest(workload::Op::Extent extent);
 UpdateTable CreateIndexRequest(std::uint32_t index, workload::Keys keys);
 UpdateTable DeleteIndexRequest(std::uint32_t index);
 // `id` goes into the attribute "op", which makes each version of an item unique.

@@ -39,11 +39,13 @@ absl::Status Perform(Env& env, Checks& checks, const Operation& operation) {
     case workload::Op::DESCRIBE_TABLE:
       return Ask(env, checks, op.node(), kDescribeTable, {}).status();
     case workload::Op::GET_ITEM:
-      return Ask(env, checks, op.node(), kGetItem, NumberedKey(op.item(), op.wide())).status();
+      return Ask(env, checks, op.node(), kGetItem, KeyOf(op)).status();
     case workload::Op::QUERY_INDEX:
       return Ask(env, checks, op.node(), kReadIndex, QueryRequest(op)).status();
+    case workload::Op::CREATE_TABLE:
+      return Ask(env, checks, op.node(), kCreateTable, CreateTableRequest(op.extent())).status();
     case workload::Op::MALFORMED:
-      if (op.flaw() < workload::Op::EMPTY_ITEM_KEY)
+      if (op.flaw() < workload::Op::EMPTY_ITEM_KEY || op.flaw() > workload::Op::LARGE_ITEM)
         return Ask(env, checks, op.node(), kUpdateTable, MalformedUpdate(op)).status();
       return Ask(env, checks, op.node(), kWriteItem, MalformedWrite(operation.id, op)).status();
     default:
@@ -52,6 +54,20 @@ absl::Status Perform(Env& env, Checks& checks, const Operation& operation) {
 }
 
 }  // namespace
+
+absl::Status EnsureTable(Env& env, Checks& checks, const workload::Setup& setup, Duration limit) {
+  if (!setup.client_creates_table()) return absl::OkStatus();
+  const CreateTable request = CreateTableRequest(setup.global_index(), setup.local_index());
+  return RetryFor(env, limit, [&] {
+    absl::Status created = Ask(env, checks, 0, kCreateTable, request).status();
+    if (!absl::IsAlreadyExists(created)) return created;
+    // No answer has said that every node knows of it.
+    for (int node = 0; node < setup.nodes_size(); ++node) {
+      DETSIM_RETURN_IF_ERROR(Ask(env, node, kDescribeTable, {}).status());
+    }
+    return absl::OkStatus();
+  });
+}
 
 void PerformWorkload(Env& env, Checks& checks, const Workload& run) {
   PerformInTasks<workload::Op>(

@@ -32,6 +32,9 @@ absl::StatusOr<Reply> Ask(Env& env, Checks& checks, std::uint32_t node,
   return answer;
 }
 
+// Creates the table if `setup` leaves that to the client, and waits until every node knows of it.
+absl::Status EnsureTable(Env& env, Checks& checks, const workload::Setup& setup, Duration limit);
+
 void PerformWorkload(Env& env, Checks& checks, const Workload& run);
 
 // The final client. It waits for `goals`. Then through `node` it describes the table, reads every

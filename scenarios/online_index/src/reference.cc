@@ -42,6 +42,7 @@ absl::StatusOr<TableState> TableWith(const UpdateTable& request, TableState tabl
   }
   const IndexKeys keys{{spec.partition_key(), types[spec.partition_key()]},
                        {spec.sort_key(), types[spec.sort_key()]}};
+  if (!Type_IsValid(keys.partition.second) || !Type_IsValid(keys.sort.second)) return Invalid();
   if (Conflicts(table, keys.partition) || Conflicts(table, keys.sort)) return Invalid();
   if (std::ranges::count_if(table, [](const auto& index) { return index.second.global(); }) == 20) {
     return absl::ResourceExhaustedError("");
@@ -57,8 +58,11 @@ bool operator==(const ItemState& a, const ItemState& b) { return SameItem(a.item
 bool IsMalformed(const WriteItem& write) {
   const ItemKey& key = write.key();
   return key.partition().empty() || key.partition().size() > 2048 || key.sort().size() > 1024 ||
-         std::any_of(write.set().begin(), write.set().end(),
-                     [](const Attribute& one) { return one.name().empty(); });
+         !WriteItem::Kind_IsValid(write.kind()) ||
+         std::any_of(write.set().begin(), write.set().end(), [](const Attribute& one) {
+           return one.name().empty() || !Type_IsValid(one.type()) ||
+                  one.value().size() >= kMaxItemBytes;
+         });
 }
 
 ItemState ItemAfter(const WriteItem& write, const ItemState& state) {
@@ -79,6 +83,25 @@ TableState StateOf(const Schema& schema) {
   for (const Index& index : schema.indexes()) {
     table[index.name()] = {{index.partition_key().name(), index.partition_key().type()},
                            {index.sort_key().name(), index.sort_key().type()}};
+  }
+  return table;
+}
+
+absl::StatusOr<TableState> TableOf(const CreateTable& request) {
+  if (request.global_indexes_size() > 20 || request.local_indexes_size() > 5) {
+    return absl::ResourceExhaustedError("");
+  }
+  std::map<std::string, Type> types;
+  for (const AttributeDefinition& one : request.attribute_definitions()) {
+    types[one.name()] = one.type();
+  }
+  TableState table;
+  for (const auto* specs : {&request.global_indexes(), &request.local_indexes()}) {
+    for (const IndexSpec& spec : *specs) {
+      if (!IsValidName(spec.name())) return Invalid();
+      table[spec.name()] = {{spec.partition_key(), types[spec.partition_key()]},
+                            {spec.sort_key(), types[spec.sort_key()]}};
+    }
   }
   return table;
 }

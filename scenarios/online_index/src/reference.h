@@ -3,6 +3,7 @@
 #ifndef DETSIM_ONLINE_INDEX_REFERENCE_H_
 #define DETSIM_ONLINE_INDEX_REFERENCE_H_
 
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ struct ItemState {
 
   std::optional<Item> item;
 };
+
+inline constexpr std::size_t kMaxItemBytes = std::size_t{400} * 1024;
 
 // Whether no table would take it.
 bool IsMalformed(const WriteItem& write);
@@ -35,7 +38,8 @@ struct IndexKeys {
 using TableState = std::map<std::string, IndexKeys>;  // By the index's name.
 
 TableState StateOf(const Schema& schema);
-// A refusal has only its code.
+// A refusal has only its code. The first knows of no flaw but a count or a name.
+absl::StatusOr<TableState> TableOf(const CreateTable& request);
 absl::StatusOr<TableState> TableAfter(const UpdateTable& request, TableState table);
 
 }  // namespace detsim::online_index

@@ -49,7 +49,9 @@ bool IsDefiniteRefusal(const absl::Status& status) {
 Checks::Judge<Done> Checks::Expect(const WriteItem& request) {
   if (IsMalformed(request)) {
     return [this, request](const absl::StatusOr<Done>& answer) {
-      if (answer.ok()) FailReply(WriteText(request), answer.status(), "the request is malformed");
+      const absl::Status& status = answer.status();
+      if (absl::IsInvalidArgument(status) || (!status.ok() && !IsDefiniteRefusal(status))) return;
+      FailReply(WriteText(request), status, "the request is malformed");
     };
   }
   Audited<ItemState>& item = HistoryOf(request.key()).states;
@@ -60,6 +62,9 @@ Checks::Judge<Done> Checks::Expect(const WriteItem& request) {
     CheckKeys(request, answer.status(), agreed, active);
     if (answer.ok() && !item.Acknowledge(write)) {
       FailReply(WriteText(request), answer.status(), "the item has never been so");
+    }
+    if (absl::IsAborted(answer.status()) && !crashed_) {
+      FailReply(WriteText(request), answer.status(), "only a restart lets two writes collide");
     }
     if (IsDefiniteRefusal(answer.status()) && !item.Withdraw(write)) {
       FailReply(WriteText(request), answer.status(), "it has been written");
@@ -98,10 +103,31 @@ Checks::Judge<Items> Checks::Expect(const ItemKey& request) {
     };
     if (IsDefiniteRefusal(answer.status())) fail("nothing stands against it");
     if (!answer.ok()) return;
+    if (!answer->items().empty() && KeyText(answer->items(0).key()) != KeyText(request)) {
+      return fail("it gave another item");
+    }
     const ItemState seen = answer->items().empty() ? ItemState() : ItemState{answer->items(0)};
     if (item.AnySince(began, [&](const ItemState& state) { return state == seen; })) return;
     fail(
         Concat("it gave ", ItemText(seen.item), ", and the item is ", ItemText(item.state().item)));
+  };
+}
+
+Checks::Judge<TableChanged> Checks::Expect(const CreateTable& request) {
+  ++open_creations_;
+  return [this, wanted = TableOf(request),
+          existed = table_exists_](const absl::StatusOr<TableChanged>& answer) {
+    const auto fail = [&](std::string_view but) { FailReply("CreateTable", answer.status(), but); };
+    if (answer.ok()) {
+      if (existed) return fail("the table existed");
+      if (!wanted.ok() || !table_exists_ || table_.state() != *wanted) fail("it is not stored so");
+    } else if (IsDefiniteRefusal(answer.status())) {
+      const bool by_another = --open_creations_ > 0 && table_exists_;
+      const bool right = wanted.ok()
+                             ? absl::IsAlreadyExists(answer.status()) && (existed || by_another)
+                             : answer.status().code() == wanted.status().code();
+      if (!right) fail("DynamoDB would not have answered so");
+    }
   };
 }
 
@@ -119,6 +145,7 @@ Checks::Judge<TableChanged> Checks::Expect(const UpdateTable& request) {
       const std::optional<Moment> made = table_.Acknowledge(update);
       if (!made) return fail("the table has not changed so");
       agreed_ = std::max(agreed_, *made);
+      if (std::cmp_less_equal(answer->agreed_version(), *made)) fail("it names an older version");
       if (request.index_updates(0).has_remove() && drops == drops_sent_)
         fail("no node has tried to drop its view");
     }

@@ -6,6 +6,7 @@
 
 #include "checks.h"
 #include "cluster.h"
+#include "leftovers.h"
 #include "operator.h"
 #include "variants.h"
 #include "workload.h"
@@ -34,27 +35,34 @@ void BuildRun(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
   const Behaviour behaviour = BehaviourIn(Variants(), input.variant);
   cassandra::Storage& storage = AddCassandra(sim);
-  LoadTable(storage, CreateTableRequest(setup.global_index(), setup.local_index()),
-            FirstItems(setup), behaviour);
+  const CreateTable table = CreateTableRequest(setup.global_index(), setup.local_index());
+  if (!setup.client_creates_table()) LoadTable(storage, table, FirstItems(setup), behaviour);
   Config config{.nodes = NodeNames(setup.nodes_size()),
                 .shards = setup.extra_shards() + 1,
                 .page_size = setup.extra_page_size() + 1};
   if (setup.batch_bytes() > 0) config.batch_bytes = setup.batch_bytes();
+  if (setup.publish_attempts() > 0) config.publish_attempts = setup.publish_attempts();
+  if (setup.change_ids_kept() > 0) config.change_ids_kept = setup.change_ids_kept();
   for (int node = 0; node < setup.nodes_size(); ++node) {
     config.uptime = std::chrono::milliseconds(setup.nodes(node).uptime_ms());
     AddServer(sim, node, config, behaviour);
   }
   auto& checks = sim.Make<Checks>(sim, storage, config.nodes);
+  LoadUnfinishedBuilds(storage, checks, setup);
+  if (input.variant == "fixed") CheckSteps(sim, storage, config.nodes.size());
   const Goals& goals =
       sim.Make<Goals>(LivenessGoals(storage, config.nodes, WorkIn(setup, input.workload)));
   RequireGoals(sim, goals);
   sim.AddFinalClient("operator", [&, &run = input.workload](Env& env) {
+    RequireServed(sim, env, goals.within, "creating the table",
+                  [&] { return EnsureTable(env, checks, setup, Duration::zero()); });
     Audit(sim, env, checks, storage, goals, setup.nodes_size() - 1);
     AuditIndexChanges(sim, env, checks, run, goals);
   });
   sim.SetStepLimit(StepLimitOf(setup, input.workload));
-  sim.AddClient("client",
-                [&checks, &run = input.workload](Env& env) { PerformWorkload(env, checks, run); });
+  sim.AddClient("client", [&, &run = input.workload](Env& env) {
+    if (EnsureTable(env, checks, setup, goals.within).ok()) PerformWorkload(env, checks, run);
+  });
   AllowAllFaults(sim);
 }
 
@@ -75,7 +83,7 @@ Scenario OnlineIndexScenario() {
                     "a deleted index's key takes another type",
                     "a client sees an index backfilling", "a client sees a new index ACTIVE",
                     "a client reads rows from an index", "a schema is refused by its own first try",
-                    "a view in use seems to be missing"},
+                    "a view in use seems to be missing", "a new table seems to be missing"},
       .workload = Workloads(),
       .build = BuildRun};
 }

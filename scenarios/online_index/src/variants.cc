@@ -74,6 +74,12 @@ const VariantTable<Behaviour>& Variants() {
         {kIndexConverges, kRepliesTruthful},
         "A view counts as deleted if the coordinator has not heard of its table"},
        {.confirm_missing_views = false}},
+      {{"new-table-not-found",
+        "found here",
+        {kTypeFollowsIndex, kRepliesTruthful},
+        "A client is told that its new table does not exist, if the coordinator has not heard of "
+        "it"},
+       {.doubt_missing_table = false}},
   };
   return kTable;
 }

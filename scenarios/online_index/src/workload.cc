@@ -11,6 +11,7 @@
 #include "detsim/online_index/items.h"
 #include "detsim/scenarios/describe.h"
 #include "detsim/scenarios/draw.h"
+#include "leftovers.h"
 #include "stored.h"
 
 namespace detsim::online_index {
@@ -28,12 +29,17 @@ constexpr std::uint32_t kMaxPageSize = 1'024;
 constexpr std::uint32_t kMaxPolls = 1'000;
 constexpr std::uint32_t kIndexNames = 3;
 constexpr std::uint32_t kSchemaPollMs = kSchemaPoll / std::chrono::milliseconds(1);
-constexpr std::uint32_t kMaxDelayMs = 3'600'000;
+constexpr Pace kPace{.overlapping = 60,
+                     .settling = 400,
+                     .recovering = 2 * kSchemaPollMs,
+                     .settling_in_32 = 5,
+                     .waits_one_in = 4};
 
 // Which global indexes exist if every operation so far succeeds.
 struct Expected {
   explicit Expected(Setup from) : setup(std::move(from)) {
     if (setup.global_index()) indexes.insert(0);
+    for (int i = 1; i <= setup.unfinished_builds_size(); ++i) indexes.insert(i);
   }
 
   Setup setup;
@@ -72,16 +78,26 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   setup.set_global_index(dice.OneIn(4));
   setup.set_local_index(dice.OneIn(6));
   if (dice.OneIn(4)) setup.set_batch_bytes(dice.Below(150));
+  if (dice.OneIn(4)) setup.set_publish_attempts(dice.UpTo(2));
+  if (dice.OneIn(4)) setup.set_change_ids_kept(dice.UpTo(3));
+  setup.set_similar_keys(dice.OneIn(16));
+  if (dice.OneIn(16)) {
+    setup.set_client_creates_table(true);
+    setup.clear_items();
+    setup.clear_wide_items();
+    setup.clear_similar_keys();
+  } else if (dice.OneIn(8)) {
+    for (std::uint32_t left = 1 + dice.Below(kMaxUnfinishedBuilds); left > 0; --left) {
+      Setup::UnfinishedBuild& build = *setup.add_unfinished_builds();
+      build.set_first(dice.Below(kShardParts));
+      build.set_copied(dice.Below(kShardParts));
+    }
+  }
   return setup;
 }
 
-// Most operations overlap. Some wait for a build, and a few for a back-off or a restart.
 Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
-  Op op;
-  op.set_kind(kind);
-  const std::uint32_t pace = dice.Below(32);
-  op.set_delay_ms(dice.Below(pace == 0 ? 2 * kSchemaPollMs : pace < 6 ? 400 : 60));
-  op.set_waits(dice.OneIn(4));
+  Op op = DrawRequest<Op>(dice, kind, kPace);
   op.set_node(dice.Below(setup.nodes_size()));
   return op;
 }
@@ -89,6 +105,7 @@ Op DrawOp(Dice& dice, const Setup& setup, Op::Kind kind) {
 // Half go to one item, so that requests contend.
 void DrawItem(Dice& dice, const Setup& setup, Op& op) {
   if (dice.OneIn(2)) return;
+  op.set_longest_key(dice.OneIn(64));
   op.set_wide(!setup.wide_items().empty() && dice.OneIn(2));
   op.set_item(dice.Below((op.wide() ? setup.wide_items_size() : setup.items_size()) + 2));
 }
@@ -134,6 +151,11 @@ Op DrawRead(Dice& dice, const Expected& expected) {
 }
 
 Op DrawMalformed(Dice& dice, const Expected& expected) {
+  if (dice.OneIn(4)) {
+    Op op = DrawOp(dice, expected.setup, Op::CREATE_TABLE);
+    op.set_extent(static_cast<Op::Extent>(dice.Below(Op::Extent_ARRAYSIZE)));
+    return op;
+  }
   Op op = DrawOp(dice, expected.setup, Op::MALFORMED);
   op.set_index(dice.Below(kIndexNames));
   op.set_flaw(static_cast<Op::Flaw>(dice.Below(Op::Flaw_ARRAYSIZE)));
@@ -151,7 +173,15 @@ bool AreKnown(const Values& values) {
 
 bool CanRunSetup(const Setup& setup) {
   const auto in_phase = [](const Setup::Node& node) { return node.uptime_ms() < kSchemaPollMs; };
-  return !setup.nodes().empty() && std::cmp_less_equal(setup.nodes_size(), kMaxNodes) &&
+  const auto in_shard = [](const Setup::UnfinishedBuild& build) {
+    return std::max(build.first(), build.copied()) < kShardParts;
+  };
+  const auto& builds = setup.unfinished_builds();
+  const bool has_rows = !setup.items().empty() || !setup.wide_items().empty() ||
+                        setup.similar_keys() || !builds.empty();
+  return !(setup.client_creates_table() && has_rows) && builds.size() <= kMaxUnfinishedBuilds &&
+         std::all_of(builds.begin(), builds.end(), in_shard) && !setup.nodes().empty() &&
+         std::cmp_less_equal(setup.nodes_size(), kMaxNodes) &&
          std::all_of(setup.nodes().begin(), setup.nodes().end(), in_phase) &&
          setup.extra_shards() < kMaxShards && setup.extra_page_size() < kMaxPageSize &&
          std::cmp_less_equal(setup.items_size(), kMaxItems) &&
@@ -161,15 +191,15 @@ bool CanRunSetup(const Setup& setup) {
 }
 
 bool CanRunOp(const Expected& expected, const Op& op) {
-  return Op::Kind_IsValid(op.kind()) && Op::Flaw_IsValid(op.flaw()) &&
-         workload::Keys_IsValid(op.keys()) && AreKnown(op.values()) &&
-         op.delay_ms() <= kMaxDelayMs && op.polls() <= kMaxPolls &&
+  return CanRunRequest(op) && Op::Extent_IsValid(op.extent()) && Op::Flaw_IsValid(op.flaw()) &&
+         workload::Keys_IsValid(op.keys()) && AreKnown(op.values()) && op.polls() <= kMaxPolls &&
          std::cmp_less(op.node(), expected.setup.nodes_size());
 }
 
 std::string DescribeAction(const Op& op) {
   constexpr const char* kKeys[] = {"colour (a string)", "size (a number)",
-                                   "size (a number) and colour (a string)", "colour (a number)"};
+                                   "size (a number) and colour (a string)", "colour (a number)",
+                                   "colour (binary)"};
   const Item item = NumberedItem(op.item(), op.values(), op.wide());
   const Attribute* colour = FindAttribute(item, "colour");
   switch (op.kind()) {
@@ -197,13 +227,16 @@ std::string DescribeAction(const Op& op) {
     }
     case Op::MALFORMED:
       return Concat("send a request with the flaw ", Op::Flaw_Name(op.flaw()));
+    case Op::CREATE_TABLE:
+      return Concat("create the table again, with ", Op::Extent_Name(op.extent()));
     default:
       return "describe the table";
   }
 }
 
 std::string DescribeOp(const Op& op) {
-  return DescribeRequest(op, NodeName(op.node()), DescribeAction(op));
+  return DescribeRequest(op, NodeName(op.node()), DescribeAction(op)) +
+         (op.longest_key() ? ", with the longest key" : "");
 }
 
 std::string DescribeSetup(const Setup& setup) {
@@ -213,6 +246,15 @@ std::string DescribeSetup(const Setup& setup) {
              setup.global_index() ? ", declared index gsi-1 on colour" : "",
              setup.local_index() ? ", local index lsi on size" : "");
   if (setup.batch_bytes() > 0) text += Concat(", batches of ", setup.batch_bytes(), " bytes");
+  if (setup.publish_attempts() > 0)
+    text += Concat(", publish attempts: ", setup.publish_attempts());
+  if (setup.change_ids_kept() > 0) text += Concat(", change ids kept: ", setup.change_ids_kept());
+  if (setup.client_creates_table()) text += ", the client creates the table";
+  std::uint32_t index = 0;
+  for (const Setup::UnfinishedBuild& build : setup.unfinished_builds()) {
+    text += Concat("; the build of ", IndexName(++index), " has copied ", build.copied(), "/",
+                   kShardParts, " of each shard, from ", build.first(), "/", kShardParts);
+  }
   for (const Item& item : FirstItems(setup)) {
     text += Concat("; item ", KeyText(item.key()), " ", ItemText(item));
   }
@@ -239,7 +281,7 @@ WorkloadSource Workloads() {
       .Add(24, DrawnBy(DrawWrite))
       .Add(12, DrawnBy(DrawUpdateTable))
       .Add(8, DrawnBy(DrawRead))
-      .Add(1, DrawnBy(DrawMalformed))
+      .Add(2, DrawnBy(DrawMalformed))
       .Length(3, "operations")
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)
@@ -262,6 +304,16 @@ std::vector<Item> FirstItems(const Setup& setup) {
   };
   for (int i = 0; i < setup.items_size(); ++i) add(i, setup.items(i), /*wide=*/false);
   for (int i = 0; i < setup.wide_items_size(); ++i) add(i, setup.wide_items(i), /*wide=*/true);
+  if (setup.similar_keys()) {
+    Values values;
+    values.set_colour(workload::RED);
+    values.set_size(workload::ONE);
+    for (const auto& [partition, sort] : {std::pair("a,", "b"), std::pair("a", ",b")}) {
+      ItemKey& key = *items.emplace_back(NumberedItem(0, values)).mutable_key();
+      key.set_partition(partition);
+      key.set_sort(sort);
+    }
+  }
   return items;
 }
 

@@ -1,5 +1,6 @@
 // Forges the faults that no variant has, to show that the checks would notice them.
 
+#include "detsim/scenarios/steps.h"
 #include "story.h"
 
 namespace detsim::online_index {
@@ -67,6 +68,42 @@ TEST(OnlineIndexChecks, ARefusalMustBeTheOneThatDynamoDbWouldGive) {
   EXPECT_EQ(Answering(CreateIndexRequest(1, workload::SIZE), invalid), kRepliesTruthful);
   EXPECT_EQ(Answering(DeleteIndexRequest(1), invalid), kRepliesTruthful);
   EXPECT_EQ(Answering(QueryRequest({}), invalid), kRepliesTruthful);
+}
+
+TEST(OnlineIndexChecks, ATableIsCreatedOnceAndWithinTheLimits) {
+  using workload::Op;
+  const absl::Status exists = absl::AlreadyExistsError("");
+  EXPECT_EQ(Answering(CreateTableRequest(Op::GLOBAL_INDEXES_20), exists), "none");
+  EXPECT_EQ(Answering(CreateTableRequest(Op::GLOBAL_INDEXES_21), exists), kRepliesTruthful);
+  EXPECT_EQ(Answering(CreateTable(), TableChanged()), kRepliesTruthful);
+}
+
+TEST(OnlineIndexChecks, WritesCollideOnlyAcrossARestart) {
+  EXPECT_EQ(Answering(WriteRequest(1, {}), absl::AbortedError("")), kRepliesTruthful);
+}
+
+TEST(OnlineIndexSteps, ALapseFailsBeforeItHasDoneAnyHarm) {
+  for (const std::string_view variant :
+       {"fixed", "fresh-timestamps", "lost-view-update", "success-shadowed"}) {
+    Story story({.variant = variant, .items = ItemsOf({workload::RED})});
+    CheckSteps(story.sim, story.storage, story.config.nodes.size());
+    story.Create().IgnoreError();
+    story.Put(1, workload::BLUE).IgnoreError();
+    EXPECT_EQ(story.Ending(), variant == "fixed" ? "none" : kStepsFollowed) << variant;
+  }
+}
+
+TEST(OnlineIndexSteps, ALogRecordStaysUntilItsWorkIsDone) {
+  for (const char* point : {"before base write", "before view update"}) {
+    Story story({.table = CreateTableRequest(/*global_index=*/true, false)});
+    CheckSteps(story.sim, story.storage, story.config.nodes.size());
+    const TaskTrap trap = story.sim.PauseAt({.point = point});
+    story.BeginWrite(workload::Op::PUT_ITEM, 0, workload::RED);
+    ASSERT_TRUE(story.RunUntilCaught(trap));
+    const cassandra::Row record = story.storage.Read({.table = kLogTable}).at(0);
+    story.storage.Load(cassandra::Delete({kLogTable, record.partition, record.clustering}));
+    EXPECT_EQ(story.Ending(), kStepsFollowed) << point;
+  }
 }
 
 TEST(OnlineIndexChecks, AReadMustGiveWhatIsStored) {

@@ -23,7 +23,8 @@ constexpr int kStatementTries = 3;
 
 class AttemptLedger {
  public:
-  AttemptLedger(Sim& sim, Cluster& cluster) : sim_(sim), cluster_(cluster) {}
+  AttemptLedger(Sim& sim, Cluster& cluster, bool listener_persists)
+      : sim_(sim), cluster_(cluster), listener_persists_(listener_persists) {}
 
   void OnTrigger(const SentMessage& message, const jmx::TriggerRepair& trigger,
                  const Segment& segment) {
@@ -69,7 +70,8 @@ class AttemptLedger {
       const auto attempt = attempts.find(std::string(line.node));
       if (attempt == attempts.end() || attempt->second.connection != connection) continue;
       attempt->second.succeeded = true;
-      attempt->second.excuse = ExcuseFor(attempt->first, attempt->second);
+      attempt->second.excuse =
+          ExcuseFor(attempt->first, attempt->second, line.text.ends_with(jmx::kLogDisconnected));
     }
   }
 
@@ -115,9 +117,11 @@ class AttemptLedger {
   };
 
   // The fault, if any, for which the attempt may have given up by now.
-  std::optional<Label> ExcuseFor(const std::string& reaper, const Attempt& attempt) {
+  std::optional<Label> ExcuseFor(const std::string& reaper, const Attempt& attempt,
+                                 bool disconnected) {
     const Mishaps& mishaps = mishaps_[reaper];
-    if (mishaps.statements - attempt.mishaps_before.statements >= kStatementTries) {
+    if ((disconnected || !listener_persists_) &&
+        mishaps.statements - attempt.mishaps_before.statements >= kStatementTries) {
       return Label("exempt: storage failed an attempt three times");
     }
     if (mishaps.triggers > attempt.mishaps_before.triggers)
@@ -161,19 +165,28 @@ class AttemptLedger {
 
   Sim& sim_;
   Cluster& cluster_;
+  const bool listener_persists_;
   std::map<SegmentId, History> histories_;
   std::map<std::string, Mishaps> mishaps_;  // By node.
   std::set<RunId> paused_;                  // At any time so far.
 };
 
-}  // namespace
-
-void CheckAttempts(Sim& sim, Cluster& cluster) {
-  auto* const ledger = &sim.Make<AttemptLedger>(sim, cluster);
+void AddLedger(Sim& sim, Cluster& cluster, bool listener_persists) {
+  auto* const ledger = &sim.Make<AttemptLedger>(sim, cluster, listener_persists);
   cluster.OnTrigger(std::bind_front(&AttemptLedger::OnTrigger, ledger));
   cluster.storage().OnRowChange(std::bind_front(&AttemptLedger::OnRowChange, ledger));
   sim.OnLog(Severity::kDebug, std::bind_front(&AttemptLedger::OnLog, ledger));
   sim.OnCrash(std::bind_front(&AttemptLedger::OnCrash, ledger));
+}
+
+}  // namespace
+
+void CheckAttempts(Sim& sim, Cluster& cluster) {
+  AddLedger(sim, cluster, /*listener_persists=*/false);
+}
+
+void CheckAttemptsStrictly(Sim& sim, Cluster& cluster) {
+  AddLedger(sim, cluster, /*listener_persists=*/true);
 }
 
 }  // namespace detsim::repair

@@ -4,9 +4,13 @@
 #ifndef DETSIM_REPAIR_CHECKS_H_
 #define DETSIM_REPAIR_CHECKS_H_
 
+#include <cstdint>
 #include <functional>
+#include <string_view>
+#include <vector>
 
 #include "cluster.h"
+#include "detsim/repair/gossip.h"
 #include "detsim/sim.h"
 
 namespace detsim::repair {
@@ -20,6 +24,7 @@ inline constexpr char kRowsPlausible[] = "rows-plausible";
 inline constexpr char kRunIsComplete[] = "run-is-complete";
 inline constexpr char kPauseIsRespected[] = "pause-is-respected";
 inline constexpr char kReplicasAreIdle[] = "replicas-are-idle";
+inline constexpr char kGossipFaithful[] = "gossip-faithful";
 inline constexpr char kRunFinishes[] = "run-finishes";
 inline constexpr char kUpgradeHeals[] = "upgrade-heals";
 
@@ -46,6 +51,19 @@ void CheckRunIsComplete(Sim& sim, Cluster& cluster);
 // A success cannot be kept unless it is stored, and a node cannot fence off a trigger.
 // docs/systems/repair-timestamps.md lists the faults that therefore excuse a breach.
 void CheckAttempts(Sim& sim, Cluster& cluster);
+// The same for `fixed`, whose listener has no reason to give up when storage fails it.
+void CheckAttemptsStrictly(Sim& sim, Cluster& cluster);
+
+// steps-followed: the conditions and consistency of statements. In an upgrade it covers only the
+// new Reaper.
+void CheckSteps(Sim& sim, Cluster& cluster, bool after_upgrade = false);
+// steps-followed, for a run without faults: pauses, cancellations and rests come when they should.
+void CheckTiming(Sim& sim, Cluster& cluster);
+
+// Prints a file of gossip that `seed` picks. It must read back as its endpoints or, if it has been
+// damaged, be refused at the damaged line.
+using GossipParser = absl::StatusOr<std::vector<Endpoint>> (*)(std::string_view bytes);
+void CheckGossipFaithful(Sim& sim, std::uint32_t seed, GossipParser parse = ParseGossip);
 
 // A paused run starts no repair but those that were already on their way.
 void CheckPauseIsRespected(Sim& sim, Cluster& cluster);

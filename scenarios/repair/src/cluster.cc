@@ -15,7 +15,9 @@ using std::chrono::milliseconds;
 using std::chrono::minutes;
 using std::chrono::seconds;
 
-constexpr std::uint32_t kBacklogCompactions = 50;
+// On either side of Reaper's limit.
+constexpr std::uint32_t kUsualCompactions = 20;
+constexpr std::uint32_t kBacklogCompactions = 21;
 
 }  // namespace
 
@@ -133,11 +135,13 @@ void Cluster::AddCassandraNode(std::uint32_t index) {
   CassandraNode& node = nodes_[index];
   node.options = {
       .repair_time = [this](SegmentId segment) { return repair_times_.at(segment); },
-      .pending_compactions = [&node] { return node.backlogs > 0 ? kBacklogCompactions : 0; },
+      .pending_compactions =
+          [&node] { return node.backlogs > 0 ? kBacklogCompactions : kUsualCompactions; },
       .on_repaired =
           [this](const jmx::Repaired& repair) {
             repaired_.push_back(repair);
             first_repairs_.try_emplace(repair.segment, sim_.Now());
+            for (const auto& observer : on_repaired_) observer(repair);
           },
       .legacy_kinds = setup_.legacy_nodes(),
       .may_start_late = setup_.nodes_may_start_late()};
@@ -153,6 +157,7 @@ void Cluster::AddReaper(std::string_view name, Duration start_up) {
 }
 
 void AllowAllFaults(Sim& sim, const workload::Setup& setup) {
+  if (setup.calm()) return sim.Heal();
   const Faults hold_ups = setup.punctual() ? Pauses(kStorageHost) | Stalls(kStorageHost) |
                                                  Pauses("cassandra-*") | Stalls("cassandra-*")
                                            : Pauses() | Stalls();

@@ -66,6 +66,11 @@ class Cluster {
       std::function<void(const SentMessage&, const jmx::TriggerRepair&, const Segment&)>;
   void OnTrigger(TriggerObserver observer) { on_trigger_.push_back(std::move(observer)); }
 
+  // Calls `observer` as a node finishes a repair.
+  void OnRepaired(std::function<void(const jmx::Repaired&)> observer) {
+    on_repaired_.push_back(std::move(observer));
+  }
+
   // The time that one attempt at each segment takes, one after another, with rests and ticks.
   Duration RepairWork() const;
 
@@ -99,6 +104,7 @@ class Cluster {
   std::map<SegmentId, RunId> runs_of_segments_;
   std::vector<CassandraNode> nodes_;
   std::vector<TriggerObserver> on_trigger_;
+  std::vector<std::function<void(const jmx::Repaired&)>> on_repaired_;
   std::vector<Node> reapers_;
   std::vector<jmx::Repaired> repaired_;
   std::map<SegmentId, Duration> first_repairs_;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "checks.h"
 #include "detsim/cassandra/client.h"
 #include "detsim/jmx/connection.h"
 #include "detsim/repair/schema.h"
@@ -44,7 +45,9 @@ void Perform(Env& env, Cluster& cluster, const Op& op) {
 
 void PerformWorkload(Sim& sim, Env& env, Cluster& cluster, const Workload& workload) {
   PerformInTasks<Op>(env, workload, [&](const Operation& operation) {
-    Perform(env, cluster, operation.As<Op>());
+    const Op& op = operation.As<Op>();
+    if (!op.has_read_gossip()) return Perform(env, cluster, op);
+    CheckGossipFaithful(sim, op.read_gossip().seed());
   });
   // Faults go on for as long as a client does, so this extends them over Reaper's recoveries.
   while (!sim.healed() && std::ranges::count(cluster.Runs(), RunState::kRunning, &Run::state) > 0) {

@@ -36,7 +36,13 @@ void BuildTimestamps(Sim& sim, const RunInput& input) {
   CheckRowsReadable(sim, cluster);
   CheckNoRefusedTransition(sim);
   CheckDoneWasRepaired(sim, cluster);
-  CheckAttempts(sim, cluster);
+  if (input.variant == "fixed") {
+    CheckAttemptsStrictly(sim, cluster);
+    CheckSteps(sim, cluster);
+    if (cluster.setup().calm()) CheckTiming(sim, cluster);
+  } else {
+    CheckAttempts(sim, cluster);
+  }
   CheckRowsPlausible(sim, cluster);
   CheckRunIsComplete(sim, cluster);
   CheckPauseIsRespected(sim, cluster);
@@ -60,6 +66,7 @@ void BuildUpgrade(Sim& sim, const RunInput& input) {
   NoteSegmentSteps(sim, cluster);
   CheckDoneWasRepaired(sim, cluster);
   CheckRunIsComplete(sim, cluster);
+  if (input.variant == "fixed") CheckSteps(sim, cluster, /*after_upgrade=*/true);
   CheckRunFinishes(sim, cluster, /*excused=*/CheckUpgradeHeals(sim, cluster));
 }
 

@@ -62,8 +62,9 @@ void CheckReplicasAreIdle(Sim& sim, Cluster& cluster) {
   // By Reaper and node: how many of the node's reports of being idle no trigger has relied on.
   auto& reports = sim.Make<std::map<std::pair<std::string, std::string>, int>>();
   sim.OnSend([&reports](const SentMessage& message) {
-    const auto* activity =
-        message.from.starts_with("cassandra-") ? message.As<jmx::Activity>() : nullptr;
+    const auto* activity = message.is_reply && message.from.starts_with("cassandra-")
+                               ? message.As<jmx::Activity>()
+                               : nullptr;
     if (activity == nullptr || activity->repairing() || activity->pending_compactions() > 20)
       return;
     ++reports[{std::string(message.to), std::string(message.from)}];

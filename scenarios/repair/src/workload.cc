@@ -27,7 +27,7 @@ std::uint32_t DrawRepairMs(Dice& dice) {
 
 Setup DrawSetup(Dice& dice, const Parameters& /*parameters*/) {
   Setup setup;
-  setup.set_extra_nodes(dice.Below(3));
+  setup.set_extra_nodes(dice.Below(dice.OneIn(16) ? 7 : 3));
   if (dice.OneIn(3)) setup.set_extra_replicas(dice.Below(NodesIn(setup)));
   setup.set_second_run(dice.OneIn(4));
   setup.set_second_reaper(dice.OneIn(2));
@@ -35,6 +35,12 @@ Setup DrawSetup(Dice& dice, const Parameters& /*parameters*/) {
   setup.set_legacy_nodes(dice.OneIn(5));
   setup.set_nodes_may_start_late(dice.OneIn(8));
   setup.set_punctual(dice.OneIn(4));
+  return setup;
+}
+
+Setup DrawTimestamps(Dice& dice, const Parameters& parameters) {
+  Setup setup = DrawSetup(dice, parameters);
+  setup.set_calm(setup.punctual() && dice.OneIn(3));
   return setup;
 }
 
@@ -82,8 +88,12 @@ Op DrawBacklog(Dice& dice, const Setup& setup) {
   return op;
 }
 
-Op DrawManualRepair(Dice& dice, const Setup& setup) {
+Op DrawByHand(Dice& dice, const Setup& setup) {
   Op op;
+  if (dice.OneIn(2)) {
+    op.mutable_read_gossip()->set_seed(dice.Below(1'000'000));
+    return op;
+  }
   op.set_delay_ms(dice.Below(20'000));
   op.mutable_manual_repair()->set_node(dice.Below(NodesIn(setup)));
   return op;
@@ -109,7 +119,7 @@ bool CanRunOp(const Setup& setup, const Op& op) {
     case Op::kManualRepair:
       return op.manual_repair().node() < NodesIn(setup);
     default:
-      return false;
+      return op.has_read_gossip();
   }
 }
 
@@ -118,6 +128,7 @@ std::string DescribeSetup(const Setup& setup) {
                             setup.nodes_may_start_late() ? " that may emit START late" : "", ", ",
                             Counted(1 + setup.extra_replicas(), "replica"), ", ",
                             Counted(RunsIn(setup), "run"), ", ");
+  if (setup.calm()) text += "no faults, ";
   text += Counted(setup.second_reaper() ? 2 : 1, setup.punctual() ? "punctual Reaper" : "Reaper");
   if (!setup.second_reaper()) return text;
   return Concat(text, " ", milliseconds(setup.second_reaper_phase_ms()), " apart");
@@ -150,6 +161,8 @@ std::string DescribeOp(const Op& op) {
     case Op::kBacklog:
       return Concat(when, NodeNameOf(op.backlog().node()), " has a compaction backlog for ",
                     milliseconds(op.backlog().for_ms()));
+    case Op::kReadGossip:
+      return Concat(when, "read gossip file ", op.read_gossip().seed());
     default:
       return Concat(when, "start a manual repair on ", NodeNameOf(op.manual_repair().node()));
   }
@@ -163,7 +176,7 @@ WorkloadSource WorkloadsOn(Setup (*draw_setup)(Dice&, const Parameters&),
       .Add(12, DrawnBy(draw_segment))
       .Add(4, DrawnBy(DrawPause))
       .Add(1, DrawnBy(DrawBacklog))
-      .Add(1, DrawnBy(DrawManualRepair))
+      .Add(2, DrawnBy(DrawByHand))
       .Length(2, "operations")
       .RequireSetup(CanRunSetup)
       .Require(CanRunOp)
@@ -175,11 +188,13 @@ WorkloadSource WorkloadsOn(Setup (*draw_setup)(Dice&, const Parameters&),
 }  // namespace
 
 std::vector<Parameter> WorkloadParameters() {
-  return {
-      {"operations", "The most segments, pauses, backlogs and manual repairs in a run", 6, 1, 200}};
+  return {{"operations", "The most segments, pauses, backlogs and other operations in a run", 6, 1,
+           200}};
 }
 
-WorkloadSource TimestampWorkloads() { return WorkloadsOn(DrawSetup, DrawSegment, DescribeSetup); }
+WorkloadSource TimestampWorkloads() {
+  return WorkloadsOn(DrawTimestamps, DrawSegment, DescribeSetup);
+}
 WorkloadSource UpgradeWorkloads() {
   return WorkloadsOn(DrawUpgrade, DrawOldSegment, DescribeUpgrade);
 }

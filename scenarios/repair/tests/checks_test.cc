@@ -8,6 +8,7 @@
 
 #include "detsim/cassandra/client.h"
 #include "detsim/jmx/connection.h"
+#include "detsim/scenarios/steps.h"
 #include "story.h"
 
 namespace detsim::repair {
@@ -108,6 +109,63 @@ TEST(RepairChecks, APunctualReaperMustRenewItsLease) {
   story.sim.node("reaper").Resume();
   story.sim.RunFor(1min);
   EXPECT_EQ(story.Broken(), kLeaseIsHeld);
+}
+
+TEST(RepairSteps, AWriteWithoutAConditionOrALeaseFails) {
+  for (const bool conditional : {true, false}) {
+    Story story;
+    CheckSteps(story.sim, story.Start(Behaviour{.conditional_writes = conditional}));
+    EXPECT_EQ(story.Finishes(1min), conditional);
+    EXPECT_EQ(story.Broken(), conditional ? "" : kStepsFollowed);
+  }
+  Story story;
+  CheckSteps(story.sim, story.Start("fixed"));
+  story.sim.AddNode("reaper-9", [](Env& env) {
+    const Segment row{.run = 1, .id = 1};
+    cassandra::Client(env, "storage")
+        .Execute("write", WriteOf(row).If(Unchanged(row)))
+        .IgnoreError();
+  });
+  story.sim.RunFor(1s);
+  EXPECT_EQ(story.Broken(), kStepsFollowed);
+}
+
+// What breaks in a run that is taken to have no fault, if every message with this label is lost.
+std::string AfterLosing(const char* label, bool paused) {
+  Story story;
+  if (paused) story.AddPause();
+  CheckTiming(story.sim, story.Start("fixed"));
+  story.sim.RunFor(500ms);
+  story.sim.Drop({.label = label, .times = kEveryTime});
+  story.sim.RunFor(3min);
+  return story.Broken();
+}
+
+TEST(RepairSteps, PausesCancellationsAndRestsMustComeInTime) {
+  EXPECT_EQ(AfterLosing("no such label", /*paused=*/true), "");
+  EXPECT_EQ(AfterLosing("read to abort", /*paused=*/true), kStepsFollowed);
+  EXPECT_EQ(AfterLosing("cancel repairs", /*paused=*/true), kStepsFollowed);
+  EXPECT_EQ(AfterLosing("notify COMPLETE", /*paused=*/false), kStepsFollowed);
+}
+
+TEST(RepairChecks, AParserMustReadGossipFaithfullyAndNameTheWrongLine) {
+  const auto breaks = [](GossipParser parse) {
+    Sim sim;
+    for (std::uint32_t seed = 0; seed < 200; ++seed) CheckGossipFaithful(sim, seed, parse);
+    return sim.verdict().failure ? sim.verdict().failure->invariant : "";
+  };
+  EXPECT_EQ(breaks(ParseGossip), "");
+  EXPECT_EQ(breaks([](std::string_view bytes) {
+              auto endpoints = ParseGossip(bytes);
+              if (endpoints.ok()) endpoints->back().rack.reset();
+              return endpoints;
+            }),
+            kGossipFaithful);
+  EXPECT_EQ(breaks([](std::string_view bytes) {
+              const auto endpoints = ParseGossip(bytes);
+              return endpoints.ok() ? endpoints : ParseGossip("");
+            }),
+            kGossipFaithful);
 }
 
 class SuccessAssumption : public ::testing::Test {

@@ -255,7 +255,7 @@ TEST(RepairStory, ACompactionBacklogPostponesTheSegment) {
   story.more.emplace_back().mutable_backlog()->set_for_ms(15'000);
   story.Start("fixed");
   EXPECT_TRUE(story.Finishes(1min));
-  EXPECT_THAT(story.warnings, ElementsAre("segment 1: cassandra-1 has 50 pending compactions"));
+  EXPECT_THAT(story.warnings, ElementsAre("segment 1: cassandra-1 has 21 pending compactions"));
   EXPECT_EQ(story.row().fail_count, 1);
 }
 

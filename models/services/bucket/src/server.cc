@@ -1,5 +1,6 @@
 #include "detsim/bucket/server.h"
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <mutex>
@@ -12,7 +13,7 @@
 namespace detsim::bucket {
 namespace {
 
-// The values of the choices. Only a write can have the last.
+// The values of the choices. Only a write can have the last. One value more starts an outage.
 enum Fate : std::uint32_t {
   kAnswered,
   kUnavailable,
@@ -34,6 +35,9 @@ absl::Status ErrorFor(std::uint32_t fate) {
   return absl::UnavailableError("503 backendError");
 }
 
+// Longer than an agent goes on trying.
+constexpr Duration kOutage = std::chrono::seconds(3);
+
 std::string DescribeFate(std::uint32_t fate) {
   return Concat("the bucket answered ", ErrorFor(fate).message(),
                 fate == kAppliedButFails ? ", but applied the write" : ", and did nothing");
@@ -43,8 +47,19 @@ std::string DescribeFate(std::uint32_t fate) {
 
 absl::Status Serve(Env& env, Storage& storage) {
   std::mutex mutex;  // Guards `storage`. It is never held across a wait.
+  std::atomic<Instant> down_until = env.Now();
+  const auto choose_fate = [&](const Label& label, std::uint32_t fates) -> std::uint32_t {
+    if (env.Now() < down_until.load()) return kUnavailable;
+    const std::uint32_t fate = env.Choose(label, fates + 1, [fates](std::uint32_t value) {
+      return value < fates ? DescribeFate(value)
+                           : Concat("the bucket answered every request with 503 for ", kOutage);
+    });
+    if (fate < fates) return fate;
+    down_until = env.Now() + kOutage;
+    return kUnavailable;
+  };
   const auto read = [&](auto&& from_storage) {
-    const std::uint32_t fate = env.Choose("read fails", kAppliedButFails, DescribeFate);
+    const std::uint32_t fate = choose_fate("read fails", kAppliedButFails);
     if (fate != kAnswered) return ErrorFor(fate);
     const std::lock_guard lock(mutex);
     return from_storage();
@@ -65,7 +80,7 @@ absl::Status Serve(Env& env, Storage& storage) {
     });
   });
   server.Handle(kWriteMethod, [&](const WriteRequest& request, Written&) {
-    const std::uint32_t fate = env.Choose(ChoiceFor(request), kFates, DescribeFate);
+    const std::uint32_t fate = choose_fate(ChoiceFor(request), kFates);
     if (fate != kAnswered && fate != kAppliedButFails) return ErrorFor(fate);
     const std::lock_guard lock(mutex);
     const absl::Status status = storage.Apply(request, env.WallNow());

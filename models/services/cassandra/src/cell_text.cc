@@ -81,7 +81,12 @@ std::string_view FindCell(std::string_view cells, std::string_view name) {
 }
 
 void AppendRow(std::string& rows, const Row& row, bool with_write_time) {
-  if (!rows.empty()) rows += " | ";
+  constexpr std::size_t kUsualAnswerBytes = 400;
+  if (rows.empty()) {
+    rows.reserve(kUsualAnswerBytes);
+  } else {
+    rows += " | ";
+  }
   AppendName(rows, row.partition);
   rows += '/';
   AppendName(rows, row.clustering);

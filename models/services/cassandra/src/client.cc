@@ -1,5 +1,6 @@
 #include "detsim/cassandra/client.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "cell_text.h"
@@ -50,6 +51,7 @@ absl::Status RequireApplied(const Label& label, const absl::StatusOr<Outcome>& o
 
 std::vector<Row> RowsIn(const Rows& answer) {
   std::vector<Row> rows;
+  if (!answer.rows().empty()) rows.reserve(1 + std::ranges::count(answer.rows(), '|'));
   for (std::string_view text = answer.rows(); !text.empty();) rows.push_back(TakeRow(text));
   return rows;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include "cell_text.h"
@@ -285,15 +286,16 @@ bool Database::ConditionHolds(const Mutation& mutation, Written& result) const {
     }
     return true;
   };
-  bool holds = holds_for(nullptr);
+  std::optional<bool> holds;
   const Range range{{.table = mutation.table(), .partition = mutation.partition()},
                     mutation.clustering()};
   Peek(range, clock_, [&](const Row& row) {
     holds = holds_for(&row);
-    if (!holds) result.set_current(CellsToShow(mutation, row).text());
+    if (!*holds) result.set_current(CellsToShow(mutation, row).text());
   });
-  result.set_refused(!holds);
-  return holds;
+  if (!holds) holds = holds_for(nullptr);
+  result.set_refused(!*holds);
+  return *holds;
 }
 
 void Database::ApplyOne(const Mutation& mutation, WriteTime time) {

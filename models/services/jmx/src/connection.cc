@@ -72,7 +72,8 @@ absl::Status Connection::Subscribe(Listener listener) {
     for (auto next = inbox.Take(); next.ok(); next = inbox.Take()) {
       listener(*next);
       if (EventOf(*next) != Event::kSuccess) continue;
-      env_.Log(Severity::kDebug, kLogSuccessDelivered, id_, " ", next->command());
+      env_.Log(Severity::kDebug, kLogSuccessDelivered, id_, " ", next->command(),
+               env_.Interruption().ok() ? "" : kLogDisconnected);
     }
   });
   return Invoke(kSubscribe, std::move(request), /*writes=*/false).status();

@@ -66,6 +66,11 @@ struct Config {
   // If 0, a write updates the indexes itself.
   std::chrono::milliseconds propagation_delay{10};
   Duration idle_poll = std::chrono::seconds(1);
+
+  // When a write's intent falls due. No value is unsafe; a short one makes slow writes retry.
+  std::chrono::milliseconds intent_delay{30'000};
+  // How often a write tries to commit before it gives up.
+  std::uint32_t commit_attempts = 8;
 };
 
 // Answers on kPort until the calling task is interrupted, and returns why it stopped.

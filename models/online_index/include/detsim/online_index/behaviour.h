@@ -37,6 +37,8 @@ struct Behaviour {
   bool recognise_retries = true;
   // A view whose table seems to be missing counts as deleted only if the stored schema lacks it.
   bool confirm_missing_views = true;
+  // A base table that seems to be missing is an outage, and not reported as a missing table.
+  bool doubt_missing_table = true;
 };
 
 }  // namespace detsim::online_index

@@ -55,6 +55,11 @@ struct Config {
   std::uint32_t batch_bytes = 1 << 20;
   // How much of its first kSchemaPoll has already passed.
   Duration uptime{};
+
+  // How often UpdateTable starts over, when other changes come first.
+  std::uint32_t publish_attempts = 10;
+  // How many of its last changes the schema names, so that a request can recognise its own.
+  std::uint32_t change_ids_kept = 16;
 };
 
 // The node that takes the writes to a partition, and builds its index rows.

@@ -26,6 +26,34 @@ class Dice {
   rc::Random random_;
 };
 
+// The longest delays between requests, in milliseconds.
+struct Pace {
+  std::uint32_t overlapping;  // Most requests overlap.
+  std::uint32_t settling;     // Some wait for a build,
+  std::uint32_t recovering;   // and a few for a timer or a restart.
+  std::uint32_t settling_in_32;
+  std::uint32_t waits_one_in;  // This often, the delay counts from the last answer.
+};
+
+// A request for PerformInTasks.
+template <class Op>
+Op DrawRequest(Dice& dice, typename Op::Kind kind, const Pace& pace) {
+  Op op;
+  op.set_kind(kind);
+  const std::uint32_t roll = dice.Below(32);
+  op.set_delay_ms(dice.Below(roll == 0                     ? pace.recovering
+                             : roll <= pace.settling_in_32 ? pace.settling
+                                                           : pace.overlapping));
+  op.set_waits(dice.OneIn(pace.waits_one_in));
+  return op;
+}
+
+// Whether a request, which may come from a file, has a known kind and a delay of at most an hour.
+template <class Op>
+bool CanRunRequest(const Op& op) {
+  return Op::Kind_IsValid(op.kind()) && op.delay_ms() <= 3'600'000;
+}
+
 // For WorkloadGenerator::Setup and Add.
 template <class Message, class Given>
 auto DrawnBy(Message (*draw)(Dice&, const Given&)) {

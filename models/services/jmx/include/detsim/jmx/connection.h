@@ -27,6 +27,8 @@ using Listener = std::function<void(const Notification&)>;
 // is followed by the call's name, and the second by "CONNECTION COMMAND".
 inline constexpr std::string_view kLogCallFailed = "JMX gives up on ";
 inline constexpr std::string_view kLogSuccessDelivered = "the listener is through with SUCCESS: ";
+// Ends the second, if the connection was closed under the listener.
+inline constexpr std::string_view kLogDisconnected = ", disconnected";
 
 // One connection, for one task at a time. Calls block and are never retried. They fail with
 // DEADLINE_EXCEEDED after a minute, and may then still take effect, or with UNAVAILABLE if the node
