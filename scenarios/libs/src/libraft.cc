@@ -99,11 +99,15 @@ void AddServers(Sim& sim, Observed& observed, const Workarounds& workarounds) {
   for (std::size_t i = 0; i < kServers; ++i) {
     options.index = i;
     options.on_value = [&observed, i](std::uint64_t value) { observed.values[i] = value; };
-    sim.AddNode(ServerName(i), posix::Process([&sim, options] {
-                  options.on_value(0);
-                  sim.Fail("server-restarts", RunServer(options));
-                }))
-        .ConfigureDisk({.journaled = true});
+    const auto main = [&sim, options](Env& env) {
+      ServerOptions own = options;
+      own.on_milestone = [&env](const char* name) {
+        posix::Outside([&] { env.Milestone(Label::Intern(name)); });
+      };
+      own.on_value(0);
+      posix::Process([&] { sim.Fail("server-restarts", RunServer(own)); })(env);
+    };
+    sim.AddNode(ServerName(i), main).ConfigureDisk({.journaled = true});
   }
 }
 
@@ -130,7 +134,11 @@ void Build(Sim& sim, const RunInput& input) {
     const absl::Status status = observed.CheckHistory();
     if (!status.ok()) sim.Fail("linearizable", Concat(status.message()));
   });
-  sim.Allow((Partitions("raft-*") | Crashes("raft-*") | PowerLosses("raft-*")).UpTo(seconds(4)));
+  const Faults outages = Crashes("raft-*") | PowerLosses("raft-*");
+  sim.Allow((Partitions("raft-*") | outages).UpTo(seconds(4)));
+  for (const char* const milestone : kMilestones) {
+    sim.Allow((Isolation("raft-*") | outages).UpTo(seconds(4)).After(milestone));
+  }
   sim.HealAfter(seconds(10));
   sim.Eventually("servers-catch-up", kPatience, [&observed] {
     const auto [least, most] = std::ranges::minmax(observed.values);

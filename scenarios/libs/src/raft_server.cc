@@ -48,6 +48,7 @@ class Server {
     }
     if (raft_.configuration.n == 0) return "it has no configuration, and refuses to bootstrap";
     Listen();
+    WatchLeader();
     uv_run(&loop_, UV_RUN_DEFAULT);
     return "its event loop has ended";
   }
@@ -76,11 +77,13 @@ class Server {
       *parts = static_cast<raft_buffer*>(
           BufferOf(BufferOf(static_cast<Server*>(fsm->data)->value_)).base);
       *count = 1;
+      static_cast<Server*>(fsm->data)->options_.on_milestone(kTakesSnapshot);
       return 0;
     };
     fsm_.restore = [](raft_fsm* fsm, raft_buffer* snapshot) {
       static_cast<Server*>(fsm->data)->Set(*static_cast<const std::uint64_t*>(snapshot->base));
       raft_free(snapshot->base);
+      static_cast<Server*>(fsm->data)->options_.on_milestone(kRestoresSnapshot);
       return 0;
     };
     if (raft_uv_tcp_init(&transport_, &loop_) != 0 ||
@@ -126,6 +129,20 @@ class Server {
         });
   }
 
+  // libraft has no callback for this, so it is asked after each turn of the loop.
+  void WatchLeader() {
+    uv_check_init(&loop_, &watch_);
+    watch_.data = this;
+    uv_check_start(&watch_, [](uv_check_t* watch) {
+      Server& self = *static_cast<Server*>(watch->data);
+      const raft_id before = self.leader_;
+      const char* address = nullptr;
+      raft_leader(&self.raft_, &self.leader_, &address);
+      if (self.leader_ == 0 || self.leader_ == before) return;
+      self.options_.on_milestone(self.leader_ == self.raft_.id ? kElected : kFollows);
+    });
+  }
+
   void Propose(const sockaddr& client) {
     if (raft_state(&raft_) != RAFT_LEADER) return Send(client, {.number = received_.number});
     auto* const pending = new Pending{{}, *this, client, received_.number};
@@ -146,10 +163,12 @@ class Server {
   const ServerOptions& options_;
   uv_loop_t loop_ = {};
   uv_udp_t socket_ = {};
+  uv_check_t watch_ = {};
   raft_uv_transport transport_ = {};
   raft_io io_ = {};
   raft_fsm fsm_ = {};
   struct raft raft_ = {};
+  raft_id leader_ = 0;
   Request received_;
   std::uint64_t value_ = 0;
 };

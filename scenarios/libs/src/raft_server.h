@@ -25,6 +25,13 @@ struct Reply {
   std::uint64_t value = 0;
 };
 
+inline constexpr char kElected[] = "elected";
+inline constexpr char kFollows[] = "follows a new leader";
+inline constexpr char kTakesSnapshot[] = "takes a snapshot";
+inline constexpr char kRestoresSnapshot[] = "restores a snapshot";
+inline constexpr const char* kMilestones[] = {kElected, kFollows, kTakesSnapshot,
+                                              kRestoresSnapshot};
+
 struct ServerOptions {
   std::vector<std::string> hosts;  // Of all servers, this one among them.
   std::size_t index = 0;
@@ -33,6 +40,8 @@ struct ServerOptions {
   Workarounds workarounds;
   // Called with the register's value whenever that changes.
   std::function<void(std::uint64_t)> on_value;
+  // Called with one of kMilestones.
+  std::function<void(const char*)> on_milestone;
 };
 
 // Returns only if the server cannot start, with the reason.
