@@ -33,6 +33,7 @@ detsim_library(posix INSTALL
     src/calls/random_device.cc
     src/calls/resolver.cc
     src/calls/resource_limits.cc
+    src/calls/scheduling.cc
     src/calls/signals.cc
     src/calls/socket_options.cc
     src/calls/sockets.cc

@@ -8,9 +8,7 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -25,25 +23,6 @@ namespace {
 constexpr int kLandlockCreateRuleset = 444;
 constexpr int kMemfdSecret = 447;
 constexpr int kFutexWaitv = 449;
-
-int DescribeProcessor(unsigned* processor, unsigned* memory_node) {
-  for (unsigned* const number : {processor, memory_node}) {
-    if (number != nullptr) *number = 0;
-  }
-  return 0;
-}
-
-// The structure begins with its size. Zeros in the rest are the usual policy.
-IoResult DescribeScheduling(Thread& /*thread*/, int /*id*/, std::uint32_t* attributes,
-                            std::uint32_t size) {
-  constexpr std::uint32_t kFirstSize = 48;
-  constexpr std::uint32_t kSizeInLinux61 = 56;
-  if (attributes == nullptr || size < kFirstSize || size > kPageBytes) return -EINVAL;
-  size = std::min(size, kSizeInLinux61);
-  std::memset(attributes, 0, size);
-  *attributes = size;
-  return 0;
-}
 
 IoResult Control(Thread& thread, int option, char* name) {
   constexpr std::size_t kLongestName = 15;
@@ -123,10 +102,6 @@ void AddMachineCalls(CallTable& table) {
   table.Add(SYS_uname, [](Thread& thread, utsname* names) -> IoResult {
     return *names = NamesOfMachine(&thread), 0;
   });
-  table.Add(SYS_sched_getaffinity,
-            [](Thread&, int /*process*/, std::size_t size, std::uint64_t* mask) {
-              return DescribeAffinity(size, mask);
-            });
   table.Add(SYS_sysinfo, [](Thread&, struct sysinfo* info) { return DescribeMemory(info); });
   table.Add(SYS_prctl, Control);
   table.AddConstant({SYS_getppid}, 1);
@@ -134,28 +109,14 @@ void AddMachineCalls(CallTable& table) {
   // It leads its group and its session already.
   table.AddConstant({SYS_setpgid, SYS_personality}, 0);
   table.AddConstant({SYS_setsid}, -EPERM);
-  table.AddConstant(
-      {SYS_sched_setaffinity, SYS_setpriority, SYS_sched_getscheduler, SYS_sched_setscheduler,
-       SYS_sched_setparam, SYS_sched_setattr, SYS_ioprio_set, SYS_ioprio_get},
-      0);
-  table.Add(SYS_sched_getparam,
-            [](Thread&, int, sched_param* parameters) -> IoResult { return *parameters = {}, 0; });
-  table.Add(SYS_sched_getattr, DescribeScheduling);
-  table.Add(SYS_sched_rr_get_interval, [](Thread&, int, timespec* slice) -> IoResult {
-    return *slice = ToTimespec(std::chrono::milliseconds(4)), 0;
-  });
-  table.Add(SYS_getcpu, [](Thread&, unsigned* processor, unsigned* memory_node) -> IoResult {
-    return DescribeProcessor(processor, memory_node);
-  });
-  table.AddConstant({SYS_getpriority}, 20);  // A nice value of 0.
-  table.AddReal({SYS_sched_get_priority_min, SYS_sched_get_priority_max});
   // Libraries try these, and have another way for kernels that lack them.
-  table.AddConstant(
-      {SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_membarrier,
-       SYS_pidfd_open, SYS_rseq, SYS_openat2, SYS_name_to_handle_at, SYS_kcmp, SYS_seccomp,
-       SYS_keyctl, SYS_add_key, SYS_request_key, SYS_pkey_alloc, SYS_process_vm_readv,
-       SYS_get_robust_list, kLandlockCreateRuleset, kMemfdSecret, kFutexWaitv},
-      -ENOSYS);
+  table.AddConstant({SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_membarrier,
+                     SYS_pidfd_open, SYS_pidfd_send_signal, SYS_rseq},
+                    -ENOSYS);
+  table.AddConstant({SYS_openat2, SYS_name_to_handle_at, SYS_kcmp, SYS_seccomp, SYS_keyctl,
+                     SYS_add_key, SYS_request_key, SYS_pkey_alloc, SYS_process_vm_readv,
+                     SYS_get_robust_list, kLandlockCreateRuleset, kMemfdSecret, kFutexWaitv},
+                    -ENOSYS);
 }
 
 extern "C" {
@@ -181,13 +142,6 @@ int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_
                  char* const environment[]) {
   return DETSIM_INTERPOSE(posix_spawnp, (child, name, actions, attributes, arguments, environment),
                           (thread.Refuse(), 0));
-}
-
-// The C library answers these without a system call.
-int sched_getcpu() noexcept { return DETSIM_INTERPOSE(sched_getcpu, (), 0); }
-int getcpu(unsigned* processor, unsigned* memory_node) noexcept {
-  if (current_thread == nullptr) return DETSIM_REAL(getcpu)(processor, memory_node);
-  return DescribeProcessor(processor, memory_node);
 }
 
 }  // extern "C"

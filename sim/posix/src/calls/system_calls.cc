@@ -63,10 +63,11 @@ const CallTable& SystemCalls() {
   static const CallTable& table = *[] {
     auto* const made = new (AllocateForLayer(sizeof(CallTable))) CallTable;
     for (const auto add :
-         {AddAioCalls,   AddAttributeCalls, AddClockCalls,  AddDescriptorCalls, AddEntropyCalls,
-          AddEventCalls, AddExitCalls,      AddFileCalls,   AddFileLockCalls,   AddFutexCalls,
-          AddLimitCalls, AddMachineCalls,   AddMemoryCalls, AddPathCalls,       AddPipeCalls,
-          AddPollCalls,  AddPrivilegeCalls, AddSignalCalls, AddSocketCalls,     AddTimerCalls}) {
+         {AddAioCalls,   AddAttributeCalls, AddClockCalls,      AddDescriptorCalls, AddEntropyCalls,
+          AddEventCalls, AddExitCalls,      AddFileCalls,       AddFileLockCalls,   AddFutexCalls,
+          AddLimitCalls, AddMachineCalls,   AddMemoryCalls,     AddPathCalls,       AddPipeCalls,
+          AddPollCalls,  AddPrivilegeCalls, AddSchedulingCalls, AddSignalCalls,     AddSocketCalls,
+          AddTimerCalls}) {
       add(*made);
     }
     return made;

@@ -92,6 +92,7 @@ void AddPathCalls(CallTable& table);
 void AddPipeCalls(CallTable& table);
 void AddPollCalls(CallTable& table);
 void AddPrivilegeCalls(CallTable& table);
+void AddSchedulingCalls(CallTable& table);
 void AddSignalCalls(CallTable& table);
 void AddSocketCalls(CallTable& table);
 void AddTimerCalls(CallTable& table);

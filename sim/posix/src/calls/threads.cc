@@ -50,6 +50,7 @@ int CreateThread(Thread& parent, pthread_t* handle, const pthread_attr_t* attrib
   child->detached = detach_state == PTHREAD_CREATE_DETACHED;
   child->signals.mask = parent.signals.mask;
   child->given_name = parent.given_name;
+  child->scheduling = parent.scheduling;
   child->name = Concat(parent.name.empty() ? "thread-" : parent.name + ".", ++parent.children);
 
   if (parent.process.races != nullptr) parent.process.races->Start(&parent, *child);

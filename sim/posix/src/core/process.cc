@@ -1,7 +1,9 @@
 #include "core/process.h"
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <stdexcept>
 
 #include "abi/streams.h"
@@ -124,6 +126,15 @@ void Layer::Dispose(Process& process) {
 }
 
 int Layer::FreeDescriptor(int least) const {
+  // A server that opens thousands would otherwise look at all of them each time.
+  std::ptrdiff_t taken = 0;
+  int highest = STDERR_FILENO;
+  for (const auto& [node, process] : live_) {
+    const auto& open = process->descriptors;
+    taken += std::ssize(open) - std::distance(open.begin(), open.upper_bound(STDERR_FILENO));
+    if (!open.empty()) highest = std::max(highest, open.rbegin()->first);
+  }
+  if (taken == highest - STDERR_FILENO) return std::max(least, highest + 1);
   const auto is_taken = [&](const auto& entry) {
     return entry.second->descriptors.contains(least);
   };

@@ -137,6 +137,7 @@ class Layer {
   // See Thread::Spin.
   Time naps_until = 0;
   int naps = 0;
+  int waiting_naps = 0;
   // See Thread::AwaitChange.
   WaitList spinners;
   int idle_turns = 0;

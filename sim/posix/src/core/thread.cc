@@ -142,14 +142,14 @@ void Thread::Spin(bool is_waiting) {
   constexpr int kShortNaps = 512;
   if (IsInLoader(pc_)) return;  // It holds locks that starting a process needs.
   const Time now = engine.scheduler.now();
-  if (now > layer.naps_until && now != spun_at_) spins_ = layer.naps = 0;
+  if (now > layer.naps_until && now != spun_at_) spins_ = layer.naps = layer.waiting_naps = 0;
   spun_at_ = now;
   spins_ += is_waiting ? kWaitingWeight : 1;
   if (spins_ < kSpinsPerNap) return;
   spins_ = 0;
-  const int naps = layer.naps++;
-  const int doublings =
-      std::min(naps, 10) + (is_waiting ? std::clamp((naps - kShortNaps) / 16, 0, 16) : 0);
+  // Counted apart, or one reading of the clock after much work would take a minute.
+  const int long_naps = is_waiting ? layer.waiting_naps++ - kShortNaps : 0;
+  const int doublings = std::min(layer.naps++, 10) + std::clamp(long_naps / 16, 0, 16);
   const Time end = Later(now, Time{1000} << doublings);
   layer.naps_until = std::max(layer.naps_until, end);
   Block({.kind = nullptr, .label = kNap, .where = site().where, .deadline = end}, 0);

@@ -17,6 +17,14 @@
 
 namespace detsim::internal::posix {
 
+// What a thread has asked of the kernel's scheduler. The threads that it starts inherit it.
+struct Scheduling {
+  std::uint64_t processors = ~std::uint64_t{0};
+  int policy = 0;
+  int priority = 0;
+  int niceness = 0;
+};
+
 // A simulated thread: a task, and the call that it is in. All of this is the harness's side.
 class Thread {
  public:
@@ -197,6 +205,7 @@ class Thread {
   void* result = nullptr;
   std::vector<void*> specific;  // By pthread_key_t.
   ThreadSignals signals;
+  Scheduling scheduling;
   int cancel_state = PTHREAD_CANCEL_ENABLE;
   int cancel_type = PTHREAD_CANCEL_DEFERRED;
 

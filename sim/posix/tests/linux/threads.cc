@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 
 #include <ctime>
+#include <mutex>
 
 #include "cases.h"
 
@@ -234,6 +236,39 @@ CASE(SchedulingIsDescribed) {
   timespec slice = {-1};
   OK(sched_rr_get_interval(0, &slice));
   EQ(slice.tv_sec, 0);
+}
+
+CASE(SchedulingIsKeptAndInherited) {
+  cpu_set_t set = {};
+  FAILS(sched_setaffinity(0, sizeof set, &set), EINVAL);
+  OK(sched_getaffinity(0, sizeof set, &set));
+  int last = CPU_SETSIZE - 1;
+  while (!CPU_ISSET(last, &set)) --last;
+  CPU_ZERO(&set);
+  CPU_SET(last, &set);
+  OK(sched_setaffinity(0, sizeof set, &set));
+  sched_param parameters = {1};
+  FAILS(sched_setscheduler(0, SCHED_BATCH, &parameters), EINVAL);
+  parameters = {};
+  OK(sched_setscheduler(0, SCHED_BATCH, &parameters));
+  OK(setpriority(PRIO_PROCESS, 0, 100));
+  std::jthread([&] {
+    EQ(sched_getcpu(), last);
+    OK(pthread_getaffinity_np(pthread_self(), sizeof set, &set));
+    EQ(CPU_COUNT(&set), 1);
+    EQ(sched_getscheduler(0), SCHED_BATCH);
+    EQ(getpriority(PRIO_PROCESS, 0), 19);
+  }).join();
+}
+
+CASE(ReadingsAmongMuchWorkTakeLittleTime) {
+  const timespec start = In(0s, CLOCK_MONOTONIC);
+  std::mutex mutex;
+  for (int i = 1; i <= 110'000; ++i) {
+    const std::lock_guard lock(mutex);
+    if (i % 51 == 0) In(0s, CLOCK_MONOTONIC);
+  }
+  TRUE(NanosecondsSince(start, CLOCK_MONOTONIC) < 10'000'000'000);
 }
 
 CASE(ThreadCancelledAsynchronously) {
