@@ -63,18 +63,26 @@ void RemoveKinds(ShrinkSession& session) {
   }
 }
 
-// Some deviations cancel out, such as a stall and the reordering that makes up for it.
-void RemovePairs(ShrinkSession& session) {
-  if (session.best().deviations.size() > kShortList) return;
+template <class Item>
+void RemovePairsOf(ShrinkSession& session, std::vector<Item>& (*list_of)(Plan&), std::size_t most) {
+  Plan best = session.best();
+  if (list_of(best).size() > most) return;
   std::vector<Plan> candidates;
-  for (std::ptrdiff_t j = 2; j < std::ssize(session.best().deviations); ++j) {
+  for (std::ptrdiff_t j = 2; j < std::ssize(list_of(best)); ++j) {
     for (std::ptrdiff_t i = 0; i < j; ++i) {
-      std::vector<Deviation>& list = candidates.emplace_back(session.best()).deviations;
+      std::vector<Item>& list = list_of(candidates.emplace_back(best));
       list.erase(list.begin() + j);
       list.erase(list.begin() + i);
     }
   }
   session.TryInOrder(candidates);
+}
+
+// Some pairs cancel out, such as a stall and the reordering that makes up for it, or a deposit and
+// its withdrawal.
+void RemovePairs(ShrinkSession& session) {
+  RemovePairsOf(session, DeviationsOf, kShortList);
+  RemovePairsOf(session, OperationsOf, 2 * kShortList);
 }
 
 // One longer fault often does the work of several short ones in a row.
