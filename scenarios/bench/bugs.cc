@@ -10,6 +10,7 @@
 #include <cmath>
 #include <ctime>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -36,6 +37,7 @@ struct BenchOptions {
   std::uint64_t max_hits = 30;
   std::uint64_t shrinks = 0;
   bool nemesis = false;
+  std::filesystem::path csv;
 };
 
 // One strategy on one bug.
@@ -112,6 +114,17 @@ std::string CellOf(const Score& score, const BenchOptions& options) {
       static_cast<double>(score.shrunk_deviations) / static_cast<double>(shrunk));
 }
 
+void AppendToCsv(const std::string& bug, const std::string& strategy, const Score& score,
+                 const BenchOptions& options) {
+  const bool is_new = !std::filesystem::exists(options.csv);
+  std::ofstream csv(options.csv, std::ios::app);
+  if (is_new) csv << "bug,strategy,nemesis,runs,hits,cpu_seconds,shrunk,shrunk_deviations\n";
+  csv << absl::StrFormat("%s,%s,%d,%d,%d,%.2f,%d,%d\n", bug, strategy, options.nemesis ? 1 : 0,
+                         score.runs, score.hits, score.seconds,
+                         std::min(score.hits, options.shrinks), score.shrunk_deviations);
+  if (!csv.flush()) std::cerr << "warning: cannot write " << options.csv << "\n";
+}
+
 // Prints the rows of one scenario, and gives how many. Negative if a process died.
 int MeasureScenario(const Scenario& scenario, const BenchOptions& options) {
   Parameters::Values values = DefaultParameters(scenario).values();
@@ -132,6 +145,7 @@ int MeasureScenario(const Scenario& scenario, const BenchOptions& options) {
                 options.strategies[i], options, out);
       });
       if (!score) return -1;
+      if (!options.csv.empty()) AppendToCsv(bug, options.strategies[i], *score, options);
       log_runs[i] += std::log(score->PerHit(static_cast<double>(score->runs)));
       log_seconds[i] += std::log(score->PerHit(score->seconds));
       std::cout << " " << CellOf(*score, options) << " |";
@@ -185,6 +199,7 @@ int main(int argc, char** argv) {
   app.add_option("--shrink", options.shrinks,
                  "Gives the mean deviations of so many shrunk failures");
   app.add_flag("--nemesis", options.nemesis, "Aims faults at the protocols' milestones");
+  app.add_option("--csv", options.csv, "Adds each cell's counts to this file");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
