@@ -6,16 +6,18 @@ detsim_library(search INSTALL
     src/decide/branch.cc
     src/decide/corpus.cc
     src/decide/execute.cc
+    src/decide/families.cc
     src/decide/fault_mix.cc
     src/decide/gathering.cc
     src/decide/guided.cc
+    src/decide/history.cc
     src/decide/nearby.cc
     src/decide/orders.cc
-    src/decide/outages.cc
     src/decide/outcomes.cc
     src/decide/overtaking.cc
     src/decide/rapidcheck_failure.cc
     src/decide/replayer.cc
+    src/decide/series.cc
     src/decide/strategy.cc
     src/decide/transplant.cc
     src/explain/actions.cc

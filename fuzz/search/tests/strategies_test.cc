@@ -64,7 +64,7 @@ void Echo(Env& env) {
 
 TEST(Portfolio, OneMoreKindOfFaultDoesNotStarveTheOutages) {
   const auto silences_under = [](const Faults& faults) {
-    return FailuresIn(100, [&](Sim& sim) {
+    return FailuresIn(400, [&](Sim& sim) {
       sim.AddNode("leader", [](Env& env) {
         Socket socket = *env.Bind();
         while (env.Sleep(200ms).ok())
@@ -80,9 +80,58 @@ TEST(Portfolio, OneMoreKindOfFaultDoesNotStarveTheOutages) {
     });
   };
   const int alone = silences_under(Partitions());
-  EXPECT_GE(alone, 25);
+  EXPECT_GE(alone, 70);
   EXPECT_GE(3 * silences_under(Partitions() | Delays() | Duplicates() | Stalls("follower")),
             2 * alone);
+}
+
+TEST(Portfolio, CutsServersApartWhileAClientReachesBoth) {
+  const auto build = [](Sim& sim) {
+    auto& heard = sim.Make<Duration>();
+    sim.AddNode("leader", [](Env& env) {
+      const Task echo = env.Spawn("echo", [&env] { Echo(env); });
+      Socket socket = *env.Bind();
+      while (env.Sleep(100ms).ok())
+        socket.Send(*env.Resolve("follower", kPort + 1), "").IgnoreError();
+    });
+    sim.AddNode("follower", [&](Env& env) {
+      const Task echo = env.Spawn("echo", [&env] { Echo(env); });
+      Socket socket = *env.Bind(kPort + 1);
+      for (Datagram heartbeat;;) {
+        if (socket.Receive(heartbeat, 1s).ok()) heard = sim.Now();
+      }
+    });
+    sim.AddClient("client", [&](Env& env) {
+      Socket socket = *env.Bind();
+      for (int answered = 0; env.Sleep(100ms).ok() && !sim.healed();) {
+        Datagram answer;
+        socket.Send(*env.Resolve(answered % 2 == 0 ? "leader" : "follower", kPort), "")
+            .IgnoreError();
+        answered = socket.Receive(answer, 50ms).ok() && sim.Now() - heard > 1s ? answered + 1 : 0;
+        if (answered == 3) sim.Fail("one side", "both answer, and have lost each other");
+      }
+    });
+    sim.Allow(Partitions().UpTo(5s));
+    sim.HealAfter(5s);
+  };
+  EXPECT_GE(FailuresIn(200, build), 20);
+}
+
+TEST(Portfolio, ClientsThatRetryGetThroughWithoutAHealingTime) {
+  const auto build = [](Sim& sim) {
+    sim.SetStepLimit(50'000);
+    sim.AddNode("server", Echo);
+    sim.AddClient("client", [](Env& env) {
+      for (int answers_in_a_row = 0; answers_in_a_row < 8;) {
+        Socket socket = *env.Bind();
+        Datagram answer;
+        socket.Send(*env.Resolve("server", kPort), "").IgnoreError();
+        answers_in_a_row = socket.Receive(answer, 100ms).ok() ? answers_in_a_row + 1 : 0;
+      }
+    });
+    sim.Allow((MessageLoss() | Delays() | Partitions() | Crashes() | Pauses()).UpTo(1s));
+  };
+  EXPECT_EQ(FailuresIn(300, build), 0);
 }
 
 // A stale reply does harm only in the few milliseconds before the next round's own arrives.

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "detsim/internal/network/among_servers.h"
+
 namespace detsim::internal {
 namespace {
 
@@ -46,7 +48,6 @@ std::int64_t DrawAmount(Rng& rng, Unit unit, std::int64_t least, std::int64_t li
 }
 
 std::int64_t DrawDetail(Rng& rng, Detail detail, std::int64_t limit) {
-  constexpr std::int64_t kMaxShape = 999;
   constexpr std::int64_t kMaxBytes = 9999;
   switch (detail) {
     case Detail::kNone:
@@ -55,7 +56,7 @@ std::int64_t DrawDetail(Rng& rng, Detail detail, std::int64_t limit) {
       return rng.Between(0, 1);
     case Detail::kShape: {
       const std::int64_t shape = rng.Between(0, kFirstSeededShape);
-      return shape < kFirstSeededShape ? shape : rng.Between(kFirstSeededShape, kMaxShape);
+      return shape < kFirstSeededShape ? shape : rng.Between(kFirstSeededShape, kAmongServers - 1);
     }
     case Detail::kDelay:
       // Mostly right here, between two of the task's actions; sometimes while the node is idle.
@@ -68,12 +69,52 @@ std::int64_t DrawDetail(Rng& rng, Detail detail, std::int64_t limit) {
   return 0;
 }
 
+// Empty where it would need a timeout and there is none.
+AmountRange DrawRange(Rng& rng, Length length, const RunTraits& run, std::int64_t limit) {
+  const std::int64_t timeout =
+      DrawTimeout(rng, run, limit, /*draws=*/length == Length::kNearAnyTimeout ? 1 : 4);
+  switch (length) {
+    case Length::kAny:
+      break;
+    case Length::kInstant:
+      return {run.latency / 10 + 1, run.latency / 10 + 1};
+    case Length::kFewLatencies:
+      return {run.latency / 2 + 1, 16 * std::min(run.latency, limit)};
+    case Length::kNearAnyTimeout:
+    case Length::kNearTimeout:
+      return {timeout / 2 + 1, 2 * timeout};
+    case Length::kPastTimeout:
+      return {timeout, 4 * timeout};
+    case Length::kFarPastTimeout:
+      return {2 * timeout, 8 * timeout};
+    case Length::kUpToTimeouts:
+      return {run.latency + 1, 4 * timeout};
+  }
+  return {};
+}
+
 }  // namespace
 
 Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision) {
   const std::int64_t detail = DrawDetail(rng, TraitsOf(kind).detail, decision.limit[kind]);
   return {kind, DrawAmount(rng, TraitsOf(kind).unit, decision.least[kind], decision.limit[kind]),
           detail};
+}
+
+Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision, Length length) {
+  Outcome outcome = DrawOutcome(rng, kind, decision);
+  const Unit unit = TraitsOf(kind).unit;
+  if (unit != Unit::kDuration && unit != Unit::kOffset) return outcome;
+  const AmountRange range = DrawRange(rng, length, decision.run, decision.limit[kind]);
+  if (range.most == 0) return outcome;
+  const std::int64_t size = std::clamp(DrawLengthBetween(rng, range.least, range.most),
+                                       decision.least[kind], decision.limit[kind]);
+  outcome.amount = outcome.amount < 0 ? -size : size;
+  return outcome;
+}
+
+std::int64_t DrawOnset(Rng& rng, const RunTraits& run) {
+  return DrawLengthBetween(rng, AftermathOf(run) / 128, AftermathOf(run));
 }
 
 std::int64_t DrawTimeout(Rng& rng, const RunTraits& run, std::int64_t limit, int draws) {
@@ -106,8 +147,7 @@ Outcome DrawOutage(Rng& rng, Kind kind, const Decision& decision) {
     outcome.detail = static_cast<std::int64_t>(PartitionShape::kSenderAgainstAll);
   }
   if (traits.detail == Detail::kDelay) {
-    const std::int64_t aftermath = AftermathOf(decision.run);
-    outcome.detail = rng.Chance(OneIn(2)) ? DrawLengthBetween(rng, aftermath / 128, aftermath) : 0;
+    outcome.detail = rng.Chance(OneIn(2)) ? DrawOnset(rng, decision.run) : 0;
   }
   return outcome;
 }

@@ -21,6 +21,25 @@ inline constexpr KindSet kSelections = SetOf(Kind::kChoice, Kind::kReorder);
 // Lengths are log-uniform within the decision's limits.
 Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision);
 
+// How long a fault lasts, by what the run has shown of its own pace. "Timeout" is one of its longer
+// ones, such as an election's, and "any timeout" is as often a short one.
+enum class Length {
+  kAny,             // Log-uniform.
+  kInstant,         // Over before a message has arrived.
+  kFewLatencies,    // Reorders messages, and no timeout notices.
+  kNearAnyTimeout,  // Half to twice as long, so that it ends as the system reacts.
+  kNearTimeout,
+  kPastTimeout,     // One to four times as long.
+  kFarPastTimeout,  // Two to eight times.
+  kUpToTimeouts,    // From a latency to four timeouts.
+};
+
+// Within the decision's limits. A length that needs a timeout is kAny until the run has set one.
+Outcome DrawOutcome(Rng& rng, Kind kind, const Decision& decision, Length length);
+
+// How long after its decision an outage begins, if not at once: while its messages are under way.
+std::int64_t DrawOnset(Rng& rng, const RunTraits& run);
+
 // One of the timeouts that the run has set, between a round trip and `limit`, or 0 if there is
 // none. Each magnitude is as likely, and it is the longest of so many `draws`.
 std::int64_t DrawTimeout(Rng& rng, const RunTraits& run, std::int64_t limit, int draws);

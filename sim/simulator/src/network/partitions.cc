@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "detsim/internal/network/among_servers.h"
 #include "detsim/internal/network/message.h"
 
 namespace detsim::internal {
@@ -23,7 +24,8 @@ Sides PartitionSet::SidesOf(const NodeState& from, const NodeState& to,
   const auto side_of = [&](const NodeState& node) {
     if (&node == &from) return Sides::kFrom;
     if (&node == &to) return Sides::kTo;
-    switch (static_cast<PartitionShape>(outcome.detail)) {
+    if (outcome.detail >= kAmongServers && node.kind != NodeKind::kServer) return Sides::kNeither;
+    switch (static_cast<PartitionShape>(outcome.detail % kAmongServers)) {
       case PartitionShape::kPairAlone:
         return Sides::kNeither;
       case PartitionShape::kSenderAgainstAll:

@@ -1,7 +1,7 @@
 // The default: each seed draws its own mixture, because no single way of searching finds every kind
-// of bug. Its parts are an order of tasks with a FaultMix, and on top of that a series of Outages,
-// a Nemesis, and holds that last until something has happened. Their shares follow what the subject
-// offers, which is known at its first decision.
+// of bug. Its parts are an order of tasks with a FaultMix, and on top of that a Series for each of
+// some families of faults, a Nemesis, and holds that last until something has happened. Their
+// shares follow what the subject offers, which is known at its first decision.
 
 #include <algorithm>
 #include <limits>
@@ -9,11 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "decide/families.h"
+#include "decide/history.h"
 #include "decide/nemesis.h"
 #include "decide/orders.h"
-#include "decide/outages.h"
 #include "decide/outcomes.h"
 #include "decide/overtaking.h"
+#include "decide/series.h"
 #include "detsim/internal/decide/seeded.h"
 
 namespace detsim::internal {
@@ -22,8 +24,9 @@ namespace {
 using MakeOrder = std::unique_ptr<Decider> (*)(std::uint64_t seed);
 
 // In a cluster few tasks are ready together, so it favours the orders that also hold messages up.
-constexpr MakeOrder kClusterOrders[] = {MakeConflict, MakeConflict, MakePct,      MakePct,
-                                        MakePos,      MakePos,      MakeShuffled, MakeRanked};
+constexpr MakeOrder kClusterOrders[] = {MakeConflict, MakeConflict, MakePct,
+                                        MakePct,      MakePos,      MakePos,
+                                        MakeShuffled, MakeShuffled, MakeRanked};
 constexpr MakeOrder kThreadOrders[] = {MakeGathered, MakeGathered, MakeGathered, MakeGathered,
                                        MakeGathered, MakeRanked,   MakeRanked,   MakeRanked,
                                        MakePos,      MakePos,      MakePos,      MakeConflict,
@@ -34,11 +37,20 @@ enum class Holds { kDrawn, kNearTimeout, kUntilEvent, kDrawnThenUntilEvent };
 constexpr Holds kHoldChoices[] = {Holds::kDrawn, Holds::kNearTimeout, Holds::kUntilEvent,
                                   Holds::kDrawnThenUntilEvent};
 
-constexpr Probability kOutagesShare = OneIn(8) * 5;
+// Of every 16 runs of a cluster, how many have each set of families. The rest have no series.
+struct Shares {
+  std::uint64_t storm;
+  std::uint64_t race;
+};
+constexpr Shares kUsualShares = {13, 2};
 // Calls that name their rows race on them, and outages stop the very activity that a race needs.
-constexpr Probability kOutagesShareWithRows = OneIn(6);
+constexpr Shares kSharesWithRows = {3, 4};
+// Unless the rows are on disks that can lose power, for then their recovery is under test too.
+constexpr Shares kSharesWithRowsOnDisk = {12, 2};
+constexpr Shares kSharesWithNemesis = {8, 1};
 constexpr Probability kNemesisShare = OneIn(8) * 7;
-constexpr Probability kOutagesShareWithNemesis = OneIn(8);
+// Among the many holds of a storm, long ones would keep the cluster from healing.
+constexpr int kMostRetimedInStorm = 4;
 constexpr Probability kExitsLastShare = OneIn(8) * 7;
 
 bool NamesARow(const Decision& decision) {
@@ -54,15 +66,16 @@ class Portfolio final : public Decider {
 
   Outcome Decide(const Decision& decision) override {
     if (!std::exchange(begun_, true)) Begin(decision.run);
-    if (outages_ && outage_roll_ >= kOutagesShareWithRows && NamesARow(decision)) {
-      outages_.reset();
-      if (!nemesis_) mix_share_ = kCertain;
+    if (history_ && !has_rows_ && NamesARow(decision)) {
+      has_rows_ = true;
+      const bool on_disk = (decision.run.offered & SetOf(Kind::kPowerLoss)) != 0;
+      if (!nemesis_) ChooseSeries(on_disk ? kSharesWithRowsOnDisk : kSharesWithRows, decision.run);
     }
     const bool watches = holds_ == Holds::kUntilEvent || holds_ == Holds::kDrawnThenUntilEvent;
     const std::uint64_t ends = watches ? overtaking_.Watch(decision) : 0;
     Outcome outcome = DecideFault(decision);
     if ((SetOf(outcome.kind) & kHoldKinds) != 0 && decision.action.object != kExiting &&
-        rng_.Chance(OneIn(2))) {
+        rng_.Chance(OneIn(2)) && (!is_storm_ || ++retimed_ <= kMostRetimedInStorm)) {
       outcome = Retimed(outcome, decision);
     }
     outcome.ends = ends;
@@ -79,26 +92,43 @@ class Portfolio final : public Decider {
   }
 
   void Reach(std::uint64_t feature) override {
-    if (outages_) outages_->NoteState(feature);
+    if (history_) history_->NoteState(feature);
   }
 
  private:
   void Begin(const RunTraits& run) {
-    constexpr Probability kMixShares[] = {0, OneIn(4), OneIn(4), kCertain};
-    const KindSet kinds = run.offered | run.aimed;
-    if ((kinds & (KindsWith(KindTraits::kOnLink) | kOutageKinds)) != 0) {
-      order_ = rng_.OneOf(kClusterOrders)(seed_);
-    } else {
+    if (run.aimed != 0 && rng_.Chance(kNemesisShare)) nemesis_.emplace(seed_);
+    if (((run.offered | run.aimed) & (KindsWith(KindTraits::kOnLink) | kOutageKinds)) == 0) {
       // Stalls take the order of threads out of the strategy's hands, and matter only to timers.
       mix_share_ = rng_.Chance(OneIn(4)) ? 0 : kCertain;
       stalls_need_timer_ = !rng_.Chance(OneIn(4));
+      return;
     }
-    if (run.aimed != 0 && rng_.Chance(kNemesisShare)) nemesis_.emplace(seed_);
-    if ((run.offered & kOutageKinds) != 0 &&
-        outage_roll_ < (nemesis_ ? kOutagesShareWithNemesis : kOutagesShare)) {
-      outages_.emplace(seed_, run.offered);
+    order_ = rng_.OneOf(kClusterOrders)(seed_);
+    history_.emplace(seed_);
+    // A calm start lets the system get far before its first fault.
+    if (rng_.Chance(OneIn(4))) calm_decisions_ = rng_.LogUniform(16, 512);
+    if (rng_.Chance(OneIn(32))) calm_decisions_ = rng_.LogUniform(512, 16384);
+    ChooseSeries(nemesis_ ? kSharesWithNemesis : kUsualShares, run);
+  }
+
+  // A run that stays a storm draws the same series again.
+  void ChooseSeries(const Shares& shares, const RunTraits& run) {
+    constexpr Probability kMixShares[] = {0, OneIn(4), kCertain};
+    Rng rng(seed_, "series");
+    const std::uint64_t roll = rng.Below(16);
+    is_storm_ = roll < shares.storm;
+    loses_all_ = is_storm_ && rng.Chance(OneIn(8) * 5);
+    series_.clear();
+    if (roll < shares.storm + shares.race) {
+      const KindSet offered = run.offered | SetOf(Kind::kChoice);
+      for (const Family& family : is_storm_ ? StormFamilies() : RaceFamilies()) {
+        if ((offered & family.kinds) != 0 && rng.Chance(family.share)) {
+          series_.emplace_back(seed_, family, offered);
+        }
+      }
     }
-    if (outages_ || nemesis_) mix_share_ = rng_.OneOf(kMixShares);
+    mix_share_ = series_.empty() && !nemesis_ ? kCertain : rng.OneOf(kMixShares);
   }
 
   Outcome DecideFault(const Decision& decision) {
@@ -106,14 +136,19 @@ class Portfolio final : public Decider {
     if (decision.action.object == kExiting && exit_patience_ > 0 && waits_at_exit_) {
       return HoldUp(decision, std::numeric_limits<std::int64_t>::max());
     }
+    if (loses_all_ && (decision.allowed & SetOf(Kind::kLostChange)) != 0) {
+      return {Kind::kLostChange};
+    }
     Outcome outcome = nemesis_ ? nemesis_->Decide(decision) : Outcome{};
-    if (outcome.kind == Kind::kPlain && outages_) outcome = outages_->Decide(decision);
-    if (outcome.kind != Kind::kPlain) return outcome;
-    outcome = DecideByMix(decision);
-    const bool weakens_node =
-        (SetOf(outcome.kind) & ~kPervasiveKinds & ~SetOf(Kind::kPlain, Kind::kJitter)) != 0 ||
-        outcome.kind == Kind::kClockJump;
-    if (outages_ && weakens_node) outages_->NoteFault(decision.node);
+    const bool has_series = history_ && !series_.empty() && --calm_decisions_ < 0;
+    if (has_series) {
+      history_->Note(decision);
+      for (Series& series : series_) {
+        if (outcome.kind == Kind::kPlain) outcome = series.Decide(decision, *history_);
+      }
+    }
+    if (outcome.kind == Kind::kPlain) outcome = DecideByMix(decision);
+    if (has_series) history_->NoteFault(decision, outcome);
     return outcome;
   }
 
@@ -121,18 +156,10 @@ class Portfolio final : public Decider {
   Outcome DecideByMix(const Decision& decision) {
     constexpr int kShortestTimerBits = 17;  // About 65 microseconds.
     const Outcome outcome = order_->Decide(decision);
-    if ((SetOf(outcome.kind) & kPervasiveKinds) != 0) {
-      const bool is_idle =
-          stalls_need_timer_ && decision.run.timeout_magnitudes >> kShortestTimerBits == 0;
-      return !is_idle && rng_.Chance(mix_share_) ? outcome : Outcome{};
-    }
-    // Faults at the first visits alone would be long past when an outage could show their harm.
-    const KindSet kinds = decision.allowed & steady_kinds_ & ~SetOf(Kind::kJitter);
-    if (outcome.kind != Kind::kPlain || !(outages_ || nemesis_) || kinds == 0 ||
-        !rng_.Chance(OneIn(16))) {
-      return outcome;
-    }
-    return DrawOutcome(rng_, DrawKind(rng_, kinds), decision);
+    if ((SetOf(outcome.kind) & kPervasiveKinds) == 0) return outcome;
+    const bool is_idle =
+        stalls_need_timer_ && decision.run.timeout_magnitudes >> kShortestTimerBits == 0;
+    return !is_idle && rng_.Chance(mix_share_) ? outcome : Outcome{};
   }
 
   Outcome Retimed(Outcome hold, const Decision& decision) {
@@ -150,8 +177,6 @@ class Portfolio final : public Decider {
   Rng rng_;
   std::unique_ptr<Decider> order_ = rng_.OneOf(kThreadOrders)(seed_);
   const Holds holds_ = rng_.OneOf(kHoldChoices);
-  const std::uint64_t outage_roll_ = rng_.Below(kCertain);
-  const KindSet steady_kinds_ = static_cast<KindSet>(rng_.Next()) & ~kPervasiveKinds;
   // For how many picks a process that would exit lets its other threads go first.
   std::int64_t exit_patience_ = rng_.Chance(kExitsLastShare) ? rng_.LogUniform(1024, 16384) : 0;
   const bool waits_at_exit_ = rng_.Chance(OneIn(4));
@@ -159,7 +184,13 @@ class Portfolio final : public Decider {
   bool begun_ = false;
   Probability mix_share_ = kCertain;
   bool stalls_need_timer_ = false;
-  std::optional<Outages> outages_;
+  bool has_rows_ = false;
+  bool is_storm_ = false;
+  bool loses_all_ = false;  // Whether a power loss spares nothing that is unsynced.
+  int retimed_ = 0;
+  std::int64_t calm_decisions_ = 0;
+  std::optional<RunHistory> history_;  // Only in a cluster.
+  std::vector<Series> series_;
   std::optional<Nemesis> nemesis_;
   Overtaking overtaking_;
   std::vector<const Action*> others_;
