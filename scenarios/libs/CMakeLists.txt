@@ -24,10 +24,10 @@ find_c_library(grpc grpcpp/generic/generic_stub.h grpc++ grpc gpr absl_synchroni
 find_c_library(leveldb leveldb/db.h leveldb)
 find_c_library(rocksdb rocksdb/c.h rocksdb)
 find_c_library(sqlite sqlite3.h sqlite3)
-# The header of libraft 0.22, which Debian 13 has, is not valid C++.
-include(CheckIncludeFileCXX)
-check_include_file_cxx(raft.h RAFT_HEADER_COMPILES)
-if(RAFT_HEADER_COMPILES)
+# The scenario is for libraft 0.15, whose log is open to a workaround.
+include(CheckStructHasMember)
+check_struct_has_member("struct raft" log.entries raft.h RAFT_SHOWS_ITS_LOG LANGUAGE CXX)
+if(RAFT_SHOWS_ITS_LOG)
   find_c_library(libraft raft/uv.h raft uv)
 endif()
 
@@ -63,7 +63,8 @@ endfunction()
 add_library_scenario(asio asio asio.cc SEEDS 500 FAULTY reuse-after-timeout)
 add_library_scenario(grpc grpc grpc.cc SEEDS 60 FAULTY retry-policy)
 add_library_scenario(leveldb leveldb leveldb.cc SEEDS 500 FAULTY sync-off)
-add_library_scenario(libraft libraft libraft.cc raft_server.cc raft_workarounds.cc SEEDS 20)
+add_library_scenario(libraft libraft libraft.cc raft_directory.cc raft_messages.cc raft_server.cc
+                     SEEDS 20)
 add_library_scenario(rocksdb rocksdb rocksdb.cc SEEDS 30 FAULTY sync-off)
 add_library_scenario(sqlite sqlite sqlite.cc SEEDS 500 FAULTY sync-off)
 add_library_scenario(sqlite-wal sqlite sqlite_wal.cc SEEDS 100 FAULTY sync-normal)

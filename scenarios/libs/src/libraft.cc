@@ -1,5 +1,5 @@
-// A register on three libraft servers, under partitions, kills and power loss. The servers are
-// unmodified code, and their clients are written against Env.
+// A register on three libraft servers, under partitions, stalls, kills and power loss. The servers
+// are unmodified code, and their clients are written against Env.
 
 #include <algorithm>
 #include <array>
@@ -95,6 +95,9 @@ class RegisterClient {
 void AddServers(Sim& sim, Observed& observed, const Workarounds& workarounds) {
   ServerOptions options = {
       .client_port = kClientPort, .directory = "/raft", .workarounds = workarounds};
+  options.on_shutdown = [&sim](const char* reason) {
+    sim.Fail("server-stays-up", *reason != '\0' ? reason : "libraft has shut down");
+  };
   for (std::size_t i = 0; i < kServers; ++i) options.hosts.push_back(ServerName(i));
   for (std::size_t i = 0; i < kServers; ++i) {
     options.index = i;
@@ -116,7 +119,10 @@ void Build(Sim& sim, const RunInput& input) {
   AddServers(sim, observed,
              {.redo_bootstrap = input.variant != "killed-in-bootstrap",
               .finish_truncation = input.variant != "killed-in-truncation",
-              .remove_zeroed_metadata = input.variant != "zeroed-metadata"});
+              .remove_zeroed_metadata = input.variant != "zeroed-metadata",
+              .skip_applied_entries = input.variant != "log-from-the-start",
+              .refuse_unaddressed = input.variant != "reply-to-nobody",
+              .acknowledge_only_matches = input.variant != "stale-tail-counted"});
   for (int i = 1; i <= kClients; ++i) {
     const std::string name = Concat("client-", i);
     sim.AddClient(name, [&sim, &observed, name](Env& env) {
@@ -135,7 +141,7 @@ void Build(Sim& sim, const RunInput& input) {
     if (!status.ok()) sim.Fail("linearizable", Concat(status.message()));
   });
   const Faults outages = Crashes("raft-*") | PowerLosses("raft-*");
-  sim.Allow((Partitions("raft-*") | outages).UpTo(seconds(4)));
+  sim.Allow((Partitions("raft-*") | Stalls("raft-*") | outages).UpTo(seconds(4)));
   for (const char* const milestone : kMilestones) {
     sim.Allow((Isolation("raft-*") | outages).UpTo(seconds(4)).After(milestone));
   }
@@ -149,7 +155,8 @@ void Build(Sim& sim, const RunInput& input) {
 
 const RegisterScenario kScenario({
     .name = "libraft",
-    .summary = "A register on three libraft servers, under partitions, kills and power loss",
+    .summary =
+        "A register on three libraft servers, under partitions, stalls, kills and power loss",
     .variants = {{"fixed", "reference", {}, "with a workaround for each known bug"},
                  {"killed-in-bootstrap",
                   "found here",
@@ -162,7 +169,19 @@ const RegisterScenario kScenario({
                  {"zeroed-metadata",
                   "found here",
                   {"server-restarts"},
-                  "a metadata file that a power loss left full of zeros stays"}},
+                  "a metadata file that a power loss left full of zeros stays"},
+                 {"log-from-the-start",
+                  "found here",
+                  {"server-stays-up"},
+                  "a follower is given entries that it has compacted away"},
+                 {"reply-to-nobody",
+                  "upstream bug",
+                  {"segfault"},
+                  "a follower that has lost its leader during a write may still reply"},
+                 {"stale-tail-counted",
+                  "upstream bug",
+                  {"server-stays-up", "linearizable"},
+                  "a follower acknowledges entries that a deposed leader gave it"}},
     .build = Build,
 });
 

@@ -48,7 +48,7 @@ class Server {
     }
     if (raft_.configuration.n == 0) return "it has no configuration, and refuses to bootstrap";
     Listen();
-    WatchLeader();
+    WatchState();
     uv_run(&loop_, UV_RUN_DEFAULT);
     return "its event loop has ended";
   }
@@ -62,9 +62,6 @@ class Server {
   };
 
   bool Init() {
-#ifdef RAFT_VERSION_NUMBER  // 0.15 has neither.
-    transport_.version = 1;
-#endif
     fsm_.version = 1;
     fsm_.data = this;
     fsm_.apply = [](raft_fsm* fsm, const raft_buffer* entry, void** /*result*/) {
@@ -90,6 +87,7 @@ class Server {
         raft_uv_init(&io_, &loop_, options_.directory.c_str(), &transport_) != 0) {
       return false;
     }
+    FilterMessages(io_, options_.workarounds);
     raft_uv_set_segment_size(&io_, kSegmentBytes);
     const std::string address = AddressOf(options_.hosts[options_.index]);
     if (raft_init(&raft_, &io_, &fsm_, options_.index + 1, address.c_str()) != 0) return false;
@@ -129,12 +127,15 @@ class Server {
         });
   }
 
-  // libraft has no callback for this, so it is asked after each turn of the loop.
-  void WatchLeader() {
+  // libraft has no callback for a change of its state, so it is asked after each turn of the loop.
+  void WatchState() {
     uv_check_init(&loop_, &watch_);
     watch_.data = this;
     uv_check_start(&watch_, [](uv_check_t* watch) {
       Server& self = *static_cast<Server*>(watch->data);
+      if (raft_state(&self.raft_) == RAFT_UNAVAILABLE) {
+        self.options_.on_shutdown(raft_errmsg(&self.raft_));
+      }
       const raft_id before = self.leader_;
       const char* address = nullptr;
       raft_leader(&self.raft_, &self.leader_, &address);

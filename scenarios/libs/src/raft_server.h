@@ -42,6 +42,8 @@ struct ServerOptions {
   std::function<void(std::uint64_t)> on_value;
   // Called with one of kMilestones.
   std::function<void(const char*)> on_milestone;
+  // Called with the reason if libraft gives up after it has started.
+  std::function<void(const char*)> on_shutdown;
 };
 
 // Returns only if the server cannot start, with the reason.

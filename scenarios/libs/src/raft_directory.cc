@@ -1,4 +1,4 @@
-#include "raft_workarounds.h"
+// The workarounds that mend what a crash has left on the disk.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <fstream>
 #include <vector>
+
+#include "raft_workarounds.h"
 
 namespace detsim::raft_scenario {
 namespace {
@@ -37,14 +39,14 @@ std::vector<std::string> NamesIn(const fs::path& directory, std::string_view let
 }
 
 // A server with no closed or open segment and no snapshot has never got past its bootstrap.
-void RedoBootstrap(const fs::path& directory) {
-  if (!NamesIn(directory, "0os").empty()) return;
+void RedoBootstrap(const fs::path& directory, const std::vector<std::string>& logs) {
+  if (!logs.empty()) return;
   for (const std::string& name : NamesIn(directory, "mt")) RemoveDurably(directory / name);
 }
 
 // Two segments that begin alike are the old one and its shortened copy.
-void FinishTruncation(const fs::path& directory) {
-  std::vector<std::string> segments = NamesIn(directory, "0");
+void FinishTruncation(const fs::path& directory, std::vector<std::string> segments) {
+  std::erase_if(segments, [](const std::string& name) { return !name.starts_with('0'); });
   const auto copy = std::ranges::adjacent_find(segments, [](const auto& a, const auto& b) {
     return a.compare(0, kIndexDigits, b, 0, kIndexDigits) == 0;
   });
@@ -65,8 +67,9 @@ void RemoveZeroedMetadata(const fs::path& directory) {
 void PrepareDirectory(const std::string& directory, const Workarounds& workarounds) {
   fs::create_directory(directory);
   SyncDirectory(fs::path(directory).parent_path());
-  if (workarounds.redo_bootstrap) RedoBootstrap(directory);
-  if (workarounds.finish_truncation) FinishTruncation(directory);
+  const std::vector<std::string> logs = NamesIn(directory, "0os");
+  if (workarounds.redo_bootstrap) RedoBootstrap(directory, logs);
+  if (workarounds.finish_truncation) FinishTruncation(directory, logs);
   if (workarounds.remove_zeroed_metadata) RemoveZeroedMetadata(directory);
 }
 
