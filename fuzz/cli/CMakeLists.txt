@@ -20,9 +20,9 @@ detsim_library(cli INSTALL
     src/cli/sweep_flags.cc
   PUBLIC detsim::runner
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> absl::cleanup ${CMAKE_DL_LIBS})
-# CLI11 takes far longer to optimize than to run.
-set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                                                               COMPILE_OPTIONS -O0)
+# CLI11 is slow to compile. It is optimized all the same, since the linker may take this file's copy
+# of a template, such as a member of std::string, for the whole program.
+set_source_files_properties(src/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # main(), for a program that registers scenarios.
 detsim_library(main INSTALL SOURCES src/cli/main.cc PUBLIC detsim::cli)

@@ -2,7 +2,6 @@ detsim_program(detsim-bench SOURCES workloads.cc LINK detsim::search)
 
 detsim_program(detsim-bug-bench SOURCES bugs.cc
   LINK detsim_bundled_scenarios detsim::protocol_scenarios CLI11::CLI11)
-target_compile_options(detsim-bug-bench PRIVATE -O0)
 
 # The references that speed.sh compares against, and its program for `detsim exec`. Only it builds them.
 detsim_program(peer-floor SOURCES peers/floor.cc LINK Boost::context)
