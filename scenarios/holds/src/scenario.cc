@@ -24,6 +24,17 @@ void NoteRunEvents(Sim& sim, Ledger& ledger) {
   });
 }
 
+// A run spends so little of its time on uploads that other operations seldom meet them.
+void ValidateDuringRuns(Sim& sim, Ledger& ledger) {
+  ledger.OnRun([&sim, &ledger, validator = sim.AddNode("validator", [](Env&) {})](
+                   const Snapshot&, std::string_view event) mutable {
+    if (event != NameOf(Stage::kSchema) || sim.healed()) return;
+    validator.Spawn("validate", [&sim, &ledger](Env& env) {
+      Operator(sim, env, ledger).Validate().IgnoreError();
+    });
+  });
+}
+
 void BuildRun(Sim& sim, const RunInput& input) {
   const auto& setup = input.workload.SetupAs<workload::Setup>();
   auto& cluster =
@@ -36,6 +47,7 @@ void BuildRun(Sim& sim, const RunInput& input) {
     Operator user(sim, env, ledger);
     CheckAtRest(sim, ledger, user);
   });
+  if (setup.validate_during_runs()) ValidateDuringRuns(sim, ledger);
   AllowAllFaults(sim);
   NoteRunEvents(sim, ledger);
   AddSafetyChecks(sim, ledger,

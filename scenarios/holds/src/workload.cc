@@ -61,6 +61,7 @@ Setup DrawSetup(Dice& dice, const Parameters& parameters) {
   setup.set_no_retention(dice.OneIn(crowded ? 2 : 8));
   setup.set_integer_sstables(dice.OneIn(4));
   setup.set_uneven_policies(setup.extra_tasks() > 0 && dice.OneIn(2));
+  setup.set_validate_during_runs(dice.OneIn(16));
   return setup;
 }
 
@@ -224,6 +225,7 @@ std::string DescribeSetup(const Setup& setup) {
   if (setup.uneven_policies()) text += " (each later task one more)";
   if (setup.integer_sstables()) text += ", integer-numbered sstables";
   text += setup.no_retention() ? ", no retention" : Concat(", retention ", RetentionOf(setup));
+  if (setup.validate_during_runs()) text += ", a validation during each run";
   if (setup.no_default_hold()) text += ", no default hold";
   if (setup.download_limit() > 0) text += Concat(", download limit ", setup.download_limit());
   if (setup.batch_size() > 0) text += Concat(", batches of ", setup.batch_size());

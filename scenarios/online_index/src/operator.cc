@@ -106,7 +106,9 @@ void AuditIndexChanges(Sim& sim, Env& env, Checks& checks, const Workload& run,
   const auto require_change = [&](std::string_view what, const UpdateTable& request) {
     bool may_be_made = false;
     RequireServed(sim, env, goals.within, what, [&] {
-      const absl::Status status = Ask(env, checks, 0, kUpdateTable, request).status();
+      absl::Status status = Ask(env, checks, 0, kUpdateTable, request).status();
+      // It has lost a race, perhaps to an earlier try that will lose in turn.
+      if (absl::IsAlreadyExists(status)) return status;
       may_be_made = may_be_made || !IsDefiniteRefusal(status);
       return may_be_made && IsDefiniteRefusal(status) ? absl::OkStatus() : status;
     });

@@ -29,6 +29,15 @@ class StepChecker {
     }
   }
 
+  // A worker has looked at a node, or triggered a repair on it, before it cancels. The sweeper's
+  // cancel is the first call of its connection.
+  void OnSend(const SentMessage& message) {
+    const auto* cancel = message.As<jmx::CancelRepairs>();
+    if (cancel == nullptr || cancel->call().number() > 1) return;
+    if (--aborts_[std::string(message.from)] >= 0) return;
+    FailStep(sim_, message, "without having postponed a RUNNING segment");
+  }
+
  private:
   void OnLease(const SentMessage& message, const Mutation& write) {
     if (write.kind() == Mutation::DELETE) return RequireCondition(sim_, message, write, {"owner"});
@@ -48,13 +57,19 @@ class StepChecker {
     RequireCondition(sim_, message, write, {"state", "start", "fails"});
     // The fix-up sets no state, and needs no lease. A second try needs no second renewal.
     if (!write.set().starts_with("state=")) return;
+    if (write.if_cells().starts_with("state=RUNNING") &&
+        write.set().starts_with("state=NOT_STARTED")) {
+      ++aborts_[std::string(message.from)];
+    }
     const std::string writer = Concat(message.from, "/", write.clustering());
     if (!writes_.insert(Concat(writer, " ", write.set())).second) return;
+
     if (--renewals_[writer] < 0) FailStep(sim_, message, "without having renewed its lease");
   }
 
   Sim& sim_;
   std::map<std::string, int> renewals_;  // That no write has relied on, by Reaper and segment.
+  std::map<std::string, int> aborts_;    // That no cancel has relied on, by Reaper.
   std::set<std::string> writes_;
   std::map<std::string, std::string> segments_;  // By the owner of a lease.
 };
@@ -62,11 +77,13 @@ class StepChecker {
 }  // namespace
 
 void CheckSteps(Sim& sim, Cluster& cluster, bool after_upgrade) {
+  auto* const checker = &sim.Make<StepChecker>(sim);
+  if (!after_upgrade) sim.OnSend(std::bind_front(&StepChecker::OnSend, checker));
   CheckStatements(
       sim,
       {.host = kStorageHost,
        .may_be_stale = {"list runs", "list segments", "list leases", "count processes"},
-       .on_write = std::bind_front(&StepChecker::OnWrite, &sim.Make<StepChecker>(sim)),
+       .on_write = std::bind_front(&StepChecker::OnWrite, checker),
        .in_force = [&cluster, after_upgrade] { return !after_upgrade || cluster.upgraded(); }});
 }
 

@@ -49,8 +49,10 @@ class TimingChecker {
   void OnSend(const SentMessage& message) {
     if (any_pause_ || message.As<jmx::CancelRepairs>() == nullptr) return;
     for (const auto& [id, running] : running_) {
-      if (sim_.Now() - running.since < kSlack || running.row.coordinator != message.to) continue;
-      Fail(id, Concat("is RUNNING, but ", message.from, " cancels its repair"));
+      if (sim_.Now() - running.since < kSlack) continue;
+      if (std::ranges::count(cluster_.ReplicasOf(running.row), message.to) == 0) continue;
+      Fail(id, Concat("is RUNNING, but ", message.from, " cancels repairs on its replica ",
+                      message.to));
     }
   }
 

@@ -130,6 +130,16 @@ TEST(RepairSteps, AWriteWithoutAConditionOrALeaseFails) {
   EXPECT_EQ(story.Broken(), kStepsFollowed);
 }
 
+TEST(RepairSteps, TheSweeperCancelsOnlyForARunningSegment) {
+  Story story;
+  CheckSteps(story.sim, story.Start("fixed"));
+  story.sim.AddNode("reaper-9", [](Env& env) {
+    jmx::Connection::Open(env, "cassandra-1", 5s).value()->CancelRepairs().IgnoreError();
+  });
+  story.sim.RunFor(1s);
+  EXPECT_EQ(story.Broken(), kStepsFollowed);
+}
+
 // What breaks in a run that is taken to have no fault, if every message with this label is lost.
 std::string AfterLosing(const char* label, bool paused) {
   Story story;
