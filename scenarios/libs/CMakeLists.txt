@@ -69,6 +69,12 @@ add_library_scenario(rocksdb rocksdb rocksdb.cc SEEDS 30 FAULTY sync-off)
 add_library_scenario(sqlite sqlite sqlite.cc SEEDS 500 FAULTY sync-off)
 add_library_scenario(sqlite-wal sqlite sqlite_wal.cc SEEDS 100 FAULTY sync-normal)
 
+if(DETSIM_BUILD_TESTS AND TARGET libs::libraft)
+  detsim_program(raft_fixture_program SOURCES tests/raft_fixture_program.cc src/raft_messages.cc
+                 LINK libs::libraft)
+  set_target_properties(raft_fixture_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_include_directories(raft_fixture_program PRIVATE src)
+endif()
 if(DETSIM_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

@@ -36,10 +36,6 @@ if(TARGET libs::libraft)
   file(GLOB replays CONFIGURE_DEPENDS ../replays/*.replay)
   add_test(NAME Libraries.libraft.PinnedReplaysFail
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pinned_test.sh $<TARGET_FILE:detsim-libs> ${replays})
-  detsim_program(raft_fixture_program SOURCES raft_fixture_program.cc ../src/raft_messages.cc
-                 LINK libs::libraft)
-  set_target_properties(raft_fixture_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_compile_options(raft_fixture_program PRIVATE -O0)
   add_test(NAME Libraries.libraft.ItsBugsShowOnItsOwnFixture
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/raft_fixture_test.sh $<TARGET_FILE:raft_fixture_program>)
   find_program(STRACE_PROGRAM strace)

@@ -10,7 +10,7 @@ extern "C" {
 #include <cstdio>
 #include <string_view>
 
-#include "../src/raft_workarounds.h"
+#include "raft_workarounds.h"
 #include "require.h"
 
 namespace {
