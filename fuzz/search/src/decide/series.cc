@@ -78,7 +78,7 @@ std::uint64_t Series::WeightAt(const Decision& decision, const RunHistory& histo
 }
 
 Probability Series::OddsAt(const Decision& decision, const RunHistory& history) {
-  constexpr std::uint64_t kHighest = OneIn(8) * 7;
+  constexpr std::uint64_t kHighest = std::uint64_t{OneIn(8)} * 7;
   if (std::exchange(magnitudes_, decision.run.timeout_magnitudes) !=
       decision.run.timeout_magnitudes) {
     const std::int64_t limit = decision.limit[DrawKind(rng_, decision.allowed & kinds_)];
