@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detsim/scenarios/perform.h"
+#include "detsim/status_macros.h"
 #include "stored.h"
 
 namespace detsim::online_index {
