@@ -75,11 +75,13 @@ inline struct stat Info(const char* path) {
 // Sockets and pipes.
 
 struct Bound {
-  explicit Bound(int type) : socket(::socket(AF_INET, type, 0)) {
+  enum Listens { kIfAStream, kNever };
+
+  explicit Bound(int type, Listens listens = kIfAStream) : socket(::socket(AF_INET, type, 0)) {
     socklen_t size = sizeof in;
     OK(bind(socket, address(), size));
     OK(getsockname(socket, address(), &size));
-    if ((type & ~SOCK_NONBLOCK) == SOCK_STREAM) OK(listen(socket, 8));
+    if (listens == kIfAStream && (type & ~SOCK_NONBLOCK) == SOCK_STREAM) OK(listen(socket, 8));
   }
   sockaddr* address() { return reinterpret_cast<sockaddr*>(&in); }
   int ConnectFrom(int from) { return connect(from, address(), sizeof in); }

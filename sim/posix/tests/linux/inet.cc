@@ -8,12 +8,10 @@ namespace linux_cases {
 namespace {
 
 // Stays bound, so that nothing else can listen on its port.
-Bound Refusing() {
-  Bound refusing(SOCK_DGRAM);
-  refusing.socket = socket(AF_INET, SOCK_STREAM, 0);
-  OK(bind(refusing.socket, refusing.address(), sizeof refusing.in));
-  return refusing;
-}
+Bound Refusing() { return Bound(SOCK_STREAM, Bound::kNever); }
+
+// Of this process alone, so that no connection of an earlier run lingers on one of its ports.
+in_addr_t OtherLoopback() { return INADDR_LOOPBACK + getpid(); }
 
 int StartRefusedConnection() {
   const int near = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
@@ -71,7 +69,7 @@ CASE(TcpKeepsItsBoundPort) {
 
 CASE(TcpListensOnlyOnItsAddress) {
   Bound listener(SOCK_STREAM);
-  listener.in.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1);
+  listener.in.sin_addr.s_addr = htonl(OtherLoopback());
   OK(bind(socket(AF_INET, SOCK_STREAM, 0), listener.address(), sizeof listener.in));
   FAILS(listener.ConnectFrom(socket(AF_INET, SOCK_STREAM, 0)), ECONNREFUSED);
 }
@@ -213,7 +211,7 @@ CASE(TcpListenersOnTwoAddresses) {
   Bound first(SOCK_STREAM | SOCK_NONBLOCK);
   Bound second = first;
   second.socket = socket(AF_INET, SOCK_STREAM, 0);
-  second.in.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1);
+  second.in.sin_addr.s_addr = htonl(OtherLoopback());
   OK(bind(second.socket, second.address(), sizeof second.in));
   OK(listen(second.socket, 1));
   OK(second.ConnectFrom(socket(AF_INET, SOCK_STREAM, 0)));
@@ -221,7 +219,7 @@ CASE(TcpListenersOnTwoAddresses) {
   socklen_t size = sizeof local;
   OK(getsockname(accept(second.socket, nullptr, nullptr), reinterpret_cast<sockaddr*>(&local),
                  &size));
-  EQ(ntohl(local.sin_addr.s_addr), INADDR_LOOPBACK + 1);
+  EQ(ntohl(local.sin_addr.s_addr), OtherLoopback());
   FAILS(accept(first.socket, nullptr, nullptr), EAGAIN);
 }
 
@@ -334,7 +332,7 @@ CASE(TcpOptions) {
 CASE(UdpListensOnlyOnItsAddress) {
   Bound receiver(SOCK_DGRAM);
   const int sender = socket(AF_INET, SOCK_DGRAM, 0);
-  receiver.in.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1);
+  receiver.in.sin_addr.s_addr = htonl(OtherLoopback());
   OK(receiver.ConnectFrom(sender));
   EQ(Put(sender, "x"), 1);
   FAILS(Take(sender), ECONNREFUSED);

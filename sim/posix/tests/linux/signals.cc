@@ -80,10 +80,11 @@ CASE(SignalToAnotherThread) {
 
 CASE(SignalEndsWaits) {
   Handle(SIGUSR1);
+  const int connection = Connected().near;  // Before the signals, which would end its waits too.
   const std::jthread pester = Pester();
   char byte = 0;
   FAILS(read(Piped().near, &byte, 1), EINTR);
-  FAILS(Take(Connected().near), EINTR);
+  FAILS(Take(connection), EINTR);
   FAILS(accept(Bound(SOCK_STREAM).socket, nullptr, nullptr), EINTR);
   FAILS(Count(eventfd(0, 0)), EINTR);
   sem_t semaphore;
