@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <utility>
 
 #include "detsim/internal/controls.h"
 #include "detsim/internal/process/crash_record.h"
@@ -45,14 +46,25 @@ struct Watchdog {
   std::atomic<std::uint64_t> run = 0;
   StallCounter cpu;
   StallCounter wall;
+  rusage at_wall_tick = {};
 };
 
 Watchdog watchdog;
 
-std::uint64_t PeakResidentMib() {
+rusage Usage() {
   rusage usage = {};
   getrusage(RUSAGE_SELF, &usage);
-  return static_cast<std::uint64_t>(usage.ru_maxrss) / 1024;
+  return usage;
+}
+
+std::uint64_t PeakResidentMib() { return static_cast<std::uint64_t>(Usage().ru_maxrss) / 1024; }
+
+// Since the last wall tick, the process has lost its processor to others and has never given it up.
+// On a busy machine, such a step is slow, and not blocked.
+bool OnlyWaitedForAProcessor() {
+  const rusage before = std::exchange(watchdog.at_wall_tick, Usage());
+  const rusage& now = watchdog.at_wall_tick;
+  return now.ru_nvcsw == before.ru_nvcsw && now.ru_nivcsw != before.ru_nivcsw;
 }
 
 int CpuTickSignal() { return SIGRTMAX - 3; }
@@ -63,6 +75,7 @@ CrashRecord::Cause LimitPassed(int signal) {
   if (watchdog.heartbeat->stopped_too_long) return kStopped;
   if (watchdog.heartbeat->waiting_for_parent) return kNone;
   if (signal == WallTickSignal()) {
+    if (OnlyWaitedForAProcessor()) return kNone;
     return watchdog.wall.Tick(watchdog.run) >= Limits::kBlockedFactor ? kBlocked : kNone;
   }
   if (ResidentGrowthMib() > watchdog.memory_mib) return kOutOfMemory;
