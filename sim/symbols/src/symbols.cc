@@ -94,7 +94,8 @@ std::string FrameLines(const std::string& lead, const PlaceInText& found, std::s
   const link_map* const module = FindModule(found.module);
   if (module == nullptr) return lead + std::string(place);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
-  const std::string function = FunctionAt(reinterpret_cast<void*>(module->l_addr + found.offset));
+  const void* const address = reinterpret_cast<void*>(module->l_addr + found.offset);
+  const std::string function = Demangled(FunctionAt(address));
   const LineTable::Frames frames = FramesAt(found.module, found.offset);
   if (!frames) return lead + function + "  " + std::string(place);
   std::string lines;
@@ -123,12 +124,7 @@ void NameGlobals(std::string& text) {
     if (!std::string_view(text).substr(0, found->begin).ends_with("the global ")) continue;
     const std::optional<SymbolPosition> variable = SymbolPositionOf(found->module, found->offset);
     if (!variable) continue;
-    const char* const symbol = variable->symbol.c_str();
-    const std::unique_ptr<char, decltype(&std::free)> readable(
-        variable->symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
-                                           : nullptr,
-        &std::free);
-    std::string name = std::string("'") + (readable != nullptr ? readable.get() : symbol) + "'";
+    std::string name = "'" + Demangled(variable->symbol) + "'";
     if (variable->position != 0) name += ", byte " + std::to_string(variable->position);
     text.replace(found->begin, found->end - found->begin, name);
     found->end = found->begin + name.size();
@@ -140,6 +136,13 @@ void NameGlobals(std::string& text) {
 std::string FunctionAt(const void* address) {
   std::array<char, 1024> name = {};
   return absl::Symbolize(address, name.data(), name.size()) ? name.data() : "??";
+}
+
+std::string Demangled(const std::string& name) {
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, decltype(&std::free)> readable(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return readable != nullptr ? readable.get() : name;
 }
 
 std::optional<SourceLine> SourceLineAt(std::string_view module, std::uintptr_t offset) {

@@ -23,6 +23,9 @@ namespace detsim::internal {
   return place.str();
 }
 
+// Its symbol has an ABI tag, which older versions of abseil cannot read.
+[[gnu::noinline]] std::string ReturningAString() { return PlaceOfCaller() + "\n"; }
+
 namespace {
 
 #line 700 "a_header.h"
@@ -38,7 +41,7 @@ std::string InATemplate() {
 std::string InALambda() {
   return [] { return InASystemHeader(); }();
 }
-#line 43 "symbols_test.cc"
+#line 45 "symbols_test.cc"
 
 std::string Named(std::string text) {
   NameSourceLines(text);
@@ -58,6 +61,11 @@ TEST(SourceLines, OfAFrameComeWithItsFunction) {
   EXPECT_THAT(Named("first\n  in " + InATemplate<1>() + "\nlast in " + InATemplate<2>()),
               testing::MatchesRegex("first\n  in [^\n]*InATemplate[^\n]*  a_header.h:702\n(.*\n)?"
                                     "last in a_header.h:702"));
+}
+
+TEST(SourceLines, OfAFrameHaveNoMangledName) {
+  EXPECT_THAT(Named("\nin " + ReturningAString()),
+              testing::HasSubstr("in detsim::internal::ReturningAString"));
 }
 
 TEST(SymbolPositions, LeadBackToTheirOffsets) {

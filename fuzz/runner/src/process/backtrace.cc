@@ -67,7 +67,7 @@ Backtrace Symbolize(std::span<void* const> addresses) {
   for (auto frame = frames.begin(); frame != frames.end();) {
     const auto next = std::find_if(frame, frames.end(), [&](const auto& f) { return f != *frame; });
     trace.frames.push_back(
-        internal::AsUtf8(Concat(frame->function, "  ", frame->location,
+        internal::AsUtf8(Concat(internal::Demangled(frame->function), "  ", frame->location,
                                 next - frame > 1 ? Concat("  (", next - frame, " times)") : "")));
     frame = next;
   }

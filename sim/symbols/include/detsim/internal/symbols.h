@@ -23,8 +23,12 @@ struct SourceLine {
   std::string folder = {};  // Where the compiler ran.
 };
 
-// "Store::Put()", or "??".
+// "Store::Put()", or "??". What abseil cannot read stays mangled, such as a free function that
+// returns std::string. Users have stored these names as places, so they must not change.
 std::string FunctionAt(const void* address);
+
+// For readers. Any other text than a mangled name is left as it is.
+std::string Demangled(const std::string& name);
 
 // Where the instruction was written or, if that is in a system header, the innermost line outside
 // them into which it was inlined. Empty without debugging information. The first call for a module
